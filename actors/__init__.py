@@ -1,0 +1,1 @@
+"""One actor per active conversation, and the turns that it runs."""

@@ -1,0 +1,1 @@
+"""A turn: its requests, its rounds and what follows each."""

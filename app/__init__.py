@@ -1,0 +1,1 @@
+"""Tutorium: a self-hosted course tutor."""

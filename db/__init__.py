@@ -1,0 +1,1 @@
+"""PostgreSQL and Redis: records, queries, migrations and connections."""

@@ -1,0 +1,171 @@
+"""PostgreSQL connections for Trio tasks.
+
+Nothing here keeps session state (prepared statements, settings, locks), so a pooler in
+transaction mode may stand in between. Statements outside `transaction` commit by themselves.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeAlias, TypeVar
+
+import psycopg
+import trio
+from psycopg.rows import TupleRow
+from psycopg_pool import AsyncConnectionPool
+
+from tutorium.db.bridge import Bridge, open_bridge
+from tutorium.db.errors import StorageError, StorageUnavailable
+
+T = TypeVar("T")
+Params: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
+Connection: TypeAlias = psycopg.AsyncConnection[TupleRow]
+
+OLDEST_SERVER = 15
+CONNECT_SECONDS = 5
+CHECKOUT_SECONDS = 1.5
+CLEANUP_SECONDS = 3
+# Shorter than a node's lease, so a frozen process loses its locks before its conversations.
+IDLE_TRANSACTION_SECONDS = 5
+
+_CONNECTION_OPTIONS: dict[str, Any] = {
+    "autocommit": True,
+    "prepare_threshold": None,
+    "client_encoding": "utf8",
+    "connect_timeout": CONNECT_SECONDS,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 10,
+    "fallback_application_name": "tutorium",
+}
+
+
+class Transaction:
+    """Statements that commit together or not at all."""
+
+    def __init__(self, run: Callable[[str, Params], Awaitable[list[TupleRow]]]) -> None:
+        self._run = run
+
+    async def execute(self, sql: str, params: Params = None) -> list[TupleRow]:
+        """Run one statement with psycopg's `%s` or `%(name)s` parameters; return its rows."""
+        return await self._run(sql, params)
+
+
+class Database:
+    def __init__(self, bridge: Bridge, pool: AsyncConnectionPool[Connection]) -> None:
+        self.bridge = bridge
+        self._pool = pool
+        # psycopg's pool loses connections when its waiters are cancelled, so they wait here.
+        self._slots = trio.Semaphore(pool.max_size)
+
+    @property
+    def slots_in_use(self) -> int:
+        return self._pool.max_size - self._slots.value
+
+    async def execute(self, sql: str, params: Params = None) -> list[TupleRow]:
+        """Run one statement in one round trip, and return its rows."""
+
+        async def work() -> list[TupleRow]:
+            connection = await self._pool.getconn()
+            try:
+                return await _rows(connection, sql, params)
+            finally:
+                await self._give_back(connection)
+
+        async with self._slots:
+            return await self._run(work)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        """Commits on a normal exit. PostgreSQL ends it if it idles for five seconds."""
+        async with self._slots:
+            with trio.CancelScope(shield=True):  # bounded by CHECKOUT_SECONDS
+                connection = await self._run(self._pool.getconn)
+            try:
+                transaction = Transaction(
+                    lambda sql, params: self._run(lambda: _rows(connection, sql, params))
+                )
+                await transaction.execute(
+                    "BEGIN; SET LOCAL idle_in_transaction_session_timeout"
+                    f" = '{IDLE_TRANSACTION_SECONDS}s'"
+                )
+                yield transaction
+                if connection.info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
+                    raise StorageError("a statement of the transaction failed")
+                await transaction.execute("COMMIT")
+            finally:
+                with trio.move_on_after(CLEANUP_SECONDS, shield=True):
+                    await self.bridge.run(lambda: self._give_back(connection))
+
+    async def _give_back(self, connection: Connection) -> None:
+        broken = connection.broken
+        if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+            await connection.close()  # rolls back without waiting for the server
+        await asyncio.shield(self._pool.putconn(connection))
+        if broken:  # a restart broke the idle ones too; don't let each fail a caller
+            await asyncio.shield(self._pool.drain())
+
+    async def _run(self, work: Callable[[], Awaitable[T]]) -> T:
+        try:
+            return await self.bridge.run(work)
+        except psycopg.Error as error:
+            raise _translate(error) from error
+
+
+async def _rows(connection: Connection, sql: str, params: Params) -> list[TupleRow]:
+    cursor = await connection.execute(sql.encode(), params)
+    return await cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def _translate(error: psycopg.Error) -> StorageError:
+    # The lines after the first may quote a row, and so a learner's words.
+    cause = str(error).partition("\n")[0]
+    passing = psycopg.OperationalError | psycopg.errors.IdleInTransactionSessionTimeout
+    too_big = (error.sqlstate or "").startswith("54")
+    if isinstance(error, passing | psycopg.errors.ReadOnlySqlTransaction) and not too_big:
+        return StorageUnavailable(cause)
+    return StorageError(cause)
+
+
+async def _check_server(url: str) -> None:
+    try:
+        psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.Error:  # its text would repeat the URL, password and all
+        raise StorageError("the database URL is not a valid postgresql:// address") from None
+    try:
+        async with await psycopg.AsyncConnection.connect(url, **_CONNECTION_OPTIONS) as connection:
+            version = connection.info.server_version // 10_000
+            encoding = connection.info.parameter_status("server_encoding")
+    except psycopg.Error as error:
+        raise StorageUnavailable(f"cannot reach the database: {_translate(error)}") from error
+    if version < OLDEST_SERVER:
+        raise StorageError(f"PostgreSQL {version} is too old; {OLDEST_SERVER} or later is needed")
+    if encoding != "UTF8":
+        raise StorageError(f"the database's encoding is {encoding}; create it with UTF8")
+
+
+@asynccontextmanager
+async def open_database(url: str, *, pool_size: int = 10) -> AsyncIterator[Database]:
+    """Connect, or raise `StorageError` with one line that says why not."""
+    async with open_bridge() as bridge:
+        await bridge.run(lambda: _check_server(url))
+
+        async def open_pool() -> AsyncConnectionPool[Connection]:
+            pool: AsyncConnectionPool[Connection] = AsyncConnectionPool(
+                url,
+                kwargs=_CONNECTION_OPTIONS,
+                min_size=1,
+                max_size=pool_size,
+                timeout=CHECKOUT_SECONDS,
+                # Giving up early lets the next caller try at once, with no long back-off.
+                reconnect_timeout=1,
+                open=False,
+            )
+            await pool.open()
+            return pool
+
+        pool = await bridge.run(open_pool)
+        try:
+            yield Database(bridge, pool)
+        finally:
+            with trio.move_on_after(CLEANUP_SECONDS, shield=True):
+                await bridge.run(pool.close)

@@ -1,0 +1,1 @@
+"""A streaming client for model servers."""

@@ -1,0 +1,87 @@
+"""What a caller sees of a model, whichever protocol or provider is behind it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeAlias
+
+from tutorium.responses.wire import Item, Json, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Created:
+    response_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class ItemAdded:
+    """An output item has begun. `slot` names it in later events, with or without an id."""
+
+    slot: int
+    item: Item
+
+
+@dataclass(frozen=True, slots=True)
+class TextDelta:
+    """More of a message's text or refusal. Neighbours from one read come joined."""
+
+    slot: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ItemDone:
+    slot: int
+    item: Item
+
+
+ModelEvent: TypeAlias = Created | ItemAdded | TextDelta | ItemDone
+
+
+@dataclass(frozen=True, slots=True)
+class Completed:
+    """A whole response. `output` is the final event's own copy of the items, if it had one."""
+
+    usage: Usage | None = None
+    output: tuple[Item, ...] = ()
+
+
+Fault: TypeAlias = Literal[
+    "rate_limited",
+    "unavailable",  # unreachable, timed out, a 5xx, or a stream cut short or garbled
+    "content_filtered",
+    "output_truncated",
+    "context_overflow",
+    "reasoning_refused",  # the request would pass without reasoning items and `include`
+    "rejected",  # any other refusal, such as a wrong key, model or address
+]
+
+
+class ModelError(Exception):
+    """A response that is not whole. The text is for operators, and never holds a key."""
+
+    def __init__(
+        self,
+        fault: Fault,
+        detail: str,
+        *,
+        retryable: bool = False,
+        retry_after: float | None = None,
+        status: int | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(detail)
+        self.fault: Fault = fault
+        self.retryable = retryable
+        self.retry_after = retry_after
+        self.status = status
+        self.usage = usage
+
+
+class Model(Protocol):
+    async def stream(self, request: Json, on_event: Callable[[ModelEvent], None]) -> Completed:
+        """Make one attempt at a Responses request, calling `on_event` as output arrives.
+
+        Every string passed on is valid Unicode. Raises `ModelError` unless the response is
+        whole. Cancellation, or an exception from `on_event`, closes the connection.
+        """
+        ...

@@ -1,0 +1,42 @@
+"""The protocol's JSON shapes, shared by the client and the server kit.
+
+Items stay plain dictionaries, so that kinds and fields unknown to us pass through unchanged.
+"""
+
+from typing import Any, TypeAlias
+
+import msgspec
+
+Json: TypeAlias = dict[str, Any]
+Item: TypeAlias = dict[str, Any]
+
+
+class Usage(msgspec.Struct, frozen=True):
+    """Tokens spent on one response. Cached and reasoning tokens are part of the two totals."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+
+
+def message(role: str, text: str) -> Item:
+    return {"type": "message", "role": role, "content": text}
+
+
+def function_call(call_id: str, name: str, arguments: str) -> Item:
+    return {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
+
+
+def function_call_output(call_id: str, output: str) -> Item:
+    return {"type": "function_call_output", "call_id": call_id, "output": output}
+
+
+def text_of(item: Item) -> str:
+    """The text and refusals of a message item, joined."""
+    content = item.get("content")
+    if isinstance(content, str):
+        return content
+    parts = content if isinstance(content, list) else []
+    texts = (part.get("text") or part.get("refusal") for part in parts if isinstance(part, dict))
+    return "".join(text for text in texts if isinstance(text, str))
