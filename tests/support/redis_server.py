@@ -1,0 +1,67 @@
+"""A real redis-server on a free loopback port: `with RedisServer() as server`."""
+
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+
+import pytest
+import redis
+
+
+class RedisServer:
+    def __init__(self, password=None):
+        self._program = shutil.which("redis-server") or shutil.which("valkey-server")
+        if self._program is None:
+            pytest.skip("needs redis-server or valkey-server")
+        self._password = password
+        self.process = None
+
+    def __enter__(self):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        credentials = f":{self._password}@" if self._password else ""
+        self.url = f"redis://{credentials}127.0.0.1:{self.port}/0"
+        self._folder = tempfile.TemporaryDirectory()
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        self._folder.cleanup()
+
+    def start(self):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        if self._password:
+            options += ["--requirepass", self._password]
+        self.process = subprocess.Popen(
+            [self._program, *options], cwd=self._folder.name, stdout=subprocess.DEVNULL
+        )
+        deadline = time.monotonic() + 20
+        while True:
+            try:
+                socket.create_connection(("127.0.0.1", self.port)).close()
+                return
+            except OSError:
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    self.stop()
+                    raise
+                time.sleep(0.01)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self):
+        """Kill it, and start an empty one at the same address."""
+        self.stop()
+        self.start()
+
+    def client(self):
+        """A blocking client, for looking at what is stored."""
+        return redis.Redis.from_url(self.url)
+
+    def flush(self):
+        with self.client() as client:
+            client.flushall()
