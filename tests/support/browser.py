@@ -1,0 +1,70 @@
+"""Headless Chromium, through Playwright's synchronous API.
+
+Keep a `chromium()` block to one test module (a module-scoped fixture): while it is open, Playwright
+holds a running asyncio loop in this thread, which Trio tests must not meet.
+"""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 20_000
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 375, "height": 720}, "is_mobile": True, "has_touch": True}
+
+
+def executable():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return os.environ.get("TUTORIUM_TEST_CHROMIUM") or next(
+        filter(None, map(shutil.which, names)), None
+    )
+
+
+@contextmanager
+def chromium(*args):
+    """A browser, started with these extra command-line arguments."""
+    path = executable()
+    if path is None:
+        pytest.skip("needs Chromium on PATH, or its path in TUTORIUM_TEST_CHROMIUM")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=list(args))
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+@contextmanager
+def visitor(browser, **options):
+    """A fresh profile. Fails on leaving if a script threw or the page broke its own CSP."""
+    context = browser.new_context(**{**DESKTOP, "reduced_motion": "reduce", **options})
+    context.set_default_timeout(PATIENCE_MS)
+    problems = []
+
+    def on_console(message):
+        if "Content Security Policy" in message.text and "frame-ancestors" not in message.text:
+            problems.append(message.text)
+
+    context.on("weberror", lambda error: problems.append(error.error.stack or str(error.error)))
+    context.on("console", on_console)
+    try:
+        yield context
+    finally:
+        context.close()
+    assert problems == []
+
+
+def accessibility_findings(page):
+    """What axe-core finds on the page, of any impact, one line each."""
+    # axe would fetch the style sheets again, against the page's CSP.
+    results = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
+    return [
+        f"{violation['impact']} {violation['id']}: {node['html'][:120]} {node['failureSummary']}"
+        for violation in results.response["violations"]
+        for node in violation["nodes"]
+    ]
