@@ -1,0 +1,116 @@
+"""What a provider's error means, and whether and when to try again. No I/O."""
+
+import math
+import re
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+
+from tutorium.responses.client.model import Fault, ModelError
+
+MAX_RETRIES = 2
+MAX_RETRY_AFTER = 120.0
+
+# Providers agree on no codes, so an error's codes and message are searched together.
+_OVERFLOW = re.compile(
+    r"context[_ ]?(length|size|window)|maximum (prompt|model) length|max_model_len"
+    r"|(prompt|input) is too long|input token count.*exceeds|request_too_large"
+)
+_FILTERED = re.compile(
+    r"content[_ ]?(filter|policy|management policy)|responsibleaipolicy|flagged as potentially"
+)
+_REASONING = re.compile(
+    r"encrypted[_ ]content|param=include\b|['\"`]include['\"`]|argument supplied: include\b"
+    r"|type '?reasoning|'reasoning' item|reasoning item|\brs_\w+"
+    r"|item\['content'\] is not an array"  # llama.cpp wants the reasoning in the clear
+)
+_RATE_LIMIT = re.compile(r"rate[_ ]?limit|too[_ ]many[_ ]requests|no_capacity")
+_NO_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit")
+_INVALID = re.compile(r"invalid_|authentication|permission|not_found")
+_WAIT = re.compile(r"(?:try again in|retry after) (\d+(?:\.\d+)?) ?(ms|s)")
+
+
+def cut_short(detail: str) -> ModelError:
+    return ModelError("unavailable", detail, retryable=True)
+
+
+def provider_error(body: object, status: int | None = None) -> ModelError:
+    """Read an error body, or with no `status`, an error event from inside a stream."""
+    fields = _error_fields(body)
+    message = str(fields.get("message") or fields.get("detail") or "no details given")
+    labels = [
+        f"{name}={fields[name]}"
+        for name in ("code", "type", "error_type", "param")
+        if fields.get(name) not in (None, "", "error")
+    ]
+    detail = f"{message} ({', '.join(labels)})" if labels else message
+    clues = detail[:4000].lower() + " " + " ".join(labels)[:400].lower()
+
+    code = str(fields.get("code"))
+    own_status = int(code) if re.fullmatch(r"[45]\d\d", code) else None
+    fault = _fault(clues, status or own_status)
+    wait = _WAIT.search(clues)
+    return ModelError(
+        fault,
+        f"HTTP {status}: {detail}" if status else f"the response failed: {detail}",
+        retryable=fault in ("rate_limited", "unavailable"),
+        retry_after=float(wait[1]) / (1000 if wait[2] == "ms" else 1) if wait else None,
+        status=status,
+    )
+
+
+def _error_fields(body: object) -> dict[str, object]:
+    if isinstance(body, list) and body:  # Google's gateways
+        body = body[0]
+    if not isinstance(body, dict):
+        return {"message": body}
+    inner = body.get("error")
+    return body | (inner if isinstance(inner, dict) else {"message": inner} if inner else {})
+
+
+def _fault(clues: str, status: int | None) -> Fault:
+    if status in (401, 402) or _NO_CREDIT.search(clues):
+        return "rejected"
+    if status == 429:
+        return "rate_limited"
+    if status == 413 or _OVERFLOW.search(clues):
+        return "context_overflow"
+    if _FILTERED.search(clues):
+        return "content_filtered"
+    if _REASONING.search(clues):
+        return "reasoning_refused"
+    if status is not None:
+        return "unavailable" if status in (408, 409) or status >= 500 else "rejected"
+    if _RATE_LIMIT.search(clues):
+        return "rate_limited"
+    return "rejected" if _INVALID.search(clues) else "unavailable"
+
+
+def apply_headers(error: ModelError, headers: Mapping[str, str], now: float) -> None:
+    """Take the provider's advice on retrying. Azure gives it on a 200 that then fails."""
+    advice = headers.get("x-should-retry")
+    if advice in ("true", "false"):
+        error.retryable = advice == "true"
+    wait = _number(headers.get("retry-after-ms", ""))
+    if wait is not None:
+        error.retry_after = wait / 1000
+    elif (wait := _number(headers.get("retry-after", ""))) is not None:
+        error.retry_after = wait
+    elif (date := parsedate_tz(headers.get("retry-after", ""))) and date[0] < 10_000:
+        error.retry_after = max(0.0, mktime_tz(date) - now)
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and number >= 0 else None
+
+
+def retry_delay(error: ModelError, attempt: int, jitter: float) -> float | None:
+    """Seconds to wait after `attempt` (from 0) failed, or None to give up. `jitter` is in 0..1."""
+    if not error.retryable or attempt >= MAX_RETRIES:
+        return None
+    if error.retry_after is not None:
+        return error.retry_after if error.retry_after <= MAX_RETRY_AFTER else None
+    return 0.5 * 2.0**attempt * (1 - jitter / 4)
