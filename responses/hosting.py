@@ -4,7 +4,7 @@ This is the only module that reaches into Hypercorn, and it does so for safety a
 
 - An error on one connection ends that connection.
 - A response may last, or stay silent, for any time. A request may not: it has `patience_seconds`
-  for its head, and as long again for its body, plus a second for each 10 kB that arrives.
+  for its head, and its body may fall as far behind a pace of 2 kB a second.
 - A client that takes nothing of a response for `patience_seconds` is dropped.
 - Only HTTP/1.1 is spoken. HTTP/2 has its own ways to stall, which these limits would not see.
 - Requests are not logged, since a URL may hold a token.
@@ -24,10 +24,10 @@ import h11
 import trio
 from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
-from hypercorn.events import Closed, RawData
+from hypercorn.events import Closed, Event, RawData, Updated
 from hypercorn.protocol.h11 import H11Protocol
 from hypercorn.trio.lifespan import Lifespan
-from hypercorn.trio.tcp_server import MAX_RECV, TCPServer
+from hypercorn.trio.task_group import TaskGroup
 from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState, LifespanState
 from quart import Quart
@@ -35,9 +35,11 @@ from quart import Quart
 logger = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 20.0
-_SLOWEST_BODY_BYTES_PER_SECOND = 10_000
+_SLOWEST_BODY_BYTES_PER_SECOND = 2_000
 _BACKLOG = 65_535  # the kernel lowers it to its own limit
 _ACCEPTS_PER_WAKE = 32  # keeps up with a class arriving, yet leaves some to other workers
+_CHUNK_BYTES = 65_536
+_STILL_SENDING = (h11.SEND_BODY, h11.ERROR)
 _EXHAUSTED = {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM}
 
 
@@ -80,52 +82,44 @@ async def serve(
     config = Config()
     config.errorlog = logger
     config.include_server_header = False
-    config.keep_alive_timeout = patience_seconds  # runs until a request's head is complete
     asgi = ASGIWrapper(cast(Any, app))
     state: LifespanState = {}
     lifespan = Lifespan(asgi, config, state)
     context = WorkerContext(max_requests=None)
-    streams: set[_Stream] = set()
+    connections: set[_Connection] = set()
 
-    async def converse(stream: _Stream) -> None:
+    async def converse(connection: _Connection) -> None:
         try:
-            with stream.scope:
-                await _Connection(
-                    asgi, config, context, ConnectionState(state.copy()), cast(Any, stream)
-                ).run()
+            await connection.run(asgi, config, context, ConnectionState(state.copy()))
         except Exception as error:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]
             # Only its type: the text may quote the request.
             logger.info("closed a connection after %s", type(error).__name__)
         finally:
-            streams.discard(stream)
-            stream.socket.close()
+            connections.discard(connection)
 
     def admit(client: socket.socket) -> None:
-        stream = _Stream(client, patience_seconds)
-        streams.add(stream)
-        connections.start_soon(converse, stream)
+        connection = _Connection(client, patience_seconds)
+        connections.add(connection)
+        serving.start_soon(converse, connection)
 
     with listener:
         async with trio.open_nursery() as application:
             await application.start(lifespan.handle_lifespan)
             await lifespan.wait_for_startup()
-            async with trio.open_nursery() as connections:
-                try:
-                    async with trio.open_nursery() as accepting:
-                        accepting.start_soon(_accept, listener, admit)
-                        task_status.started()
-                        await (until or trio.sleep_forever)()
-                        accepting.cancel_scope.cancel()
-                    listener.close()
-                    await context.terminated.set()
-                    with trio.move_on_after(grace_seconds):
-                        while streams:  # noqa: ASYNC110
-                            await trio.sleep(0.02)
-                finally:
-                    for stream in streams:
-                        stream.drop()
+            async with trio.open_nursery() as serving:
+                async with trio.open_nursery() as accepting:
+                    accepting.start_soon(_accept, listener, admit)
+                    task_status.started()
+                    await (until or trio.sleep_forever)()
+                    accepting.cancel_scope.cancel()
+                listener.close()
+                await context.terminated.set()
+                for connection in connections:
+                    if connection.idle:
+                        connection.close()
+                serving.cancel_scope.relative_deadline = grace_seconds
             await lifespan.wait_for_shutdown()
             application.cancel_scope.cancel()
 
@@ -147,80 +141,107 @@ async def _accept(listener: socket.socket, admit: Callable[[socket.socket], None
                 await trio.sleep(0.1)
 
 
-class _Stream:
-    """A client's socket. Hypercorn shields its writes from cancellation, so they end here."""
+class _Http1(H11Protocol):
+    async def _check_protocol(self, event: h11.Request) -> None:
+        """Decline every way into HTTP/2."""
+
+
+class _Connection:
+    """Stands in for Hypercorn's `TCPServer`, between a socket and Hypercorn's HTTP.
+
+    That class shields writes with no deadline. It also awaits while it closes a connection or
+    restarts its idle timer, just as Quart cancels the caller, so either may never happen.
+    Here only a write that must wait can be cancelled, and that drops the connection.
+    """
 
     def __init__(self, client: socket.socket, patience_seconds: float) -> None:
-        stream = trio.SocketStream(trio.socket.from_stdlib_socket(client))  # sets TCP_NODELAY
-        self.socket = stream.socket
-        self.receive_some = stream.receive_some
-        self.send_eof = stream.send_eof
-        self.aclose = stream.aclose
-        self.scope = trio.CancelScope()
+        self.idle = True
         self._client = client
+        self._socket = trio.socket.from_stdlib_socket(client)
         self._patience_seconds = patience_seconds
+        self._deadline = trio.current_time() + patience_seconds
+        self._everything = trio.CancelScope()
+        self._reader = trio.CancelScope()
+        self._receive = trio.CancelScope()
+        self._waiting_write = trio.StrictFIFOLock()
+        self._unbroken_bytes = 0
 
-    async def send_all(self, data: bytes | memoryview) -> None:
-        try:
-            while True:
-                try:
-                    sent = self._client.send(data)
-                except BlockingIOError:
-                    sent = 0
-                if sent == len(data):
-                    return
-                data = memoryview(data)[sent:]
-                with trio.fail_after(self._patience_seconds):
-                    await self.socket.wait_writable()
-        except (OSError, trio.TooSlowError) as error:
-            self.drop()
-            raise trio.BrokenResourceError from error
+    async def run(
+        self, app: ASGIWrapper, config: Config, context: WorkerContext, state: ConnectionState
+    ) -> None:
+        with self._socket, self._everything:
+            trio.SocketStream(self._socket)  # sets TCP_NODELAY, and keeps the kernel's queue short
+            peer, here = self._client.getpeername()[:2], self._client.getsockname()[:2]
+            async with TaskGroup() as tasks:
+                http = _Http1(app, config, context, tasks, state, False, peer, here, self._send)
+                with self._reader, suppress(OSError, trio.TooSlowError):
+                    await self._read(http)
+                await http.handle(Closed())
+            if self._reader.cancel_called and http.connection.their_state in _STILL_SENDING:
+                # Closing on unread data resets the connection, and the client may lose our refusal.
+                with trio.move_on_after(self._patience_seconds / 4):
+                    while await self._socket.recv(_CHUNK_BYTES):
+                        pass
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._client.shutdown(socket.SHUT_WR)
+        self._reader.cancel()
 
     def drop(self) -> None:
         """Cancel the connection's tasks, and discard what the kernel still holds for it."""
         with suppress(OSError):
-            self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self.socket.close()
-        self.scope.cancel()
+            self._client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self._everything.cancel()
 
+    async def _read(self, http: _Http1) -> None:
+        while True:
+            with trio.fail_at(self._deadline) as self._receive:
+                data = await self._socket.recv(_CHUNK_BYTES)
+            await http.handle(RawData(data))
+            if not data:
+                return
+            if http.connection.their_state is h11.SEND_BODY:
+                earned = self._deadline + len(data) / _SLOWEST_BODY_BYTES_PER_SECOND
+                self._deadline = min(earned, trio.current_time() + self._patience_seconds)
+            elif not self.idle:
+                self._deadline = inf
 
-class _Connection(TCPServer):
-    _discarding = False
+    async def _send(self, event: Event) -> None:
+        if isinstance(event, RawData):
+            data = event.data
+            sent = 0 if self._waiting_write.locked() else self._offer(data)
+            self._unbroken_bytes += sent
+            # A long response to a quick reader must let other tasks run too.
+            if sent < len(data) or self._unbroken_bytes > _CHUNK_BYTES:
+                self._unbroken_bytes = 0
+                await self._write(memoryview(data)[sent:])
+        elif isinstance(event, Updated):
+            self.idle = event.idle
+            self._deadline = trio.current_time() + self._patience_seconds if self.idle else inf
+            self._receive.deadline = self._deadline
+        elif isinstance(event, Closed):
+            self.close()
 
-    @property
-    def _in_body(self) -> bool:
-        return cast(H11Protocol, self.protocol.protocol).connection.their_state is h11.SEND_BODY
+    def _offer(self, data: bytes | memoryview) -> int:
+        """Return how many bytes the kernel takes now."""
+        try:
+            return self._client.send(data)
+        except BlockingIOError:
+            return 0
+        except OSError:
+            self.drop()
+            return 0
 
-    async def _read_data(self) -> None:
-        http = cast(H11Protocol, self.protocol.protocol)
-        http._check_protocol = _stay_on_http1  # type: ignore[method-assign]
-        deadline = inf
-        with suppress(trio.ClosedResourceError, trio.BrokenResourceError, trio.TooSlowError):
-            while True:
-                with trio.fail_at(deadline):
-                    data = await self.stream.receive_some(MAX_RECV)
-                if not self._discarding:
-                    await http.handle(RawData(bytes(data)))
-                if not data:
-                    break
-                if not (self._in_body or self._discarding):
-                    deadline = inf
-                elif deadline == inf:
-                    deadline = trio.current_time() + self.config.keep_alive_timeout
-                elif not self._discarding:
-                    deadline += len(data) / _SLOWEST_BODY_BYTES_PER_SECOND
-        await http.handle(Closed())
-        await self.idle_task.stop()  # or it keeps the socket of a client that has left
-
-    async def _close(self) -> None:
-        if hasattr(self, "protocol") and self._in_body:
-            # Closing on unread data resets the connection, and the client may lose our refusal.
-            self._discarding = True
-            with suppress(trio.BrokenResourceError, trio.ClosedResourceError):
-                await self.stream.send_eof()  # type: ignore[attr-defined]
-        else:
-            await super()._close()
-
-
-async def _stay_on_http1(event: h11.Request) -> None:
-    pass
+    async def _write(self, data: memoryview) -> None:
+        try:
+            async with self._waiting_write:
+                with trio.move_on_after(self._patience_seconds) as stall:
+                    while data:
+                        await self._socket.wait_writable()
+                        if sent := self._offer(data):
+                            data = data[sent:]
+                            stall.relative_deadline = self._patience_seconds
+        finally:
+            if data:
+                self.drop()
