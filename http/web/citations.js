@@ -1,0 +1,78 @@
+/** Citation markers in an answer's prose, and the numbered sources that they lead to. */
+
+import { h } from "./dom.js";
+
+// Small models write "[1]" instead. After a word or a bracket, as in a[1] or f(x)[1], that is code.
+const MARKERS = /【(?:\d+:)?(\d+)†[^】\n]{0,200}】|【[^】†\n]{0,40}†[^】\n]{0,200}】|(?<![\p{L}\p{N}_\])])((?:\[\d{1,4}\])+)/gu;
+const UNFINISHED_MARKER = /【[\d:]*(?:†[^】\n]{0,200})?$/;
+
+export const withoutUnfinishedMarker = (text) => text.replace(UNFINISHED_MARKER, "");
+
+/**
+ * Splits prose into strings and citation buttons. `citations` maps a turn's numbers to its rows.
+ * `glued` says that the text follows something other than a space, such as a code span.
+ */
+export function linkMarkers(text, citations, glued) {
+  const nodes = [];
+  let from = 0;
+  for (const match of text.matchAll(MARKERS)) {
+    const [whole, number, plain] = match;
+    const numbers = (plain ? plain.match(/\d+/g) : [number]).map(Number);
+    const known = numbers.filter((n) => citations.has(n));
+    if (plain && (known.length < numbers.length || (glued && match.index === 0))) continue;
+    const before = text.slice(from, match.index);
+    from = match.index + whole.length;
+    // No space is left hanging before a button, or before the full stop after a dropped marker.
+    const tight = known.length || !/^[\p{L}\p{N}]/u.test(text.slice(from, from + 1));
+    nodes.push(tight ? before.trimEnd() : before);
+    for (const n of known) {
+      nodes.push(h("button", { type: "button", class: "cite", "data-cite": n, "data-key": `cite:${n}` }));
+    }
+  }
+  return [...nodes, text.slice(from)].filter(Boolean);
+}
+
+/** Where in the course a citation is, below its page's title. */
+export function placeOf({ title, heading, location }) {
+  return [heading !== title && heading, location].filter(Boolean).join(" · ");
+}
+
+/** Numbers the buttons under `element` from 1 by first use, and returns their citations in order. */
+export function numberCitations(element, citations) {
+  const numbers = new Map(); // two searches may find one passage
+  const used = [];
+  for (const button of element.querySelectorAll(".cite")) {
+    const citation = citations.get(Number(button.dataset.cite));
+    if (!citation) continue;
+    const passage = `${citation.page_id}\n${citation.content}`;
+    if (!numbers.has(passage)) numbers.set(passage, used.push(citation));
+    const number = String(numbers.get(passage));
+    if (button.textContent === number) continue;
+    button.textContent = number;
+    button.title = [citation.title, placeOf(citation)].filter(Boolean).join(" · ");
+    button.setAttribute("aria-label", `Source ${number}: ${citation.title}`);
+  }
+  return used;
+}
+
+export function sourceList(used) {
+  return h("ol", { class: "sources", "aria-label": "Sources" }, used.map((citation, index) =>
+    h("li", {},
+      h("button", { type: "button", "data-cite": citation.citation_number },
+        h("span", { class: "number" }, String(index + 1)),
+        h("span", { class: "name", dir: "auto" },
+          h("b", {}, citation.title), " ", h("small", {}, placeOf(citation)))))));
+}
+
+/** `text` for the clipboard, with markers numbered as on the page and the sources listed. */
+export function plainCopy(text, citations, used) {
+  const numberOf = ({ page_id, content }) =>
+    used.findIndex((other) => other.page_id === page_id && other.content === content) + 1;
+  const body = text.replace(MARKERS, (whole, number, plain) => {
+    if (plain) return whole;
+    const citation = citations.get(Number(number));
+    return citation && numberOf(citation) ? `[${numberOf(citation)}]` : "";
+  });
+  const list = used.map((c, i) => `[${i + 1}] ${c.title} ${c.document_url ?? ""}`.trimEnd());
+  return [body, list.join("\n")].filter(Boolean).join("\n\n");
+}

@@ -1,0 +1,203 @@
+/**
+ * An open conversation: its turns, and the one stream that keeps them current.
+ *
+ * At most one turn is followed at a time, the oldest unfinished one, and only while there is one.
+ * Whenever a stream ends, for whatever reason, the stored turn is read again and has the last word.
+ */
+
+import { tellOtherTabs } from "./tabs.js";
+import { Turn } from "./turn.js";
+
+const RETRY_MS = 1500;
+const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+
+function byTurn(rows) {
+  const groups = new Map(rows.map((row) => [row.turn_id, []]));
+  for (const row of rows) groups.get(row.turn_id).push(row);
+  return groups;
+}
+
+export class Conversation {
+  /** By id, oldest first. The greeting belongs to no turn, and has the id null. */
+  turns = new Map();
+  title = null;
+  suggestions = [];
+  #api;
+  #on;
+  #follower = null;
+  #closed = false;
+  #reads = 0;
+  #readAt = new WeakMap();
+
+  /** `listeners`: change(), settled(turn), connection(connected), failure(error), gone(). */
+  constructor(api, id, listeners) {
+    this.#api = api;
+    this.id = id;
+    this.#on = (name, value) => this.#closed || listeners[name](value);
+  }
+
+  get activeTurn() {
+    return [...this.turns.values()].find((turn) => turn.active);
+  }
+
+  get lastTurn() {
+    return [...this.turns.values()].at(-1);
+  }
+
+  get unused() {
+    return [...this.turns.keys()].every((id) => id === null);
+  }
+
+  close() {
+    this.#closed = true;
+    this.#follower?.abort();
+  }
+
+  /** Reads all that is stored, and follows a turn if one is under way. */
+  async sync() {
+    await this.#read();
+    if (this.activeTurn && !this.#follower) this.#follow(new AbortController());
+  }
+
+  /** Resolves once the server has accepted the message. The same `key` never sends twice. */
+  async send(body, key) {
+    const waiting = [...this.turns.values()].some((turn) => turn.state === "suspended");
+    await this.#submit({ action: "send-message", body, key }, ({ data }) => {
+      const turn = this.#turn(data.turn_id);
+      turn.question = body.message;
+      return turn;
+    });
+    if (waiting) this.#read().catch(() => {}); // to show that its cards are closed
+  }
+
+  async answer(turn, call, result) {
+    const answer = { type: "Data", data: { result } };
+    const body = { tool_call_id: call.id, tool_name: call.name, answer };
+    await this.#submit({ action: "tool-response", body }, () => {
+      if (turn.state === "suspended") turn.state = "running";
+      return turn;
+    });
+    this.#read(turn).catch(() => {});
+  }
+
+  async stop() {
+    const turn = this.activeTurn;
+    if (turn) await this.#call("POST", "stop", { turn_id: turn.id });
+  }
+
+  async rate(turn, messageId, rating) {
+    await this.#call("PUT", `messages/${messageId}/feedback`, { rating });
+    await this.#read(turn);
+  }
+
+  async suggest() {
+    const last = this.lastTurn;
+    if (this.suggestions.length || (last && last.ending !== "done")) return;
+    const suggestions = await this.#call("POST", "suggestions");
+    if (last !== this.lastTurn) return;
+    this.suggestions = suggestions ?? [];
+    this.#on("change");
+  }
+
+  #call(method, path, body) {
+    return this.#api.call(method, `conversations/${this.id}/${path}`, body);
+  }
+
+  #turn(id) {
+    if (!this.turns.has(id)) this.turns.set(id, new Turn(id));
+    return this.turns.get(id);
+  }
+
+  #stream(options, { signal }) {
+    const onConnection = (connected) => this.#on("connection", connected);
+    return this.#api.stream(this.id, { ...options, signal, onConnection });
+  }
+
+  async #submit(request, turnOf) {
+    const follower = new AbortController();
+    const events = this.#stream(request, follower);
+    const first = (await events.next().finally(() => this.#on("connection", true))).value;
+    const turn = turnOf(first);
+    this.suggestions = [];
+    tellOtherTabs(this.id);
+    if (this.#closed || (this.#follower && this.activeTurn !== turn)) {
+      await events.return(); // it is stored, and is followed when its time comes
+    } else {
+      this.#follower?.abort();
+      turn.rewind();
+      turn.apply(first);
+      this.#follow(follower, turn, events);
+    }
+    this.#on("change");
+  }
+
+  async #follow(follower, turn = this.activeTurn, events = null) {
+    this.#follower = follower;
+    const { signal } = follower;
+    while (turn && !signal.aborted) {
+      try {
+        if (!events) turn.rewind();
+        await this.#consume(turn, events ?? this.#stream({}, follower));
+        const ended = !turn.active;
+        await this.#readPatiently(this.activeTurn ? null : turn, signal);
+        if (!turn.active) this.#on("settled", turn);
+        else if (!ended) await pause();
+      } catch (error) {
+        if (!signal.aborted) this.#on("failure", error);
+        break;
+      }
+      [turn, events] = [this.activeTurn, null];
+    }
+    if (this.#follower === follower) this.#follower = null;
+  }
+
+  async #consume(turn, events) {
+    for await (const event of events) {
+      // Asked for no turn in particular, the server may give a later one.
+      if (event.type === "Started" && event.data.turn_id !== turn.id) return;
+      turn.apply(event);
+      // Citations travel only in Info; fetching them now lets markers link as they arrive.
+      if (event.type === "ToolCall" && event.data.finished) this.#read(turn).catch(() => {});
+      this.#on("change");
+    }
+  }
+
+  async #readPatiently(turn, signal) {
+    for (;;) {
+      signal.throwIfAborted();
+      try {
+        await this.#read(turn);
+        return this.#on("connection", true);
+      } catch (error) {
+        if (error.status >= 400 && error.status < 500 && error.status !== 429) throw error;
+        this.#on("connection", false);
+        await pause();
+      }
+    }
+  }
+
+  /** Reads one turn, or all. */
+  async #read(only) {
+    const number = ++this.#reads;
+    const narrowed = only ? `&turn_id=${only.id}` : "";
+    const info = await this.#api.call("GET", `conversations?conversation_id=${this.id}${narrowed}`);
+    if (!info.current_conversation) {
+      this.#on("gone");
+      return this.close();
+    }
+    const messages = byTurn(info.current_conversation_messages);
+    const citations = byTurn(info.current_conversation_message_citations);
+    const greeting = messages.has(null) ? [{ id: null, state: "ended", ending: "done" }] : [];
+    const rows = [...greeting, ...info.turns];
+    for (const row of rows) {
+      const turn = this.#turn(row.id);
+      if (this.#readAt.get(turn) > number) continue; // overtaken by a later request
+      this.#readAt.set(turn, number);
+      turn.store(row, messages.get(row.id) ?? [], citations.get(row.id) ?? []);
+    }
+    if (!only) this.turns = new Map([...rows.map(({ id }) => [id, null]), ...this.turns]);
+    this.title = info.current_conversation.conversation_title ?? this.title;
+    this.suggestions = info.suggested_messages ?? [];
+    this.#on("change");
+  }
+}

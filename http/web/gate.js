@@ -1,0 +1,56 @@
+/** The screens before the chat: a choice of tutors, the class code, and what to do when shut out. */
+
+import { byId, h, iconButton } from "./dom.js";
+import { host } from "./host.js";
+
+function show(title, ...content) {
+  byId("app").hidden = true;
+  byId("gate").hidden = false;
+  byId("gate").replaceChildren(h("div", {},
+    h("img", { src: "static/icon.svg", alt: "", width: 48, height: 48 }),
+    h("h1", { dir: "auto" }, title),
+    ...content,
+    host.embedded && iconButton("close", "Close the tutor", { class: "icon leave", onclick: host.close })));
+}
+
+export function showChooser(chatbots) {
+  show("Choose a tutor", h("ul", {}, chatbots.map(({ id, key, name, course_name }) =>
+    h("li", {}, h("a", { href: `?chatbot=${encodeURIComponent(key ?? id)}` },
+      h("b", {}, name), " ", h("small", {}, course_name))))));
+}
+
+/** Resolves when the learner asks to try again. */
+export function showObstacle(title, text) {
+  return new Promise((onclick) => {
+    show(title, h("p", { role: "alert" }, text), h("button", { class: "button", onclick }, "Try again"));
+  });
+}
+
+/** Resolves to what the learner typed. `problem` says what was wrong with `code`, the last try. */
+export function askForCode(chatbot, code, problem) {
+  const field = h("input", {
+    id: "class-code",
+    class: "field",
+    value: code,
+    required: true,
+    autocomplete: "off",
+    autocapitalize: "none",
+    spellcheck: "false",
+    "aria-invalid": problem && "true",
+  });
+  return new Promise((resolve) => {
+    const onsubmit = (event) => {
+      event.preventDefault();
+      resolve(field.value.trim());
+    };
+    show(chatbot.name,
+      h("p", {}, "Enter the code that your teacher gave to your class."),
+      h("form", { onsubmit },
+        h("label", { for: "class-code" }, "Class code"),
+        field,
+        problem && h("p", { class: "notice error", role: "alert" }, problem),
+        h("button", { class: "button primary" }, "Continue")));
+    field.focus();
+    field.select();
+  });
+}

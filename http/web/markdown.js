@@ -1,0 +1,144 @@
+/**
+ * Markdown from a model or a course, as elements.
+ *
+ * Safe by construction rather than by filtering: markdown-it only tokenizes, and elements are built
+ * here from its fixed set of tags. Raw HTML stays text, an image becomes a link, and the only
+ * attribute taken from the text is an http, https or mailto address.
+ */
+
+import { linkMarkers } from "./citations.js";
+import { codeBlock } from "./code.js";
+import { h, morph } from "./dom.js";
+import { formula, mathsSyntax } from "./maths.js";
+import markdownIt from "./vendor/markdown-it-15.0.3/markdown-it.esm.min.mjs";
+
+const parser = markdownIt({ html: false, maxNesting: 30 }).use(mathsSyntax);
+
+// Not markdown-it's linkify, which would take a citation marker for part of the address.
+const BARE_ADDRESS = /(\bhttps?:\/\/[^\s<>"]*[\w/=#-])/;
+const NO_CITATIONS = new Map();
+
+/** `address` if it is safe to link to, made absolute against `base`; otherwise null. */
+export function safeAddress(address, base) {
+  try {
+    const url = new URL(address, base || undefined);
+    return ["http:", "https:", "mailto:"].includes(url.protocol) ? url.href : null;
+  } catch {
+    return null;
+  }
+}
+
+function link(address, base, ...children) {
+  const href = safeAddress(address, base);
+  if (!href) return h("span", {}, children);
+  return h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, children);
+}
+
+function opened(token, options) {
+  if (token.hidden) return null; // the paragraphs of a tight list
+  if (token.tag === "a") return link(token.attrGet("href"), options.base);
+  if (token.tag === "ol") return h("ol", { start: token.attrGet("start") });
+  if (token.type === "heading_open") {
+    // Text may start at any level, but below the page's own headings.
+    return h("h3", { class: token.tag });
+  }
+  const alignment = token.attrGet("style")?.match(/right|center/)?.[0];
+  return h(token.tag, { class: alignment, tabindex: token.tag === "table" && 0 });
+}
+
+function prose(text, previous, parent, { citations }) {
+  const inLink = parent.closest("a");
+  const glued = previous && previous.nesting <= 0 && !previous.type.endsWith("break");
+  const nodes = citations ? linkMarkers(text, inLink ? NO_CITATIONS : citations, glued) : [text];
+  if (inLink) return nodes;
+  const within = (pattern, make) => (node) => typeof node !== "string" ? [node]
+    : node.split(pattern).map((piece, i) => (i % 2 ? make(piece) : piece)).filter(Boolean);
+  // A table cell has no other way to break a line.
+  const lines = parent.closest("td, th") ? nodes.flatMap(within(/(<br ?\/?>)/i, () => h("br"))) : nodes;
+  return lines.flatMap(within(BARE_ADDRESS, (address) => link(address, null, address)));
+}
+
+function leaf(token, previous, parent, options) {
+  switch (token.type) {
+    case "fence":
+    case "code_block":
+      return [codeBlock(token.content, token.info)];
+    case "code_inline":
+      return [h("code", {}, token.content)];
+    case "maths":
+      return [formula(token.content, token.meta.display)];
+    case "image": {
+      const label = token.content ? `Image: ${token.content}` : "Image";
+      const image = parent.closest("a") ? label : link(token.attrGet("src"), options.base, label);
+      return [h("span", { class: "image" }, image)];
+    }
+    case "hr":
+      return [h("hr")];
+    case "softbreak":
+      return ["\n"];
+    case "hardbreak":
+      return [h("br")];
+    default:
+      return prose(token.content, previous, parent, options);
+  }
+}
+
+function build(tokens, root, options) {
+  const stack = [root];
+  tokens.forEach((token, i) => {
+    const parent = stack.at(-1);
+    if (token.nesting > 0) {
+      // markdown-it's own limit on nesting leaves out emphasis.
+      const element = stack.length < 40 ? opened(token, options) : null;
+      stack.push(element ? parent.appendChild(element) : parent);
+    } else if (token.nesting < 0) stack.pop();
+    else if (token.type === "inline") build(token.children, parent, options);
+    else for (const node of leaf(token, tokens[i - 1], parent, options)) parent.append(node);
+  });
+  return root;
+}
+
+/** Tokens, grouped into top-level blocks, each with the lines `[from, to)` that it came from. */
+export function parseBlocks(text, env = {}) {
+  const blocks = [];
+  for (const token of parser.parse(text, env)) {
+    if (token.level === 0 && token.nesting >= 0) blocks.push({ lines: token.map, tokens: [] });
+    blocks.at(-1).tokens.push(token);
+  }
+  return blocks;
+}
+
+/** `options`: `citations` to link markers to, and the `base` of relative addresses. */
+export function renderBlock(block, options) {
+  const element = build(block.tokens, h("div"), options).firstChild;
+  if (!element.dir) element.dir = "auto";
+  return element;
+}
+
+/** Text that grows. Each update rebuilds only the blocks whose source has changed. */
+export class MarkdownView {
+  element = h("div", { class: "prose" });
+  #text;
+  #citations;
+  #blocks = [];
+
+  update(text, citations) {
+    const numbers = [...citations.keys()].join();
+    if (text === this.#text && numbers === this.#citations) return;
+    [this.#text, this.#citations] = [text, numbers];
+
+    const env = {};
+    const lines = text.split(/\r\n?|\n/);
+    const blocks = parseBlocks(text, env);
+    const context = numbers + JSON.stringify(env.references);
+    for (const { element } of this.#blocks.splice(blocks.length)) element.remove();
+    blocks.forEach((block, i) => {
+      const source = lines.slice(...block.lines).join("\n");
+      const old = this.#blocks[i];
+      if (old?.source === source && old.context === context) return;
+      const fresh = renderBlock(block, { citations });
+      const element = old ? morph(old.element, fresh) : this.element.appendChild(fresh);
+      this.#blocks[i] = { source, context, element };
+    });
+  }
+}

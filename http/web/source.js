@@ -1,0 +1,75 @@
+/** The panel that shows a cited passage, highlighted within its page. */
+
+import { placeOf } from "./citations.js";
+import { byId, h } from "./dom.js";
+import { parseBlocks, renderBlock, safeAddress } from "./markdown.js";
+
+const dialog = byId("source");
+const body = byId("source-body");
+const roomBeside = matchMedia("(min-width: 1100px)");
+let shown = null;
+let opener = null;
+
+export function closeSource() {
+  shown = null;
+  dialog.close();
+}
+
+byId("close-source").onclick = closeSource;
+dialog.addEventListener("close", () => dialog.open || opener?.focus({ preventScroll: true }));
+roomBeside.addEventListener("change", closeSource);
+
+export async function openSource(api, citation, button) {
+  [shown, opener] = [citation, button];
+  byId("source-title").textContent = citation.title || "Source";
+  byId("source-place").textContent = placeOf(citation);
+  const address = safeAddress(citation.document_url);
+  Object.assign(byId("source-link"), { hidden: !address, href: address ?? "" });
+  body.replaceChildren(h("p", { class: "activity busy" }, "Opening the page…"));
+  if (!dialog.open && roomBeside.matches) dialog.show();
+  else if (!dialog.open) dialog.showModal();
+
+  let page = null;
+  let note = null;
+  try {
+    if (citation.page_id) page = await api.call("GET", `pages/${encodeURIComponent(citation.page_id)}`);
+  } catch (error) {
+    note = error.status === 404 ? "This page is no longer in the course." : "The page could not be loaded.";
+  }
+  if (shown !== citation) return;
+  const start = page ? page.text.indexOf(citation.content) : -1;
+  if (page && start < 0) note = "This page has changed since the answer.";
+
+  const env = {};
+  const pieces = start < 0
+    ? ["", citation.content, ""]
+    : cut(page.text, [start, start + citation.content.length], env);
+  const [before, cited, after] = pieces.map((piece) =>
+    parseBlocks(piece, env).map((block) => renderBlock(block, { base: address })));
+  const passage = h("section", { class: "passage", tabindex: -1, "aria-label": "Cited passage" }, cited);
+  body.replaceChildren(
+    note ? h("p", { class: "notice" }, `${note} Here is the passage as it was cited.`) : "",
+    h("div", { class: "prose" }, before, passage, after),
+  );
+  passage.focus({ preventScroll: true });
+  body.scrollTop = note ? 0 : passage.offsetTop - 72;
+}
+
+/** Cuts Markdown at `offsets` into pieces that each stand alone, though a cut is in code or a table. */
+function cut(text, offsets, env) {
+  const blocks = parseBlocks(text, env);
+  const lines = text.split("\n");
+  const pieces = [];
+  let [from, reopen] = [0, ""];
+  for (const offset of offsets) {
+    pieces.push(reopen + text.slice(from, offset));
+    // Counted from the text that follows, so that a cut at the end of a block is outside it.
+    const next = offset + text.slice(offset).match(/^\s*/)[0].length;
+    const line = text.slice(0, next).split("\n").length - 1;
+    const block = blocks.find(({ lines: [first, last] }) => first < line && line < last);
+    const headLines = { fence: 1, table_open: 2 }[block?.tokens[0].type];
+    reopen = headLines ? `${lines.slice(block.lines[0], block.lines[0] + headLines).join("\n")}\n` : "";
+    from = headLines && text[offset] === "\n" ? offset + 1 : offset;
+  }
+  return [...pieces, reopen + text.slice(from)];
+}

@@ -1,0 +1,116 @@
+/** The scrolling list of turns. It follows new text only while the reader stays at its end. */
+
+import { announce, arrange, byId, h } from "./dom.js";
+import { questionBubble, TurnView } from "./turn-view.js";
+
+const NEAR_END = 24; // pixels
+const scroller = byId("scroller");
+
+export class Thread {
+  #actions;
+  #conversation = null;
+  #views = new WeakMap();
+  #unsent = null;
+  #suggested = "";
+  #timer = null;
+  #cost = 0;
+  #pinned = true;
+  #top = 0;
+
+  /** `actions`: those of TurnView, and suggest(text). */
+  constructor(actions) {
+    this.#actions = actions;
+    scroller.addEventListener("scroll", () => this.#noteScroll());
+    const observer = new ResizeObserver(() => this.#keepUp());
+    observer.observe(byId("column"));
+    observer.observe(scroller);
+    byId("latest").onclick = () => {
+      this.#toEnd();
+      scroller.focus({ preventScroll: true });
+    };
+  }
+
+  /** `conversation` is null before there is one. */
+  show(conversation) {
+    this.#conversation = conversation;
+    this.#draw();
+    this.#toEnd();
+  }
+
+  /** Shows a message that the server has yet to accept, or with null, no longer. */
+  showUnsent(text) {
+    this.#unsent = text && h("div", { class: "turn" }, questionBubble(text),
+      h("div", { class: "answer" }, h("p", { class: "activity busy" }, "Sending…")));
+    this.#draw();
+    if (text) this.#toEnd();
+  }
+
+  /** Draws soon. The costlier drawing gets, the rarer, so that typing and scrolling stay smooth. */
+  changed() {
+    this.#timer ??= setTimeout(() => this.#draw(), Math.max(30, 4 * this.#cost));
+  }
+
+  /** Streamed text is kept from screen readers; they hear it here, whole. */
+  readOut(turn) {
+    this.#draw();
+    const spoken = this.#views.get(turn)?.spoken;
+    if (spoken) announce(spoken);
+  }
+
+  #draw() {
+    clearTimeout(this.#timer);
+    this.#timer = null;
+    const started = performance.now();
+    const turns = [...(this.#conversation?.turns.values() ?? [])];
+    const active = this.#conversation?.activeTurn;
+    const elements = turns.map((turn) => {
+      if (!this.#views.has(turn)) this.#views.set(turn, new TurnView(turn, this.#actions));
+      const view = this.#views.get(turn);
+      view.update(turn === turns.at(-1), turn.active && turn !== active);
+      return view.element;
+    });
+    arrange(byId("thread"), this.#unsent ? [...elements, this.#unsent] : elements);
+    const fresh = !this.#unsent && (this.#conversation?.unused ?? true);
+    byId("column").classList.toggle("fresh", fresh);
+    this.#drawSuggestions(active || this.#unsent ? [] : this.#conversation?.suggestions ?? []);
+    this.#keepUp();
+    this.#cost = Math.min(performance.now() - started, 100);
+  }
+
+  #drawSuggestions(suggestions) {
+    const texts = this.#actions.chatbot().paused ? [] : suggestions.map((row) => row.message);
+    if (texts.join("\n") === this.#suggested) return;
+    this.#suggested = texts.join("\n");
+    byId("suggestions").hidden = !texts.length;
+    byId("suggestions").replaceChildren(...texts.map((text) =>
+      h("button", { type: "button", dir: "auto", onclick: () => this.#actions.suggest(text) }, text)));
+  }
+
+  get #atEnd() {
+    return scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
+  }
+
+  #noteScroll() {
+    const top = scroller.scrollTop;
+    // Content that shrinks also lowers scrollTop, but leaves the view at the very end.
+    const gap = scroller.scrollHeight - top - scroller.clientHeight;
+    if (top < this.#top && gap > 2) this.#pinned = false;
+    else if (top > this.#top && this.#atEnd) this.#pinned = true;
+    this.#top = top;
+    byId("latest").hidden = this.#pinned || this.#atEnd;
+  }
+
+  #keepUp() {
+    this.#noteScroll();
+    const selection = getSelection();
+    const selecting = !selection.isCollapsed && scroller.contains(selection.anchorNode);
+    if (this.#pinned && !selecting) this.#toEnd();
+  }
+
+  #toEnd() {
+    scroller.scrollTop = scroller.scrollHeight;
+    this.#top = scroller.scrollTop;
+    this.#pinned = true;
+    byId("latest").hidden = true;
+  }
+}

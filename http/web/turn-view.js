@@ -1,0 +1,146 @@
+/** One turn on the page: the question, what the tutor did, its answer, and what can be done with it. */
+
+import { argumentsOf, card } from "./cards.js";
+import { numberCitations, plainCopy, sourceList, withoutUnfinishedMarker } from "./citations.js";
+import { arrange, copy, glyph, h, iconButton } from "./dom.js";
+import { MarkdownView } from "./markdown.js";
+import { describeCall, explainEnding } from "./wording.js";
+
+export const questionBubble = (text) =>
+  h("div", { class: "question" }, h("h2", { class: "unseen" }, "You said"), h("p", { dir: "auto" }, text));
+
+export class TurnView {
+  element = h("div", { class: "turn" });
+  #answer = h("div", { class: "answer" });
+  #turn;
+  #actions;
+  #drawn = null;
+  #pieces = new Map();
+
+  /** `actions`: chatbot(), cite(citation, button), answer(turn, call, result), rate(...), retry(turn). */
+  constructor(turn, actions) {
+    this.#turn = turn;
+    this.#actions = actions;
+    this.#answer.addEventListener("click", ({ target }) => {
+      const button = target.closest("[data-cite]");
+      if (button) actions.cite(turn.citations.get(Number(button.dataset.cite)), button);
+    });
+  }
+
+  /** The finished answer as a screen reader should say it. */
+  get spoken() {
+    const spoken = this.#answer.cloneNode(true);
+    const silent = ".cite, .code-bar, .activity, .sources, .actions, .button, h2, annotation, [aria-hidden]";
+    for (const element of spoken.querySelectorAll(silent)) element.remove();
+    for (const element of spoken.querySelectorAll("p, li, h3, pre, td, th, dt, dd, legend, button")) {
+      element.append("\n");
+    }
+    return spoken.textContent.trim();
+  }
+
+  /** `last`: no turn follows. `behind`: an earlier turn is still running. */
+  update(last, behind) {
+    const turn = this.#turn;
+    const drawn = [turn.version, turn.state, last, behind].join();
+    if (drawn === this.#drawn) return;
+    this.#drawn = drawn;
+
+    // A piece is rebuilt only when what it shows has changed, so it keeps focus and selection.
+    const [previous, pieces] = [this.#pieces, new Map()];
+    const piece = (shows, make) => {
+      const key = JSON.stringify(shows);
+      if (!pieces.has(key)) pieces.set(key, previous.get(key) ?? make());
+      return pieces.get(key);
+    };
+    this.#pieces = pieces;
+
+    const citations = this.#actions.chatbot().hide_citations ? new Map() : turn.citations;
+    const parts = turn.parts;
+    const body = [
+      piece("heading", () => h("h2", { class: "unseen" }, "The tutor said")),
+      ...parts.map((part) => this.#part(part, citations, piece)),
+    ].filter(Boolean);
+    const tail = parts.at(-1);
+    const visiblyBusy = tail && tail.kind !== "reasoning" && !tail.finished && tail.text !== "";
+    if (turn.active && !visiblyBusy) {
+      const text = behind ? "Waiting for the answer above" : "Thinking";
+      body.push(piece(text, () => h("p", { class: "activity busy" }, h("span", {}, `${text}…`))));
+    }
+
+    // New text has to be in place before its citations can be numbered.
+    const footer = [...this.#answer.querySelectorAll(":scope > footer")];
+    arrange(this.#answer, [...body, ...footer]);
+    const used = numberCitations(this.#answer, citations);
+    if (!turn.active && turn.id) body.push(this.#footer(parts, used, last, piece));
+    arrange(this.#answer, body);
+    this.#answer.setAttribute("aria-busy", turn.active);
+
+    const question = turn.question && piece(["question", turn.question], () => questionBubble(turn.question));
+    arrange(this.element, [question, this.#answer].filter(Boolean));
+  }
+
+  #part(part, citations, piece) {
+    const turn = this.#turn;
+    if (part.kind === "text" && part.text) {
+      const view = piece(["text", part.id], () => new MarkdownView());
+      view.update(part.finished ? part.text : withoutUnfinishedMarker(part.text), citations);
+      return view.element;
+    }
+    if (part.kind !== "call") return null;
+    if (part.forLearner) {
+      const open = !part.finished && turn.state === "suspended";
+      const payload = turn.payloads.get(part.id);
+      return piece(["card", part.id, open, part.finished, payload], () => card(part, {
+        open,
+        payload,
+        confirmations: this.#actions.chatbot().confirmations,
+        answer: (result) => this.#actions.answer(turn, part, result),
+      }));
+    }
+    const busy = turn.active && !part.finished;
+    const text = describeCall(part.name, argumentsOf(part).query, !busy);
+    return piece(["call", part.id, text], () => h("p", { class: busy ? "activity busy" : "activity" },
+      !busy && glyph(part.name?.includes("search") ? "search" : "check"), h("span", {}, text)));
+  }
+
+  #footer(parts, used, last, piece) {
+    const turn = this.#turn;
+    const retry = () => last && turn.question && h("button", {
+      type: "button",
+      class: "button",
+      onclick: () => this.#actions.retry(turn),
+    }, glyph("retry"), "Try again");
+    const texts = parts.filter((part) => part.kind === "text" && part.text);
+    const footer = piece("footer", () => h("footer"));
+    arrange(footer, [
+      used.length && piece(["sources", used.map((row) => row.citation_number)], () => sourceList(used)),
+      turn.ending === "stopped" && piece(["stopped", last], () =>
+        h("p", { class: "ending" }, texts.length ? "Stopped before the end." : "Stopped.", retry())),
+      turn.ending === "error" && piece(["error", last], () =>
+        h("div", { class: "notice error" }, h("span", {}, explainEnding(turn.error ?? {})), retry())),
+      turn.state === "ended" && texts.length && this.#buttons(texts, used, piece),
+    ].filter(Boolean));
+    return footer;
+  }
+
+  #buttons(texts, used, piece) {
+    const turn = this.#turn;
+    const { id, rating } = texts.at(-1);
+    const text = plainCopy(texts.map((part) => part.text).join("\n\n"), turn.citations, used);
+    const thumb = (value, label) => iconButton("thumb", label, {
+      "data-rating": value,
+      onclick: ({ currentTarget }) => {
+        const pressed = currentTarget.getAttribute("aria-pressed") === "true";
+        this.#actions.rate(turn, id, pressed ? null : value);
+      },
+    });
+    const buttons = piece(["actions", id, text], () => h("div", { class: "actions" },
+      iconButton("copy", "Copy answer", { onclick: (event) => copy(text, event.currentTarget) }),
+      thumb(1, "Good answer"),
+      thumb(-1, "Bad answer")));
+    for (const button of buttons.querySelectorAll("[data-rating]")) {
+      button.setAttribute("aria-pressed", Number(button.dataset.rating) === rating);
+    }
+    return buttons;
+  }
+}
