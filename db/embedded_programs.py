@@ -19,6 +19,7 @@ from tutorium.db.pool import OLDEST_SERVER
 SERVER = ("postgres", "initdb")
 CLIENT = ("pg_dump", "pg_restore")
 _INSTALLED_MAJOR = 18
+_INSTALLER = "tutorium.db.embedded_installer"
 _PLACES = (
     "/usr/lib/postgresql/*/bin",  # Debian, Ubuntu
     "/usr/pgsql-*/bin",  # RHEL and its kin
@@ -27,21 +28,6 @@ _PLACES = (
     "/usr/local/opt/postgresql*/bin",
     "/Applications/Postgres.app/Contents/Versions/*/bin",
 )
-
-# In a process of its own, so that the installer's memory and threads do not stay in the server.
-_INSTALLER = """
-import asyncio, sys, rattler
-
-async def install(spec, prefix):
-    system = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], [spec], virtual_packages=system)
-    await rattler.install(records, target_prefix=prefix, show_progress=False)
-
-try:
-    asyncio.run(install(*sys.argv[1:]))
-except Exception as error:
-    sys.exit(" ".join(str(error).split()))
-"""
 
 
 def find_programs(
@@ -103,7 +89,7 @@ def _install(major: int, report: Callable[[str], object]) -> Path:
             report(f"Installing PostgreSQL {major} from conda-forge into {prefix}")
             shutil.rmtree(prefix, ignore_errors=True)
             result = subprocess.run(
-                [sys.executable, "-P", "-c", _INSTALLER, f"postgresql {major}.*", prefix],
+                [sys.executable, "-P", "-m", _INSTALLER, prefix, f"postgresql {major}.*"],
                 capture_output=True,
                 text=True,
                 umask=0o022,

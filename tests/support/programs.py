@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-_TOOLS = Path(__file__).parents[2] / ".tools" / "conda"
+_TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
 
 
 def find_program(*names):
     """The path of the first of these that is installed. Without any: skip, or in CI, fail."""
-    folders = [os.environ["PATH"], "/usr/sbin", str(_TOOLS / "bin"), str(_TOOLS / "sbin")]
+    folders = [os.environ["PATH"], "/usr/sbin", str(_TOOLS)]
     for name in names:
         if path := shutil.which(name, path=os.pathsep.join(folders)):
             return path

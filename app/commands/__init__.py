@@ -1,0 +1,1 @@
+"""The commands of `tutorium`, one to a module."""

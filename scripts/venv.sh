@@ -1,0 +1,54 @@
+# Sourced by the other scripts, which set $root to the checkout.
+
+venv=$root/.venv
+
+say() { printf '%s\n' "$*" >&2; }
+
+find_python() {
+    for python in "${PYTHON:-python3}" python3.14 python3.13 python3.12 python3.11 python; do
+        "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
+    done
+    say "Tutorium needs Python 3.11 or later. Install it, or set PYTHON to its path."
+    exit 1
+}
+
+pip_install() {
+    if "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
+        set -- "$venv/bin/python" -m pip install "$@"
+    else
+        find_python
+        set -- "$python" -m pip --python "$venv/bin/python" install "$@"
+    fi
+    "$@" --quiet --disable-pip-version-check --no-deps >&2
+}
+
+# prepare_venv LOCK: bring .venv up to date with that lock file and the source. Quick when it is.
+prepare_venv() {
+    if ! "$venv/bin/python" -c '' 2>/dev/null; then
+        find_python
+        # Debian's Python cannot put pip into an environment unless python3-venv is installed.
+        if "$python" -c 'import ensurepip' 2>/dev/null; then
+            "$python" -m venv --clear "$venv"
+        else
+            "$python" -m venv --clear --without-pip "$venv"
+        fi
+    fi
+
+    if ! cmp -s "$root/$1" "$venv/$1"; then
+        say "Installing dependencies into $venv. This takes a minute or two, once."
+        pip_install --require-hashes --requirement "$root/$1"
+        cp "$root/$1" "$venv/$1"
+    fi
+
+    # A strict editable install is a tree of links in build/, one for each file, which type checkers
+    # can follow. Edits show at once; a new or removed file needs a new tree.
+    layout=$(
+        cd "$root" && pwd && cksum pyproject.toml &&
+            find actors app course db http responses -name __pycache__ -prune -o -type f -print |
+            sort | cksum
+    )
+    if [ "$layout" != "$(cat "$venv/layout" 2>/dev/null)" ] || [ ! -d "$root/build" ]; then
+        pip_install --config-settings editable_mode=strict --editable "$root"
+        printf '%s\n' "$layout" >"$venv/layout"
+    fi
+}
