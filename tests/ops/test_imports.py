@@ -24,7 +24,7 @@ def test_the_import_check_catches_each_kind_of_wrong_import(tmp_path):
 
     linter = Path(sys.executable).with_name("lint-imports")
     result = subprocess.run(
-        [linter, "--no-cache", "--config", ROOT / ".importlinter"],
+        [linter, "--no-cache", ROOT / ".importlinter"],
         cwd=tmp_path,
         env=os.environ | {"COLUMNS": "200"},
         capture_output=True,
