@@ -1,60 +1,198 @@
 """One attempt at a model over HTTP.
 
 Requests go straight to an httpx transport. With no client above it, no redirect can carry the key
-elsewhere, no cookie passes between conversations, and no URL is logged.
+elsewhere, no cookie passes between conversations, and no URL is logged. Every error leaves through
+`_HttpModel.stream`, which takes the key out of it: providers quote keys that they refuse.
 """
 
+import re
+import ssl
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import httpx
-import msgspec
+import trio
 
-from tutorium.responses.client.decoding import loads
+from tutorium.responses.client.chat_request import ChatDialect
+from tutorium.responses.client.chat_stream import ChatDecoder
+from tutorium.responses.client.decoding import Decoder, as_object, dumps, loads
 from tutorium.responses.client.endpoint import Endpoint, auth_headers, current_key, request_url
-from tutorium.responses.client.faults import apply_headers, cut_short, provider_error
+from tutorium.responses.client.faults import apply_headers, cut_short, provider_error, redacted
 from tutorium.responses.client.model import Completed, Model, ModelError, ModelEvent
+from tutorium.responses.client.pacing import Flow, Ticker
+from tutorium.responses.client.proxy import ProxyTransport, proxy_for
 from tutorium.responses.client.responses_stream import ResponsesDecoder
-from tutorium.responses.client.sse import EventFramer
+from tutorium.responses.client.sse import MAX_EVENT_BYTES, EventFramer
+from tutorium.responses.client.transport import DirectTransport
 from tutorium.responses.wire import Json
+
+MAX_ERROR_BYTES = 64 * 1024
+_ERROR_BODY_SECONDS = 5
+_HEADERS = {
+    "accept": "text/event-stream, application/json",
+    "accept-encoding": "identity",
+    "content-type": "application/json",
+    "user-agent": "tutorium",
+}
+_SSE_START = re.compile(rb"(\xef\xbb\xbf)?\s*(:|data|event|id:|retry:|$)")
 
 
 @asynccontextmanager
 async def open_model(endpoint: Endpoint, *, tick: float = 0.06) -> AsyncIterator[Model]:
-    async with httpx.AsyncHTTPTransport(limits=httpx.Limits()) as transport:
-        yield _HttpModel(endpoint, transport)
+    """After its first text, a stream is read once every `tick` seconds; 0 reads at once.
+
+    Raises `ValueError` if the environment names a proxy or certificates that cannot be used.
+    """
+    url = request_url(endpoint)
+    context = _tls_context() if url.scheme == "https" else None
+    proxy = proxy_for(url)
+    transport = ProxyTransport(proxy, context) if proxy else DirectTransport(context)
+    try:
+        async with transport, trio.open_nursery() as nursery:
+            if isinstance(transport, DirectTransport):
+                nursery.start_soon(transport.close_idle)
+            yield _HttpModel(endpoint, transport, Ticker(tick) if tick else None)
+            nursery.cancel_scope.cancel()
+    except BaseExceptionGroup as group:
+        # The nursery is our detail, so the caller's own exception comes back as it was raised.
+        errors = [error for error in group.exceptions if not isinstance(error, trio.Cancelled)]
+        if len(errors) != 1:
+            raise
+    else:
+        return
+    raise errors[0]
+
+
+def _tls_context() -> ssl.SSLContext:
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise ValueError(f"cannot load the certificates of SSL_CERT_FILE: {error}") from error
 
 
 class _HttpModel:
-    def __init__(self, endpoint: Endpoint, transport: httpx.AsyncBaseTransport) -> None:
-        self._endpoint, self._transport, self._url = endpoint, transport, request_url(endpoint)
+    def __init__(
+        self, endpoint: Endpoint, transport: httpx.AsyncBaseTransport, ticker: Ticker | None
+    ) -> None:
+        self._endpoint, self._transport, self._ticker = endpoint, transport, ticker
+        self._url = request_url(endpoint)
+        self._dialect = ChatDialect()
+        seconds = httpx.Timeout(endpoint.read_timeout, connect=endpoint.connect_timeout)
+        self._timeouts = seconds.as_dict()
 
     async def stream(self, request: Json, on_event: Callable[[ModelEvent], None]) -> Completed:
         key = await current_key(self._endpoint)
-        headers = {"content-type": "application/json"} | auth_headers(
-            self._endpoint, self._url, key
-        )
-        post = httpx.Request(
-            "POST", self._url, headers=headers, content=msgspec.json.encode(request)
-        )
-        decoder = ResponsesDecoder(on_event, request, None)
         try:
-            response = await self._transport.handle_async_request(post)
+            if self._endpoint.api == "chat":
+                return await self._chat(request, key, on_event)
+            decoder = ResponsesDecoder(on_event, request, self._endpoint.context_tokens)
+            return await self._post(request, key, decoder)
+        except ModelError as error:
+            query = [value for name, value in self._url.params.items() if name != "api-version"]
+            error.args = (redacted(str(error), [key, *query]),)
+            error.__cause__ = error.__context__ = None
+            raise
+
+    async def _chat(
+        self, request: Json, key: str, on_event: Callable[[ModelEvent], None]
+    ) -> Completed:
+        body = self._dialect.body(request)
+        while True:
             try:
-                if response.status_code != 200:
-                    raise provider_error(loads(await response.aread()), response.status_code)
-                framer = EventFramer()
-                async for piece in response.stream:
-                    for data in framer.feed(piece):
-                        if result := decoder.event(data):
-                            return result
-                    decoder.flush()
-                return decoder.end()
+                return await self._post(body, key, ChatDecoder(on_event, body))
             except ModelError as error:
-                apply_headers(error, response.headers, time.time())
-                raise
-            finally:
-                await response.aclose()
-        except httpx.TransportError as error:
-            raise cut_short(type(error).__name__) from None
+                # This ends, since the dialect only grows, and has few things to learn.
+                self._dialect.learn(body, error)
+                refused, body = body, self._dialect.body(request)
+                if error.status is None or body == refused:
+                    raise
+
+    async def _post(self, body: Json, key: str, decoder: Decoder) -> Completed:
+        flow = Flow()
+        try:
+            response = await self._transport.handle_async_request(self._request(body, key, flow))
+        except (httpx.TransportError, ssl.SSLError) as error:
+            raise self._broken(error) from None
+        stream = response.stream
+        assert isinstance(stream, httpx.AsyncByteStream)
+        try:
+            if not response.is_success:
+                raise await _refusal(response.status_code, stream)
+            result = await self._read(stream, decoder, flow)
+            flow.finished = True
+            return result
+        except ModelError as error:
+            apply_headers(error, response.headers, time.time())
+            raise
+        finally:
+            await stream.aclose()
+
+    def _request(self, body: Json, key: str, flow: Flow) -> httpx.Request:
+        return httpx.Request(
+            "POST",
+            self._url,
+            headers=_HEADERS | auth_headers(self._endpoint, self._url, key),
+            content=dumps(body),
+            extensions={"timeout": self._timeouts, "flow": flow},
+        )
+
+    async def _read(self, stream: httpx.AsyncByteStream, decoder: Decoder, flow: Flow) -> Completed:
+        framer = EventFramer()
+        # Content types are often wrong, so a body counts as a stream from its first event on.
+        document: bytearray | None = bytearray()
+        try:
+            async for piece in stream:
+                for data in framer.feed(piece):
+                    document = None
+                    if result := decoder.event(data):
+                        return result
+                decoder.flush()
+                if decoder.text_seen:
+                    flow.ticker = self._ticker
+                elif document is not None and len(document) <= MAX_EVENT_BYTES:
+                    document += piece
+            for data in framer.feed(b"\n\n"):  # a last event that lacks its blank line
+                if result := decoder.event(data):
+                    return result
+        except (httpx.TransportError, ssl.SSLError) as error:
+            return decoder.end(self._broken(error))
+        except ModelError:
+            decoder.flush()
+            raise
+        if document is None or _SSE_START.match(document):
+            return decoder.end()
+        return _whole(bytes(document), decoder)
+
+    def _broken(self, error: Exception) -> ModelError:
+        cause = str(error) or type(error).__name__
+        broken = cut_short(f"the connection to {self._url.netloc.decode()} failed: {cause}")
+        broken.retryable = "CERTIFICATE_VERIFY_FAILED" not in cause
+        return broken
+
+
+async def _refusal(status: int, stream: httpx.AsyncByteStream) -> ModelError:
+    if status < 400:
+        detail = f"HTTP {status}: redirects are not followed; set the model URL to the new address"
+        return ModelError("rejected", detail, status=status)
+    data = b""
+    with trio.move_on_after(_ERROR_BODY_SECONDS), suppress(httpx.TransportError, ssl.SSLError):
+        async for piece in stream:
+            data += piece
+            if len(data) > MAX_ERROR_BYTES:
+                break
+    try:
+        body = loads(data)
+    except ModelError:
+        body = data.decode(errors="replace")
+    return provider_error(body, status)
+
+
+def _whole(data: bytes, decoder: Decoder) -> Completed:
+    """A 200 that is no stream: a whole response, an error, or some other site's page."""
+    if not data.lstrip().startswith(b"{"):
+        raise ModelError("rejected", "the reply is neither events nor JSON; check the model URL")
+    body = as_object(loads(data))
+    if body.get("error"):
+        raise provider_error(body)
+    return decoder.document(body)

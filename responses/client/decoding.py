@@ -12,10 +12,18 @@ from typing import Any
 import msgspec
 
 from tutorium.responses.client.faults import cut_short
-from tutorium.responses.client.model import Completed, ModelEvent, TextDelta
+from tutorium.responses.client.model import Completed, ModelError, ModelEvent, TextDelta
 from tutorium.responses.wire import Json, Usage
 
 MAX_ITEMS = 1024
+MAX_CHARACTERS = 4_000_000
+
+
+def dumps(value: Json) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(mended(value))
 
 
 def loads(data: bytes, *, mend: bool = True) -> Any:
@@ -23,7 +31,7 @@ def loads(data: bytes, *, mend: bool = True) -> Any:
     try:
         try:
             return msgspec.json.decode(data)
-        except ValueError:
+        except (msgspec.DecodeError, ValueError):
             value = json.loads(data.decode("utf-8-sig", "replace"), parse_constant=lambda _: None)
             return mended(value) if mend else value
     except (ValueError, RecursionError):
@@ -72,6 +80,7 @@ class Decoder(ABC):
     def __init__(self, on_event: Callable[[ModelEvent], None]) -> None:
         self.text_seen = False
         self._on_event = on_event
+        self._items = self._characters = 0
         self._slot = -1
         self._pieces: list[str] = []
 
@@ -80,8 +89,8 @@ class Decoder(ABC):
         """Take one event's data. Returns the result once there is one."""
 
     @abstractmethod
-    def end(self) -> Completed:
-        """The stream is over, and `event` has returned no result."""
+    def end(self, cause: ModelError | None = None) -> Completed:
+        """The stream is over, or broken by `cause`, and `event` has returned no result."""
 
     @abstractmethod
     def document(self, body: Json) -> Completed:
@@ -93,6 +102,7 @@ class Decoder(ABC):
             return
         text = "".join(self._pieces)
         self._pieces.clear()
+        self._count(text)
         if not text.isascii():
             if not final and "\ud800" <= text[-1] <= "\udbff":
                 self._pieces.append(text[-1])
@@ -107,6 +117,19 @@ class Decoder(ABC):
             self.flush(final=True)
             self._slot = slot
         self._pieces.append(text)
+
+    def _count(self, text: str) -> None:
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS:
+            raise ModelError(
+                "output_truncated", f"the response is over {MAX_CHARACTERS} characters"
+            )
+
+    def _next_slot(self) -> int:
+        if self._items == MAX_ITEMS:
+            raise ModelError("output_truncated", f"the response has over {MAX_ITEMS} items")
+        self._items += 1
+        return self._items - 1
 
     def _emit(self, event: ModelEvent) -> None:
         self.flush(final=True)

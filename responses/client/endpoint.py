@@ -59,7 +59,8 @@ def request_url(endpoint: Endpoint) -> httpx.URL:
     given, mark, query = url.raw_path.decode().partition("?")
     given = given.rstrip("/")
     base = given.removesuffix(_ROUTES["responses"]).removesuffix(_ROUTES["chat"])
-    if _AZURE_HOST.fullmatch(url.host) and (root := _AZURE_ROOT.fullmatch(base)):
+    root = _AZURE_ROOT.fullmatch(base)
+    if root and (root[1] or _AZURE_HOST.fullmatch(url.host)):
         dated = url.params.get("api-version", "")[:1].isdigit()
         base = f"{root[1] or ''}/openai{'' if dated else '/v1'}"
     elif url.host == "api.openai.com" and not base:
@@ -72,6 +73,7 @@ async def current_key(endpoint: Endpoint) -> str:
     source = endpoint.key
     if not callable(source):
         return (source or "").strip()
+    key: object
     try:
         with trio.fail_after(endpoint.read_timeout):
             if inspect.iscoroutinefunction(source):

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from email.utils import mktime_tz, parsedate_tz
+from urllib.parse import quote
 
 from tutorium.responses.client.model import Fault, ModelError
 
 MAX_RETRIES = 2
 MAX_RETRY_AFTER = 120.0
+MAX_DETAIL = 500
 
 # Providers agree on no codes, so an error's codes and message are searched together.
 _OVERFLOW = re.compile(
@@ -36,7 +38,7 @@ def cut_short(detail: str) -> ModelError:
 def provider_error(body: object, status: int | None = None) -> ModelError:
     """Read an error body, or with no `status`, an error event from inside a stream."""
     fields = _error_fields(body)
-    message = str(fields.get("message") or fields.get("detail") or "no details given")
+    message = str(_unquoted(fields.get("message") or fields.get("detail") or "no details given"))
     labels = [
         f"{name}={fields[name]}"
         for name in ("code", "type", "error_type", "param")
@@ -67,6 +69,15 @@ def _error_fields(body: object) -> dict[str, object]:
     return body | (inner if isinstance(inner, dict) else {"message": inner} if inner else {})
 
 
+def _unquoted(message: object) -> object:
+    """Validation errors quote the request, which holds what learners wrote."""
+    if isinstance(message, list):
+        return [_unquoted(each) if isinstance(each, dict) else each for each in message]
+    if isinstance(message, dict):
+        return {name: value for name, value in message.items() if name != "input"}
+    return re.split(r"['\"]input['\"]:|input_value=", str(message), maxsplit=1)[0]
+
+
 def _fault(clues: str, status: int | None) -> Fault:
     if status in (401, 402) or _NO_CREDIT.search(clues):
         return "rejected"
@@ -83,6 +94,17 @@ def _fault(clues: str, status: int | None) -> Fault:
     if _RATE_LIMIT.search(clues):
         return "rate_limited"
     return "rejected" if _INVALID.search(clues) else "unavailable"
+
+
+def redacted(detail: str, secrets: Iterable[str]) -> str:
+    """One short printable line, with no secret in it, nor a key that a provider half masked."""
+    for secret in filter(None, secrets):
+        for form in (secret, quote(secret, safe="")):
+            # A short stand-in, such as "x" for a local server, must not eat into words.
+            edge = r"\b" if len(form) < 8 else ""
+            detail = re.sub(f"{edge}{re.escape(form)}{edge}", "[hidden]", detail)
+    words = ["[hidden]" if "***" in word else word for word in detail.split()]
+    return "".join(filter(str.isprintable, " ".join(words)[:MAX_DETAIL]))
 
 
 def apply_headers(error: ModelError, headers: Mapping[str, str], now: float) -> None:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 import msgspec
 
 from tutorium.responses.client.decoding import (
-    MAX_ITEMS,
     Decoder,
     as_object,
     as_objects,
@@ -58,14 +57,14 @@ class ResponsesDecoder(Decoder):
     def event(self, data: bytes) -> Completed | None:
         try:
             delta = _decode_delta(data)
-        except (ValueError, RecursionError):
+        except (msgspec.DecodeError, ValueError, RecursionError):
             return self._other(data)
         if delta.type in _TEXT:
             self._delta(delta.item_id, delta.output_index, delta.delta)
         return None
 
-    def end(self) -> Completed:
-        raise self._blank_failure or cut_short("the stream ended before the response did")
+    def end(self, cause: ModelError | None = None) -> Completed:
+        raise self._blank_failure or cause or cut_short("the stream ended before the response did")
 
     def document(self, body: Json) -> Completed:
         if "output" not in body:
@@ -112,7 +111,7 @@ class ResponsesDecoder(Decoder):
     def _delta(self, item_id: str | None, index: int | None, text: str) -> None:
         slot = self._slots.get(item_id)
         if slot is None:
-            item = {"type": "message", "role": "assistant", "id": item_id, "content": []}
+            item: Item = {"type": "message", "role": "assistant", "id": item_id, "content": []}
             slot = self._find(item, index)
             slot = self._add(item, index) if slot is None else slot
         self._text(slot, text)
@@ -126,9 +125,7 @@ class ResponsesDecoder(Decoder):
         return self._slots[index] if self._slots.get(index) in alike else min(alike, default=None)
 
     def _add(self, item: Item, index: int | None) -> int:
-        slot = len(self._kinds)
-        if slot == MAX_ITEMS:
-            raise ModelError("output_truncated", f"the response has over {MAX_ITEMS} items")
+        slot = self._next_slot()
         self._kinds.append(item.get("type"))
         self._open.add(slot)
         self._slots |= dict.fromkeys(_names(item) + ([] if index is None else [index]), slot)

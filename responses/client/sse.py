@@ -2,6 +2,9 @@
 
 Working on bytes leaves a character that is split across reads whole, and U+2028 or U+0085 in the
 data is no line break. Event names are dropped: both protocols repeat them in the data.
+
+httpx-sse 0.4.3 is not used: it loses the event after a byte order mark, sets no limit on an event's
+size, and takes twice as long.
 """
 
 from tutorium.responses.client.faults import cut_short

@@ -56,7 +56,7 @@ def _responses(body):
                     "function_call",
                     "reasoning",
                 ):
-                    yield "Item of type 'reasoning' was provided without its required following item."
+                    yield "Item of type 'reasoning' was provided without its following item."
             case other:
                 yield f"Invalid item type {other!r}."
     for call_id in calls:
