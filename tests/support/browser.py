@@ -5,31 +5,24 @@ holds a running asyncio loop in this thread, which Trio tests must not meet.
 """
 
 import os
-import shutil
 from contextlib import contextmanager
 
-import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
+
+from support.programs import find_program
 
 PATIENCE_MS = 20_000
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 375, "height": 720}, "is_mobile": True, "has_touch": True}
 
 
-def executable():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    return os.environ.get("TUTORIUM_TEST_CHROMIUM") or next(
-        filter(None, map(shutil.which, names)), None
-    )
-
-
 @contextmanager
 def chromium(*args):
     """A browser, started with these extra command-line arguments."""
-    path = executable()
-    if path is None:
-        pytest.skip("needs Chromium on PATH, or its path in TUTORIUM_TEST_CHROMIUM")
+    path = os.environ.get("TUTORIUM_TEST_CHROMIUM") or find_program(
+        "chromium", "chromium-browser", "google-chrome"
+    )
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=list(args))

@@ -1,0 +1,76 @@
+import gzip
+import hashlib
+import re
+from pathlib import Path
+from urllib.parse import urljoin
+
+import pytest
+from quart_trio import QuartTrio
+
+from tutorium.http.pages import pages
+
+VENDOR = Path(__file__).parents[2] / "http" / "web" / "vendor"
+
+
+def client(mount=None):
+    app = QuartTrio(__name__, static_folder=None)
+    sites = {"python": ["https://course.example"]}
+    app.register_blueprint(pages("/api/v0/bots", lambda key: sites.get(key, [])), url_prefix=mount)
+    return app.test_client()
+
+
+def test_vendored_files_are_the_pinned_ones_and_have_licences():
+    lines = (VENDOR / "SHA256SUMS").read_text().splitlines()
+    assert {name: digest for digest, name in map(str.split, lines)} == {
+        path.relative_to(VENDOR).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in VENDOR.glob("*/**/*")
+        if path.is_file()
+    }
+    for folder in filter(Path.is_dir, VENDOR.iterdir()):
+        assert (folder / "LICENSE").is_file()
+        assert f"`{folder.name}`" in (VENDOR / "README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("query", "ancestors"),
+    [
+        ("", "'self'"),
+        ("?chatbot=x", "'self'"),
+        ("?chatbot=python", "'self' https://course.example"),
+    ],
+)
+async def test_the_policy_allows_only_this_server_and_the_chatbots_sites(query, ancestors):
+    response = await client().get(f"/{query}")
+    policy = dict(r.split(" ", 1) for r in response.headers["Content-Security-Policy"].split("; "))
+    assert policy.pop("frame-ancestors") == ancestors
+    assert policy["default-src"] == "'none'"
+    assert set(policy.values()) == {"'none'", "'self'"}
+    assert response.headers["X-Content-Type-Options"] == "nosniff"
+
+
+async def test_every_address_in_the_page_stays_under_its_mount():
+    mounted = client("/tutor")
+    page = await (await mounted.get("/tutor/")).get_data(as_text=True)
+    api = re.search(r'name="tutorium-api" content="(.*?)"', page)[1]
+    assert urljoin("/tutor/", api) == "/tutor/api/v0/bots"
+    addresses = re.findall(r'(?:src|href)="([^#].*?)"', page)
+    assert addresses
+    for address in addresses:
+        assert (await mounted.get(urljoin("/tutor/", address))).status_code == 200
+
+
+async def test_files_are_compressed_and_revalidated_and_libraries_cached():
+    http = client()
+    plain = await http.get("/static/stream.js")
+    packed = await http.get("/static/stream.js", headers={"Accept-Encoding": "gzip, br"})
+    assert gzip.decompress(await packed.get_data()) == await plain.get_data()
+    assert plain.headers["Cache-Control"] == "no-cache"
+    again = await http.get("/static/stream.js", headers={"If-None-Match": plain.headers["ETag"]})
+    assert again.status_code == 304
+    library = next(VENDOR.glob("katex-*/katex.min.js")).relative_to(VENDOR)
+    assert "immutable" in (await http.get(f"/static/vendor/{library}")).headers["Cache-Control"]
+
+
+@pytest.mark.parametrize("name", ["../pages.py", "..%2Fpages.py", "index.html", "vendor", "%00.js"])
+async def test_nothing_else_is_served(name):
+    assert (await client().get(f"/static/{name}")).status_code == 404
