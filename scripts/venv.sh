@@ -19,7 +19,7 @@ pip_install() {
         find_python
         set -- "$python" -m pip --python "$venv/bin/python" install "$@"
     fi
-    "$@" --quiet --disable-pip-version-check --no-deps >&2
+    "$@" --quiet --disable-pip-version-check --no-deps --no-compile >&2
 }
 
 # prepare_venv LOCK: bring .venv up to date with that lock file and the source. Quick when it is.
