@@ -15,7 +15,7 @@ import markdownIt from "./vendor/markdown-it-15.0.3/markdown-it.esm.min.mjs";
 const parser = markdownIt({ html: false, maxNesting: 30 }).use(mathsSyntax);
 
 // Not markdown-it's linkify, which would take a citation marker for part of the address.
-const BARE_ADDRESS = /(\bhttps?:\/\/[^\s<>"]*[\w/=#-])/;
+const BARE_ADDRESS = /(\bhttps?:\/\/(?:[^\s<>"()]|\([^\s()]*\))*(?:[\p{L}\p{N}_/=#-]|\([^\s()]*\)))/u;
 const NO_CITATIONS = new Map();
 
 /** `address` if it is safe to link to, made absolute against `base`; otherwise null. */
@@ -115,30 +115,46 @@ export function renderBlock(block, options) {
   return element;
 }
 
-/** Text that grows. Each update rebuilds only the blocks whose source has changed. */
+/** Text that grows. An update parses only its end, and rebuilds only the blocks that changed. */
 export class MarkdownView {
   element = h("div", { class: "prose" });
-  #text;
-  #citations;
+  #text = "";
+  #numbers = "";
+  #references;
   #blocks = [];
 
   update(text, citations) {
     const numbers = [...citations.keys()].join();
-    if (text === this.#text && numbers === this.#citations) return;
-    [this.#text, this.#citations] = [text, numbers];
-
-    const env = {};
+    if (text === this.#text && numbers === this.#numbers) return;
+    const grown = text.startsWith(this.#text) && numbers === this.#numbers && !this.#references;
+    [this.#text, this.#numbers] = [text, numbers];
     const lines = text.split(/\r\n?|\n/);
-    const blocks = parseBlocks(text, env);
-    const context = numbers + JSON.stringify(env.references);
-    for (const { element } of this.#blocks.splice(blocks.length)) element.remove();
+    // New text can join the last block to the one before it, but reaches back no further than the
+    // blank line above that, unless it defines a link reference.
+    const isSettled = ({ line }, i) => i < this.#blocks.length - 1 && !lines[line - 1]?.trim();
+    const first = grown ? Math.max(0, this.#blocks.findLastIndex(isSettled)) : 0;
+    this.#draw(lines, first, citations);
+    if (first && this.#references) this.#draw(lines, 0, citations);
+  }
+
+  /** Draws the blocks from number `first` on. */
+  #draw(lines, first, citations) {
+    const offset = first && this.#blocks[first].line;
+    const tail = lines.slice(offset);
+    const env = {};
+    const blocks = parseBlocks(tail.join("\n"), env);
+    this.#references = env.references;
+    const context = this.#numbers + JSON.stringify(env.references);
+    for (const { element } of this.#blocks.splice(first + blocks.length)) element.remove();
     blocks.forEach((block, i) => {
-      const source = lines.slice(...block.lines).join("\n");
-      const old = this.#blocks[i];
-      if (old?.source === source && old.context === context) return;
-      const fresh = renderBlock(block, { citations });
-      const element = old ? morph(old.element, fresh) : this.element.appendChild(fresh);
-      this.#blocks[i] = { source, context, element };
+      const source = tail.slice(...block.lines).join("\n");
+      const old = this.#blocks[first + i];
+      let element = old?.element;
+      if (old?.source !== source || old.context !== context) {
+        const fresh = renderBlock(block, { citations });
+        element = old ? morph(element, fresh) : this.element.appendChild(fresh);
+      }
+      this.#blocks[first + i] = { line: offset + block.lines[0], source, context, element };
     });
   }
 }

@@ -5,8 +5,13 @@ import { h } from "./dom.js";
 const KATEX = new URL("vendor/katex-0.19.1/", import.meta.url);
 const LIMIT = 5000; // characters in one formula
 
-// A lone $ must hug its formula and end before a non-word, so "$5 or $6" and "$A/$B" stay text.
-const INLINE = /\$\$([^`]+?)\$\$|\\\[([^`]+?)\\\]|\\\(([^`]+?)\\\)|\$(?!\s)((?:\\.|[^$`\\\n])+)(?<!\s)\$(?!\w)/y;
+const INLINE = new RegExp(`^(?:${[
+  /\$\$([^`]+?)\$\$/,
+  /\\\[((?:\\[^[`]|[^\\`])+?)\\\]/,
+  /\\\(((?:\\[^(`]|[^\\`])+?)\\\)/,
+  // A lone $ must hug its formula and end before a non-word, so "$5 or $6" and "$A/$B" stay text.
+  /\$(?!\s)((?:\\.|[^$`\\\n])+)(?<!\s)\$(?!\w)/,
+].map((form) => form.source).join("|")})`);
 const CLOSERS = { $$: "$$", "\\[": "\\]" };
 
 /** A markdown-it plugin that yields "maths" tokens. */
@@ -17,7 +22,6 @@ export function mathsSyntax(markdown) {
 
 function inlineRule(state, silent) {
   if (!"$\\".includes(state.src[state.pos])) return false;
-  INLINE.lastIndex = 0;
   const match = INLINE.exec(state.src.slice(state.pos, Math.min(state.posMax, state.pos + LIMIT)));
   // Markdown also writes a literal bracket as \[, as in "a\[0\]".
   if (!match || (match[2] && !/^\s|[\\^_=]/.test(match[2]))) return false;
@@ -39,6 +43,7 @@ function blockRule(state, start, end, silent) {
   let tex = first.slice(2);
   for (let n = start + 1; n < end && line(n) && tex.length < LIMIT; n++) {
     tex += `\n${line(n)}`;
+    if (line(n).startsWith("\\[")) return false;
     if (!line(n).includes(closer)) continue;
     if (!tex.endsWith(closer)) return false;
     if (silent) return true;

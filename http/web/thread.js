@@ -74,7 +74,7 @@ export class Thread {
     byId("column").classList.toggle("fresh", fresh);
     this.#drawSuggestions(active || this.#unsent ? [] : this.#conversation?.suggestions ?? []);
     this.#keepUp();
-    this.#cost = Math.min(performance.now() - started, 100);
+    this.#cost = Math.min(performance.now() - started, 250);
   }
 
   #drawSuggestions(suggestions) {
