@@ -42,8 +42,8 @@ async def test_the_token_limit(url, api):
 
 
 async def test_the_window_fills(url, api):
-    padding = message("developer", "word " * 215)
-    outcome = await ask(url, request(padding, ESSAY, limit=200), api=api, context_tokens=256)
+    padded = message("user", "word " * 205 + "\n" + text_of(ESSAY))
+    outcome = await ask(url, request(padded, limit=200), api=api, context_tokens=256)
     assert outcome.error.fault == "output_truncated"
     assert outcome.error.usage.output_tokens < 200
 

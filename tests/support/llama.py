@@ -10,15 +10,15 @@ The first use downloads about 500 MB into ~/.cache/tutorium-tests, so tests that
 import asyncio
 import json
 import os
-import socket
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import pytest
+
+from support.programs import free_port, wait_for
 
 CACHE = Path.home() / ".cache" / "tutorium-tests"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -43,17 +43,14 @@ _TENSORS = {
 @contextmanager
 def llama_server(context=4096):
     command = [_program(), "-m", _weights(), "-c", str(context), "-np", "1", "--jinja"]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command += ["--host", "127.0.0.1", "--port", str(port), "--threads", "1"]
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as run:
         try:
-            deadline = time.monotonic() + 90
-            while not _healthy(port):
-                if run.poll() is not None or time.monotonic() > deadline:
-                    log.seek(0)
-                    raise RuntimeError(f"llama-server did not start: {log.read()[-2000:]}")
-                time.sleep(0.1)
+            wait_for(lambda: run.poll() is not None or _healthy(port))
+            if run.poll() is not None:
+                log.seek(0)
+                raise RuntimeError(f"llama-server did not start: {log.read()[-2000:]}")
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             run.kill()
