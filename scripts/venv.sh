@@ -4,12 +4,17 @@ venv=$root/.venv
 
 say() { printf '%s\n' "$*" >&2; }
 
+# Sets $python to one that can run Tutorium. trio-asyncio does not import on 3.14 or later.
 find_python() {
-    for python in "${PYTHON:-python3}" python3.14 python3.13 python3.12 python3.11 python; do
-        "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
+    own=$root/.tools/python
+    for python in "${PYTHON:-python3}" python3.13 python3.12 python3.11 "$own/bin/python"; do
+        "$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' \
+            2>/dev/null && return
     done
-    say "Tutorium needs Python 3.11 or later. Install it, or set PYTHON to its path."
-    exit 1
+    say "Tutorium needs Python 3.11 to 3.13. Installing 3.13 from conda-forge into $own."
+    "${PYTHON:-python3}" -m pip install --quiet --upgrade --target "$own-installer" py-rattler >&2
+    cp "$root/db/embedded_installer.py" "$own-installer/"
+    "${PYTHON:-python3}" "$own-installer/embedded_installer.py" "$own" 'python 3.13.*'
 }
 
 pip_install() {

@@ -54,7 +54,9 @@ async def hosted(host="127.0.0.1", **options):
             finally:
                 site.ended.set()
 
-        return body()
+        response = app.response_class(body())
+        response.timeout = None
+        return response
 
     listener = listen(host, 0)
     site.port = listener.getsockname()[1]
@@ -103,7 +105,7 @@ def http2_request(path):
 
 
 MALFORMED = {
-    "chunk size": b"POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
+    "chunk size": b"POST /a HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
     "h2c settings": get(b"/", b"Connection: Upgrade\r\nUpgrade: h2c\r\nHTTP2-Settings: \xff!\r\n"),
     "websocket header": get(
         b"/",
@@ -117,7 +119,9 @@ MALFORMED = {
 @pytest.mark.parametrize("kind", MALFORMED)
 async def test_a_malformed_request_ends_only_its_connection(kind, caplog):
     async with hosted(patience_seconds=0.5) as site:
-        await read_to_end(await site.send(MALFORMED[kind]))
+        # Whether Hypercorn raises can depend on the order in which Trio runs its tasks.
+        for stream in [await site.send(MALFORMED[kind]) for _ in range(20)]:
+            await read_to_end(stream)
         assert (await fetch(site.url)).text == "ok"
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
 
