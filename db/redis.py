@@ -42,19 +42,29 @@ class Redis:
         self._client: Any = client
 
     async def append(
-        self, key: str, payloads: Sequence[bytes], *, max_length: int, ttl_seconds: float
+        self,
+        key: str,
+        payloads: Sequence[bytes],
+        *,
+        max_length: int,
+        ttl_seconds: float,
+        first: int | None = None,
     ) -> None:
         """Add entries, all or none, in one round trip, and renew the stream's time to live.
 
-        At least the newest `max_length` entries are kept.
+        At least the newest `max_length` entries are kept. With `first`, the ids are `0-first` and
+        so on, and those that the stream has passed are skipped, so the call may be repeated.
         """
 
         async def work() -> None:
             pipeline = self._client.pipeline(transaction=True)
-            for payload in payloads:
-                pipeline.xadd(key, {_FIELD: payload}, maxlen=max_length, approximate=True)
+            for offset, payload in enumerate(payloads):
+                entry = "*" if first is None else f"0-{first + offset}"
+                pipeline.xadd(key, {_FIELD: payload}, entry, maxlen=max_length, approximate=True)
             pipeline.pexpire(key, _milliseconds(ttl_seconds))
-            await pipeline.execute()
+            for reply in await pipeline.execute(raise_on_error=False):
+                if isinstance(reply, Exception) and "equal or smaller" not in str(reply):
+                    raise reply
 
         await self._run(work)
 
@@ -74,6 +84,10 @@ class Redis:
             key.decode(): [(entry.decode(), fields[_FIELD]) for entry, fields in entries]
             for key, entries in reply
         }
+
+    async def last(self, key: str) -> tuple[str, bytes] | None:
+        entries = await self._run(lambda: self._client.xrevrange(key, count=1))
+        return (entries[0][0].decode(), entries[0][1][_FIELD]) if entries else None
 
     async def exists(self, key: str) -> bool:
         return bool(await self._run(lambda: self._client.exists(key)))

@@ -1,26 +1,23 @@
 """A real redis-server on a free loopback port: `with RedisServer() as server`."""
 
-import shutil
 import socket
 import subprocess
 import tempfile
 import time
 
-import pytest
 import redis
+
+from support.programs import find_program, free_port
 
 
 class RedisServer:
     def __init__(self, password=None):
-        self._program = shutil.which("redis-server") or shutil.which("valkey-server")
-        if self._program is None:
-            pytest.skip("needs redis-server or valkey-server")
+        self._program = find_program("redis-server", "valkey-server")
         self._password = password
         self.process = None
 
     def __enter__(self):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         credentials = f":{self._password}@" if self._password else ""
         self.url = f"redis://{credentials}127.0.0.1:{self.port}/0"
         self._folder = tempfile.TemporaryDirectory()

@@ -1,0 +1,257 @@
+"""Scopes that write one output item, or one part of it.
+
+Entering a scope sends its opening events and leaving it sends the closing ones, also on an
+exception or a cancellation, so every stream is well formed. One scope is open at each depth.
+"""
+
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import trio
+
+from tutorium.responses.server.codec import to_wire
+from tutorium.responses.server.draft import Draft
+from tutorium.responses.server.errors import ProtocolError
+from tutorium.responses.server.ids import new_item_id
+from tutorium.responses.wire import Item, Json
+
+
+@dataclass(frozen=True, slots=True)
+class _Kind:
+    """All that tells one kind of tool call from another."""
+
+    field: str | None = None  # the one that streams
+    phases: tuple[str, ...] = ()  # events after `added`; a kind with any also gets `completed`
+    broken: str = "failed"  # its status after a failure
+    reports_failure: bool = False  # with an event
+
+
+_KINDS = {
+    "function_call": _Kind("arguments", broken="incomplete"),
+    "custom_tool_call": _Kind("input", broken="incomplete"),
+    "file_search_call": _Kind(None, ("in_progress", "searching")),
+    "web_search_call": _Kind(None, ("in_progress", "searching")),
+    "code_interpreter_call": _Kind("code", ("in_progress", "interpreting")),
+    "image_generation_call": _Kind(None, ("in_progress", "generating")),
+    "mcp_call": _Kind("arguments", ("in_progress",), reports_failure=True),
+    "mcp_list_tools": _Kind(None, ("in_progress",), reports_failure=True),
+}
+_PLAIN = _Kind(broken="incomplete")
+
+
+class _Deltas:
+    """A string field that grows by `.delta` events and closes with a `.done` event."""
+
+    def __init__(self, draft: Draft, event: str, holder: Json, field: str, place: Json) -> None:
+        self._draft, self._holder, self._field, self._place = draft, holder, field, place
+        self._event = f"response.{event}"
+        self._chunks: list[str] = []
+        draft.unjoined = self._join
+
+    async def write(self, scope: object, text: str | AsyncIterable[str]) -> None:
+        if isinstance(text, AsyncIterable):
+            try:
+                async for chunk in text:
+                    await self.write(scope, chunk)
+            finally:
+                if hasattr(text, "aclose"):
+                    await text.aclose()
+            return
+        await trio.lowlevel.checkpoint()
+        self._draft.expect(scope)
+        if not isinstance(text, str):
+            raise ProtocolError(f"a delta is a string, not {type(text).__name__}")
+        if text:
+            self._chunks.append(text)
+            self._draft.emit(f"{self._event}.delta", **self._place, delta=text)
+
+    def close(self) -> None:
+        self._join()
+        self._draft.unjoined = None
+        whole = {self._field: self._holder[self._field]}
+        self._draft.emit(f"{self._event}.done", **self._place, **whole)
+
+    def _join(self) -> None:
+        self._holder[self._field] = "".join(self._chunks)
+
+
+@contextmanager
+def _scope(draft: Draft, builder: object) -> Iterator[None]:
+    draft.scopes.append(builder)
+    try:
+        yield
+    finally:
+        draft.scopes.remove(builder)
+
+
+class PartBuilder:
+    """A message's text or refusal, or one summary of a reasoning item."""
+
+    def __init__(self, draft: Draft, part: Json, deltas: _Deltas) -> None:
+        self._draft, self._part, self._deltas = draft, part, deltas
+
+    async def write(self, text: str | AsyncIterable[str]) -> None:
+        await self._deltas.write(self, text)
+
+    def annotate(self, annotation: object) -> None:
+        """Add a citation or another annotation. It is sent when the text is whole."""
+        self._draft.expect(self)
+        value = to_wire(annotation)
+        if "annotations" not in self._part:
+            raise ProtocolError("only a message's text takes annotations")
+        if not isinstance(value, dict) or "type" not in value:
+            raise ProtocolError("an annotation is an object with a type")
+        self._part["annotations"].append(value)
+
+
+class ItemBuilder:
+    _owned: tuple[str, ...] = ()
+
+    def __init__(self, draft: Draft, item: Item) -> None:
+        self.id: str = item["id"]
+        self._draft, self._item = draft, item
+        self._kind = _KINDS.get(item["type"], _PLAIN)
+        self._place = {"item_id": self.id, "output_index": len(draft.response["output"])}
+
+    def set(self, **fields: object) -> None:
+        """Set fields of the finished item, such as a call's results."""
+        self._draft.expect(self)
+        if taken := fields.keys() & {"id", "type", "status", self._kind.field, *self._owned}:
+            raise ProtocolError(f"the stream itself sets {min(taken)}")
+        self._item.update(to_wire(fields))
+
+    def _begin(self) -> None:
+        pass
+
+    def _end(self, whole: bool) -> None:
+        if self._item["status"] == "in_progress":
+            self._item["status"] = "completed" if whole else self._kind.broken
+
+    @asynccontextmanager
+    async def _part(self, kind: str, field: str, deltas: str) -> AsyncIterator[PartBuilder]:
+        await trio.lowlevel.checkpoint()
+        draft = self._draft
+        draft.expect(self)
+        (parts,) = self._owned
+        event = "response.content_part" if parts == "content" else "response.reasoning_summary_part"
+        place = self._place | {f"{parts}_index": len(self._item[parts])}
+        part: Json = {"type": kind, field: ""}
+        extra: Json = {}
+        if kind == "output_text":
+            part |= {"annotations": [], "logprobs": []}
+            extra = {"logprobs": []}
+        self._item[parts].append(part)
+        draft.emit(f"{event}.added", **place, part=part)
+        text = _Deltas(draft, deltas, part, field, place | extra)
+        builder = PartBuilder(draft, part, text)
+        try:
+            with _scope(draft, builder):
+                yield builder
+        finally:
+            text.close()
+            for index, annotation in enumerate(part.get("annotations", ())):
+                added = {"annotation_index": index, "annotation": annotation}
+                draft.emit("response.output_text.annotation.added", **place, **added)
+            draft.emit(f"{event}.done", **place, part=part)
+
+
+class MessageBuilder(ItemBuilder):
+    _owned = ("content",)
+
+    def text(self) -> AbstractAsyncContextManager[PartBuilder]:
+        return self._part("output_text", "text", "output_text")
+
+    def refusal(self) -> AbstractAsyncContextManager[PartBuilder]:
+        return self._part("refusal", "refusal", "refusal")
+
+
+class ReasoningBuilder(ItemBuilder):
+    _owned = ("summary",)
+
+    def summary(self) -> AbstractAsyncContextManager[PartBuilder]:
+        return self._part("summary_text", "text", "reasoning_summary_text")
+
+
+class CallBuilder(ItemBuilder):
+    """A tool call of any kind."""
+
+    _deltas: _Deltas | None = None
+    _images = 0
+
+    async def write(self, text: str | AsyncIterable[str]) -> None:
+        """Stream the call's arguments, input or code."""
+        if self._deltas is None:
+            raise ProtocolError(f"{self._item['type']} has no field that streams")
+        await self._deltas.write(self, text)
+
+    async def partial_image(self, base64: str) -> None:
+        await trio.lowlevel.checkpoint()
+        self._draft.expect(self)
+        if self._item["type"] != "image_generation_call":
+            raise ProtocolError("only image generation has partial images")
+        self._event("partial_image", partial_image_index=self._images, partial_image_b64=base64)
+        self._images += 1
+
+    def fail(self, error: str | None = None) -> None:
+        """Mark the call as failed. The response goes on."""
+        self.set(**({} if error is None else {"error": error}))
+        self._item["status"] = self._kind.broken
+
+    def _begin(self) -> None:
+        for phase in self._kind.phases:
+            self._event(phase)
+        if field := self._kind.field:
+            event = f"{self._item['type']}_{field}"
+            self._deltas = _Deltas(self._draft, event, self._item, field, self._place)
+
+    def _end(self, whole: bool) -> None:
+        super()._end(whole)
+        if self._deltas:
+            self._deltas.close()
+        status = self._item["status"]
+        if self._kind.phases and (status == "completed" or self._kind.reports_failure):
+            self._event(status)
+
+    def _event(self, name: str, **fields: Any) -> None:
+        self._draft.emit(f"response.{self._item['type']}.{name}", **self._place, **fields)
+
+
+B = TypeVar("B", bound=ItemBuilder)
+
+
+def stamped(draft: Draft, given: object) -> Item:
+    """A checked copy of an item, with its id and stamps. It is not in the output yet."""
+    draft.expect(None)
+    item = to_wire(given)
+    if not isinstance(item, dict) or not isinstance(item.get("type"), str):
+        raise ProtocolError("an item is an object with a type")
+    response = draft.response
+    item["id"] = item.get("id") or new_item_id(item["type"], response["id"])
+    if not isinstance(item["id"], str) or any(item["id"] == o["id"] for o in response["output"]):
+        raise ProtocolError("each item needs an id of its own")
+    item["response_id"] = response["id"]
+    if "agent_reference" in response:
+        item["agent_reference"] = response["agent_reference"]
+    draft.start()
+    return item
+
+
+@asynccontextmanager
+async def open_item(draft: Draft, builder_type: type[B], fields: Item) -> AsyncIterator[B]:
+    await trio.lowlevel.checkpoint()
+    item = stamped(draft, fields | {"status": "in_progress"})
+    builder = builder_type(draft, item)
+    index = len(draft.response["output"])
+    draft.response["output"].append(item)
+    draft.emit("response.output_item.added", output_index=index, item=item)
+    builder._begin()
+    whole = False
+    try:
+        with _scope(draft, builder):
+            yield builder
+        whole = draft.ending is None
+    finally:
+        builder._end(whole)
+        draft.emit("response.output_item.done", output_index=index, item=item)

@@ -1,0 +1,93 @@
+"""Values to and from the wire: JSON, event frames, data URLs and the `openai` package's models."""
+
+import base64
+import json
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from urllib.parse import unquote_to_bytes
+
+import msgspec
+
+from tutorium.responses.server.errors import BadRequest
+from tutorium.responses.wire import Json
+
+_LAST_FRAMES = tuple(
+    f"event: response.{ending}\n".encode() for ending in ("completed", "failed", "incomplete")
+)
+
+
+class _Model(Protocol):
+    @classmethod
+    def model_validate(cls, value: Any, /) -> Self: ...
+
+
+M = TypeVar("M", bound=_Model)
+
+
+def _dump_model(value: Any) -> Any:
+    if not hasattr(value, "model_dump"):
+        raise TypeError(f"{type(value).__name__} has no JSON form")
+    return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+
+
+_encoder = msgspec.json.Encoder(enc_hook=_dump_model)
+
+
+def encode(value: object) -> bytes:
+    """JSON in UTF-8. Half of a surrogate pair, which UTF-8 cannot hold, becomes U+FFFD."""
+    try:
+        return _encoder.encode(value)
+    except UnicodeEncodeError:
+        text = json.dumps(msgspec.to_builtins(value, enc_hook=_dump_model), ensure_ascii=False)
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def to_wire(value: object) -> Any:
+    """A copy as plain JSON values. Models of the `openai` package may stand at any depth."""
+    return msgspec.json.decode(encode(value))
+
+
+def from_wire(model: type[M], value: Json) -> M:
+    """A response or an item as the given model of the `openai` package."""
+    return model.model_validate(value)
+
+
+def frame(kind: str, number: int, fields: Json) -> bytes:
+    event = encode({"type": kind, "sequence_number": number, **fields})
+    return b"event: %b\ndata: %b\n\n" % (kind.encode(), event)
+
+
+def last_frame(response: Json, number: int) -> bytes:
+    ending = "failed" if response["status"] == "cancelled" else response["status"]
+    return frame(f"response.{ending}", number, {"response": response})
+
+
+def is_last(encoded: bytes) -> bool:
+    return encoded.startswith(_LAST_FRAMES)
+
+
+class DataUrl(NamedTuple):
+    """The content of a `data:` URL. `str()` of it is the URL."""
+
+    media_type: str
+    data: bytes
+
+    @classmethod
+    def parse(cls, url: str) -> Self | None:
+        """None for any other kind of URL. A damaged one raises `BadRequest`."""
+        if url[:5].lower() != "data:":
+            return None
+        head, comma, body = url[5:].partition(",")
+        if not comma:
+            raise BadRequest("A data URL has no comma before its data.")
+        media_type, *parameters = (part.strip() for part in head.lower().split(";"))
+        data = unquote_to_bytes(body)
+        if "base64" in parameters:
+            data = b"".join(data.split())
+            try:
+                data = base64.b64decode(data + b"=" * (-len(data) % 4), validate=True)
+            except ValueError:
+                raise BadRequest("A data URL's data is not valid base64.") from None
+        return cls(media_type or "text/plain", data)
+
+    def __str__(self) -> str:
+        return f"data:{self.media_type};base64,{base64.b64encode(self.data).decode()}"

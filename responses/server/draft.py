@@ -1,0 +1,87 @@
+"""A response being written: its snapshot, its numbered events, and the rules of their order.
+
+Nothing here waits. Every value that a handler passes is copied as JSON before it is kept, so a
+snapshot can always be encoded, whatever the handler did.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from tutorium.responses.server.codec import frame, last_frame, to_wire
+from tutorium.responses.server.errors import ProtocolError
+from tutorium.responses.wire import Json
+
+MAX_EVENT_BYTES = 128 * 2**20  # of one response, so that a handler in a loop ends
+RUNNING = ("queued", "in_progress")
+
+
+def failure(message: str, code: str = "server_error") -> Json:
+    return {"status": "failed", "error": {"code": code, "message": message}}
+
+
+def cancellation() -> Json:
+    return {"status": "cancelled", "output": []}
+
+
+def ended(response: Json, ending: Json) -> Json:
+    """The final form of a response, given the fields that say how it ended."""
+    final: Json = response | {"error": None, "incomplete_details": None} | ending
+    final["completed_at"] = int(time.time()) if final["status"] == "completed" else None
+    final["output"] = [
+        item | {"status": "incomplete"} if item.get("status") == "in_progress" else item
+        for item in final["output"]
+    ]
+    return final
+
+
+class Draft:
+    def __init__(self, response: Json, on_frame: Callable[[bytes], None]) -> None:
+        self.response = response
+        self.ending: Json | None = None  # set once no more may be written
+        self.count = 0
+        self.scopes: list[object] = []  # the open builders, outermost first
+        self.unjoined: Callable[[], None] | None = None  # puts open text into the response
+        self._on_frame = on_frame
+        self._bytes = 0
+        self._finished = False
+
+    def start(self) -> None:
+        if self.count:
+            return
+        self.emit("response.created", response=self.response)
+        if self.response["status"] == "queued":
+            self.emit("response.queued", response=self.response)
+        self.response["status"] = "in_progress"
+        self.emit("response.in_progress", response=self.response)
+
+    def expect(self, innermost: object | None) -> None:
+        """Raise unless the handler may write now, directly inside that builder."""
+        if self.ending is not None:
+            raise ProtocolError("the response has ended")
+        if innermost is not None and innermost not in self.scopes:
+            raise ProtocolError("a builder was used outside its `async with` block")
+        if self.scopes and self.scopes[-1] is not innermost:
+            raise ProtocolError("the open item or part must end first")
+        if self._bytes > MAX_EVENT_BYTES:
+            raise ProtocolError(f"the response's events are over {MAX_EVENT_BYTES} bytes")
+
+    def emit(self, kind: str, /, **fields: Any) -> None:
+        if not self._finished:
+            self._send(frame(kind, self.count, fields))
+
+    def snapshot(self) -> Json:
+        if self.unjoined:
+            self.unjoined()
+        copy: Json = to_wire(self.response)
+        return copy
+
+    def finish(self, final: Json) -> None:
+        self.ending = self.ending or final
+        self._finished = True
+        self._send(last_frame(final, self.count))
+
+    def _send(self, encoded: bytes) -> None:
+        self.count += 1
+        self._bytes += len(encoded)
+        self._on_frame(encoded)

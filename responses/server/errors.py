@@ -1,0 +1,95 @@
+"""What a handler raises to refuse a request, and what the kit raises at a handler."""
+
+import logging
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from tutorium.responses.wire import Json
+
+logger = logging.getLogger("tutorium.responses.server")
+
+GENERIC_FAILURE = "The server could not finish the response."
+
+
+class ApiError(Exception):
+    """A refusal with any HTTP status. Its message is shown to the caller."""
+
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        *,
+        code: str | None = None,
+        param: str | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
+        self.type = "server_error" if status >= 500 else "invalid_request_error"
+        self.code = code or self.type
+        self.param = param
+        self.headers = dict(headers or {})
+
+    def payload(self) -> Json:
+        return {"type": self.type, "code": self.code, "message": self.message, "param": self.param}
+
+
+class BadRequest(ApiError):
+    def __init__(self, message: str, *, code: str | None = None, param: str | None = None) -> None:
+        super().__init__(400, message, code=code, param=param)
+
+
+class NotFound(ApiError):
+    def __init__(self, message: str, *, code: str = "not_found", param: str | None = None) -> None:
+        super().__init__(404, message, code=code, param=param)
+
+
+class ValidationError(BadRequest):
+    """Faults by JSON path, such as `{"$.input[0].role": "expected a string"}`."""
+
+    def __init__(self, faults: Mapping[str, str]) -> None:
+        self.faults = dict(faults)
+        message = "; ".join(f"{path}: {fault}" for path, fault in self.faults.items())
+        super().__init__(message, code="invalid_value", param=next(iter(self.faults), None))
+
+    def payload(self) -> Json:
+        details = [
+            {"type": self.type, "code": self.code, "message": fault, "param": path}
+            for path, fault in self.faults.items()
+        ]
+        return super().payload() | {"details": details}
+
+
+class ProtocolError(Exception):
+    """A handler wrote something that the protocol does not allow at that point."""
+
+
+class StorageFailure(ApiError):
+    def __init__(self) -> None:
+        super().__init__(500, "The server's storage failed.", code="storage_error")
+
+
+@contextmanager
+def storage() -> Iterator[None]:
+    """Turn whatever a seam raises into one refusal that gives nothing away."""
+    try:
+        yield
+    except ApiError:
+        raise
+    except Exception as error:
+        logger.warning("storage failed: %s", type(error).__name__)
+        raise StorageFailure from error
+
+
+def refusal_for(error: Exception) -> ApiError:
+    """What the caller is told of an exception. Any but an `ApiError` is logged, and hidden."""
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ApiError):
+        return error
+    # An exception's own text may quote a key or a caller's words; ours never does.
+    what = repr(error) if isinstance(error, ProtocolError) else type(error).__name__
+    logger.error("%s at\n%s", what, "".join(traceback.format_tb(error.__traceback__)))
+    return ApiError(500, GENERIC_FAILURE)

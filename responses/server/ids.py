@@ -1,0 +1,56 @@
+"""Ids: a prefix, `_`, an 18-character partition key, and 32 random characters.
+
+Responses that continue one another, and their items, share a key, so a store may shard on it.
+"""
+
+import hashlib
+import re
+import secrets
+
+from tutorium.responses.server.errors import BadRequest
+
+RESPONSE_PREFIX = "caresp"
+
+_ITEM_PREFIXES = {
+    "message": "msg",
+    "function_call": "fc",
+    "function_call_output": "fco",
+    "reasoning": "rs",
+    "file_search_call": "fs",
+    "web_search_call": "ws",
+    "code_interpreter_call": "ci",
+    "image_generation_call": "ig",
+    "mcp_call": "mcp",
+    "mcp_list_tools": "mcpl",
+    "custom_tool_call": "ctc",
+    "compaction": "cmp",
+    "azure_ai_search_call": "ais",
+    "azure_ai_search_call_output": "aiso",
+}
+# The second form is an older one, whose key is its last 16 characters.
+_ID = re.compile(r"([a-z]+)_(?:([A-Za-z0-9]{18})[A-Za-z0-9]{32}|[A-Za-z0-9]{32}([A-Za-z0-9]{16}))")
+
+
+def partition_key(name: str) -> str:
+    """The key that an id carries. Any other name is hashed to one."""
+    if found := _ID.fullmatch(name):
+        return found[2] or found[3] + "00"
+    return hashlib.sha256(name.encode()).hexdigest()[:16] + "00"
+
+
+def new_response_id(relative: str | None) -> str:
+    key = partition_key(relative) if relative else secrets.token_hex(8) + "00"
+    return f"{RESPONSE_PREFIX}_{key}{secrets.token_hex(16)}"
+
+
+def new_item_id(item_type: str, response_id: str) -> str:
+    prefix = _ITEM_PREFIXES.get(item_type, "item")
+    return f"{prefix}_{partition_key(response_id)}{secrets.token_hex(16)}"
+
+
+def checked_response_id(value: str, param: str) -> str:
+    found = _ID.fullmatch(value)
+    if not found or found[1] != RESPONSE_PREFIX:
+        message = f"{param} is not the id of a response of this server."
+        raise BadRequest(message, code="invalid_parameters", param=param)
+    return value

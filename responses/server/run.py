@@ -1,0 +1,232 @@
+"""One response, from its handler's start to its last event.
+
+- A run outlives its request, and only `stop` cancels its handler.
+- The last event is sent after the write that it reports.
+- The first ending to reach the store stands. If another process ended the response, the handler
+  is cancelled and the stream reports that ending.
+- A foreground response is written once, at its end. A background one is written before it is
+  accepted, and again and again while it runs, which renews its lease.
+"""
+
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from math import inf
+
+import msgspec
+import trio
+
+from tutorium.responses.server.archive import Archive, key_of
+from tutorium.responses.server.codec import to_wire
+from tutorium.responses.server.context import Context, Handler
+from tutorium.responses.server.draft import Draft, cancellation, ended, failure
+from tutorium.responses.server.errors import (
+    ApiError,
+    ProtocolError,
+    StorageFailure,
+    refusal_for,
+    storage,
+)
+from tutorium.responses.server.request import Creation
+from tutorium.responses.server.seams import Record
+from tutorium.responses.server.settings import Settings
+from tutorium.responses.server.stream import Stream
+from tutorium.responses.wire import Json
+
+SAVE_SECONDS = 5
+RETRY_SECONDS = 0.5
+PUBLISH_SECONDS = 0.02  # frames within this time share a write to the event log
+READER_SECONDS = 10  # for a foreground stream's reader to begin
+FRAMES_PER_WRITE = 1_000
+
+_FAILURE_CODES = {429: "rate_limit_exceeded", 400: "invalid_prompt"}
+
+
+def id_taken() -> ApiError:
+    return ApiError(409, "A response with that id exists.", param="x-agent-response-id")
+
+
+class Run:
+    def __init__(
+        self, context: Context, creation: Creation, archive: Archive, settings: Settings
+    ) -> None:
+        self.context = context
+        self.key = key_of(context.caller, context.response_id)
+        self.background: bool = creation.echo["background"]
+        self.accepted = trio.Event()  # it has started, or it never will: see `refusal`
+        self.finished = trio.Event()
+        self.refusal: ApiError | None = None
+        self._creation, self._archive, self._settings = creation, archive, settings
+        self._draft = Draft(creation.response(context.response_id), self._on_frame)
+        earlier = [response["id"] for response in context.earlier]
+        replayable = self.background and creation.stream
+        self._record = Record({}, to_wire(context.input), earlier, replayable)
+        self._final: Json | None = None
+        self._frames: list[bytes] = []
+        self._published = 0
+        self._readers = trio.lowlevel.ParkingLot()
+        self._scope = trio.CancelScope()
+        self._stopped: Json | None = None
+        self._started = trio.Event()
+        self._handled = trio.Event()
+
+    def snapshot(self) -> Json:
+        return self._final or self._draft.snapshot()
+
+    def stop(self, ending: Json) -> None:
+        """Cancel the handler, and end the response so. Does nothing once the handler has ended."""
+        if not self._handled.is_set():
+            self._stopped = self._stopped or ending
+            self._scope.cancel()
+
+    def expect_reader(self) -> None:
+        """A client that leaves before the body begins is noticed only by its absence."""
+        self._scope.relative_deadline = READER_SECONDS
+
+    async def read(self, after: int, seconds: float) -> AsyncGenerator[bytes, None]:
+        """Yield the frames numbered above `after`, and nothing after `seconds` of silence."""
+        position = after + 1
+        self._scope.deadline = inf
+        while True:
+            if position < len(self._frames):
+                frames = self._frames[position : position + FRAMES_PER_WRITE]
+                position += len(frames)
+                yield b"".join(frames)
+            elif self._final is not None:
+                return
+            else:
+                with trio.move_on_after(seconds) as silence:
+                    await self._readers.park()
+                if silence.cancelled_caught:
+                    yield b""
+
+    async def main(self, handler: Handler) -> None:
+        """Ignores outside cancellation, so that an ending is always stored."""
+        with trio.CancelScope(shield=True):
+            async with trio.open_nursery() as tasks:
+                tasks.start_soon(self._handle, handler)
+                if await self._accept():
+                    if self.background:
+                        tasks.start_soon(self._renew_lease)
+                        tasks.start_soon(self._hear_cancellation)
+                    if self._record.replayable:
+                        tasks.start_soon(self._keep_publishing)
+                    await self._handled.wait()
+                    await self._finish()
+                tasks.cancel_scope.cancel()
+            if self._record.replayable and self._final is not None:
+                with trio.move_on_after(SAVE_SECONDS):
+                    while not await self._publish():  # noqa: ASYNC110
+                        await trio.sleep(RETRY_SECONDS)
+            self.finished.set()
+
+    def _on_frame(self, frame: bytes) -> None:
+        self._started.set()
+        if self._creation.stream:
+            self._frames.append(frame)
+            self._readers.unpark_all()
+
+    async def _handle(self, handler: Handler) -> None:
+        draft = self._draft
+        try:
+            with self._scope:
+                await handler(self.context, Stream(draft))
+            if self._scope.cancel_called:
+                draft.ending = self._stopped or cancellation()
+            elif draft.scopes:
+                raise ProtocolError("the handler returned while an item was open")
+            draft.ending = draft.ending or {"status": "completed"}
+            draft.start()
+        except Exception as error:
+            refusal = refusal_for(error)
+            code = _FAILURE_CODES.get(refusal.status, "server_error")
+            draft.ending = self._stopped or failure(refusal.message, code)
+            if not draft.count:
+                self.refusal = refusal
+        self._started.set()
+        self._handled.set()
+
+    async def _accept(self) -> bool:
+        awaited = self.background or self._creation.stream
+        with trio.move_on_after(self._settings.start_seconds if awaited else inf):
+            await self._started.wait()
+        if self.refusal is None:
+            self._draft.start()
+            if self.background:
+                try:
+                    await self._create(self._draft.snapshot())
+                except ApiError as error:
+                    self.refusal = error
+        self.accepted.set()
+        return self.refusal is None
+
+    async def _create(self, response: Json) -> None:
+        record = msgspec.structs.replace(self._record, response=response)
+        lease_seconds = self._settings.lease_seconds
+        with storage(), trio.fail_after(SAVE_SECONDS):
+            if not await self._archive.store.create(self.context.caller, record, lease_seconds):
+                raise id_taken()
+
+    async def _update(self, response: Json) -> bool:
+        lease_seconds = self._settings.lease_seconds
+        with storage(), trio.fail_after(SAVE_SECONDS):
+            return await self._archive.store.update(self.context.caller, response, lease_seconds)
+
+    async def _finish(self) -> None:
+        assert self._draft.ending is not None
+        final = ended(self._draft.snapshot(), self._draft.ending)
+        try:
+            if self.background:
+                final = await self._store_ending(final)
+            elif final["store"]:
+                await self._create(final)
+        except ApiError:
+            error = StorageFailure()
+            final = ended(final, failure(error.message, error.code))
+            if not self.background and not self._creation.stream:
+                self.refusal = error
+        self._final = final
+        self._draft.finish(final)
+
+    async def _store_ending(self, final: Json) -> Json:
+        """Return the ending that stands. Nobody will ask again, so a failure is retried."""
+        with trio.move_on_after(min(SAVE_SECONDS, self._settings.lease_seconds)):
+            while True:
+                with suppress(StorageFailure):
+                    if await self._update(final):
+                        return final
+                    stored = await self._archive.get(self.context.caller, [final["id"]])
+                    if stored:
+                        return stored[0].response
+                    self._published = self._draft.count + 1  # deleted: its log must stay gone
+                    return ended(final, cancellation())
+                await trio.sleep(RETRY_SECONDS)
+        raise StorageFailure
+
+    async def _renew_lease(self) -> None:
+        """Also keeps the snapshot that other processes see fresh."""
+        while True:
+            await trio.sleep(self._settings.lease_seconds / 5)
+            with suppress(StorageFailure):
+                if not await self._update(self._draft.snapshot()):
+                    self.stop(cancellation())
+
+    async def _hear_cancellation(self) -> None:
+        while True:
+            with suppress(StorageFailure), storage():
+                await self._archive.cancellation.wait(self.key)
+                return self.stop(cancellation())
+            await trio.sleep(RETRY_SECONDS)
+
+    async def _keep_publishing(self) -> None:
+        while True:
+            if self._published == len(self._frames):
+                await self._readers.park()
+            await trio.sleep(PUBLISH_SECONDS if await self._publish() else RETRY_SECONDS)
+
+    async def _publish(self) -> bool:
+        with suppress(StorageFailure), storage():
+            while frames := self._frames[self._published : self._published + FRAMES_PER_WRITE]:
+                await self._archive.events.append(self.key, self._published, frames)
+                self._published += len(frames)
+            return True
+        return False
