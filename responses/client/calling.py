@@ -9,7 +9,7 @@ import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 
 import httpx
 import trio
@@ -27,8 +27,9 @@ from tutorium.responses.client.sse import MAX_EVENT_BYTES, EventFramer
 from tutorium.responses.client.transport import DirectTransport
 from tutorium.responses.wire import Json
 
-MAX_ERROR_BYTES = 64 * 1024
-_ERROR_BODY_SECONDS = 5
+_SMALL_BODY_BYTES = 64 * 1024
+_SMALL_BODY_SECONDS = 5
+_BROKEN = (httpx.TransportError, ssl.SSLError)
 _HEADERS = {
     "accept": "text/event-stream, application/json",
     "accept-encoding": "identity",
@@ -86,13 +87,37 @@ class _HttpModel:
         try:
             if self._endpoint.api == "chat":
                 return await self._chat(request, key, on_event)
-            decoder = ResponsesDecoder(on_event, request, self._endpoint.context_tokens)
-            return await self._post(request, key, decoder)
+            return await self._responses(request, key, on_event)
         except ModelError as error:
             query = [value for name, value in self._url.params.items() if name != "api-version"]
             error.args = (redacted(str(error), [key, *query]),)
             error.__cause__ = error.__context__ = None
             raise
+
+    async def _responses(
+        self, request: Json, key: str, on_event: Callable[[ModelEvent], None]
+    ) -> Completed:
+        decoder = ResponsesDecoder(on_event, request)
+        result = await self._post(request, key, decoder)
+        if decoder.like_llama_cpp and (usage := result.usage):
+            # It also calls an answer completed that filled its window. Windows are round numbers,
+            # so there is seldom cause to ask.
+            total = usage.input_tokens + usage.output_tokens
+            if total and total % 256 == 0 and total == await self._window(request, key):
+                raise ModelError("output_truncated", "the model's window is full", usage=usage)
+        return result
+
+    async def _window(self, request: Json, key: str) -> object:
+        """The size of a llama.cpp server's window, or None if this server does not tell."""
+        path = self._url.path.removesuffix("/responses").removesuffix("/v1") + "/props"
+        url = self._url.copy_with(path=path).copy_set_param("model", request.get("model"))
+        with trio.move_on_after(_SMALL_BODY_SECONDS), suppress(ModelError, *_BROKEN):
+            response = await self._transport.handle_async_request(self._request(url, key, Flow()))
+            assert isinstance(response.stream, httpx.AsyncByteStream)
+            async with aclosing(response.stream) as stream:
+                properties = as_object(loads(await _small_body(stream)))
+            return as_object(properties.get("default_generation_settings")).get("n_ctx")
+        return None
 
     async def _chat(
         self, request: Json, key: str, on_event: Callable[[ModelEvent], None]
@@ -110,9 +135,10 @@ class _HttpModel:
 
     async def _post(self, body: Json, key: str, decoder: Decoder) -> Completed:
         flow = Flow()
+        post = self._request(self._url, key, flow, dumps(body))
         try:
-            response = await self._transport.handle_async_request(self._request(body, key, flow))
-        except (httpx.TransportError, ssl.SSLError) as error:
+            response = await self._transport.handle_async_request(post)
+        except _BROKEN as error:
             raise self._broken(error) from None
         stream = response.stream
         assert isinstance(stream, httpx.AsyncByteStream)
@@ -128,12 +154,14 @@ class _HttpModel:
         finally:
             await stream.aclose()
 
-    def _request(self, body: Json, key: str, flow: Flow) -> httpx.Request:
+    def _request(
+        self, url: httpx.URL, key: str, flow: Flow, body: bytes | None = None
+    ) -> httpx.Request:
         return httpx.Request(
-            "POST",
-            self._url,
+            "POST" if body else "GET",
+            url,
             headers=_HEADERS | auth_headers(self._endpoint, self._url, key),
-            content=dumps(body),
+            content=body,
             extensions={"timeout": self._timeouts, "flow": flow},
         )
 
@@ -155,7 +183,7 @@ class _HttpModel:
             for data in framer.feed(b"\n\n"):  # a last event that lacks its blank line
                 if result := decoder.event(data):
                     return result
-        except (httpx.TransportError, ssl.SSLError) as error:
+        except _BROKEN as error:
             return decoder.end(self._broken(error))
         except ModelError:
             decoder.flush()
@@ -175,17 +203,23 @@ async def _refusal(status: int, stream: httpx.AsyncByteStream) -> ModelError:
     if status < 400:
         detail = f"HTTP {status}: redirects are not followed; set the model URL to the new address"
         return ModelError("rejected", detail, status=status)
-    data = b""
-    with trio.move_on_after(_ERROR_BODY_SECONDS), suppress(httpx.TransportError, ssl.SSLError):
-        async for piece in stream:
-            data += piece
-            if len(data) > MAX_ERROR_BYTES:
-                break
+    data = await _small_body(stream)
     try:
         body = loads(data)
     except ModelError:
         body = data.decode(errors="replace")
     return provider_error(body, status)
+
+
+async def _small_body(stream: httpx.AsyncByteStream) -> bytes:
+    """As much as comes, within bounds."""
+    data = b""
+    with trio.move_on_after(_SMALL_BODY_SECONDS), suppress(*_BROKEN):
+        async for piece in stream:
+            data += piece
+            if len(data) > _SMALL_BODY_BYTES:
+                break
+    return data
 
 
 def _whole(data: bytes, decoder: Decoder) -> Completed:

@@ -24,14 +24,12 @@ class Endpoint:
     """A provider. Raises `ValueError` for settings that cannot work.
 
     `key` may be a function, called before each request, that returns a token: it should cache.
-    A plain function runs in a thread. `context_tokens` is the server's window, which is needed
-    only to notice that llama.cpp or Ollama cut an answer because the window was full.
+    A plain function runs in a thread.
     """
 
     url: str
     key: str | Callable[[], str | Awaitable[str]] | None = field(default=None, repr=False)
     api: Literal["responses", "chat"] = "responses"
-    context_tokens: int | None = None
     connect_timeout: float = 10
     read_timeout: float = 120
 

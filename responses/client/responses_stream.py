@@ -42,12 +42,10 @@ _decode_delta = msgspec.json.Decoder(_Delta).decode
 
 
 class ResponsesDecoder(Decoder):
-    def __init__(
-        self, on_event: Callable[[ModelEvent], None], request: Json, context_tokens: int | None
-    ) -> None:
+    def __init__(self, on_event: Callable[[ModelEvent], None], request: Json) -> None:
         super().__init__(on_event)
         self._max_output_tokens: int | None = request.get("max_output_tokens")
-        self._context_tokens = context_tokens
+        self.like_llama_cpp = False
         self._created = False
         self._kinds: list[object] = []  # by slot
         self._open: set[int] = set()
@@ -96,6 +94,7 @@ class ResponsesDecoder(Decoder):
         elif kind in ("response.created", "response.in_progress"):
             self._begin(response)
         elif kind in _ENDS:
+            self.like_llama_cpp = "sequence_number" not in event
             return self._finish(response, kind.removeprefix("response."))
         elif kind in ("error", "response.error") or (not kind and event.get("error")):
             raise provider_error(response if response.get("error") else event)
@@ -162,13 +161,14 @@ class ResponsesDecoder(Decoder):
             return None
         if usage and self._ran_out(usage):
             raise ModelError("output_truncated", "the response used all its tokens", usage=usage)
-        return Completed(usage, tuple(as_objects(response.get("output"))))
+        output = as_objects(response.get("output"))
+        for slot, item in enumerate(output):
+            if slot in self._open and self._kinds[slot] == item.get("type"):
+                self._emit(ItemDone(slot, item))  # the server gave it no event of its own
+        return Completed(usage, tuple(output))
 
     def _ran_out(self, usage: Usage) -> bool:
         """llama.cpp and Ollama call a truncated response completed."""
-        # Only an exact fit counts: a total past the window shows that the true window is larger.
-        if usage.input_tokens + usage.output_tokens == self._context_tokens:
-            return True
         limit = self._max_output_tokens
         if not limit:
             return False

@@ -3,7 +3,7 @@
 import pytest
 
 from support.calling import REQUEST, ask, attempt, sse
-from support.fake_model import Status, error
+from support.fake_model import Cut, Reply, Status, error
 from tutorium.responses.client import Endpoint, open_model
 from tutorium.responses.wire import Usage, function_call, function_call_output, message
 
@@ -150,6 +150,12 @@ async def test_tool_call_quirks(fake, name):
     items = (await ask(fake.url, REQUEST | {"input": history}, api="chat")).items
     assert [(i["name"], i["arguments"]) for i in items] == [("a", '{"x": 1}'), ("b", "{}")]
     assert len({item["call_id"] for item in items} - {"", "old"}) == 2
+
+
+async def test_a_drop_after_the_finish_reason_loses_only_the_usage(fake):
+    fake.script(Reply(chunk("stop", content="Hi"), Cut()))
+    outcome = await ask(fake.url, api="chat")
+    assert (outcome.text, outcome.result.usage) == ("Hi", None)
 
 
 async def test_azures_empty_first_chunk_and_usage_details(fake):

@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from support.calling import REQUEST, ask, sse
+from support.calling import ask, sse
 from support.fake_model import (
     OVERFLOW,
     PROMPT_FILTERED,
@@ -164,13 +164,19 @@ async def test_failed_responses(fake, response, fault):
             True,
         ),
         ({"usage": {"input_tokens": 4090, "output_tokens": 6}}, False),
-        ({"usage": {"input_tokens": 5000, "output_tokens": 6}}, True),
+        ({"usage": {"input_tokens": 2042, "output_tokens": 6}}, True),
     ],
 )
 async def test_completed_is_not_taken_on_trust(fake, response, whole):
+    fake.window = 4096
     fake.script(sse({"type": "response.completed", "response": response}))
-    failure = (await ask(fake.url, REQUEST, context_tokens=4096)).error
+    failure = (await ask(fake.url)).error
     assert failure is None if whole else failure.fault == "output_truncated"
+
+
+async def test_a_round_total_is_whole_on_a_server_that_tells_no_window(fake):
+    fake.script(Reply("Fine.", usage=(4090, 6)))
+    assert (await ask(fake.url)).result.usage == Usage(4090, 6)
 
 
 @pytest.mark.parametrize(

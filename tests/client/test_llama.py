@@ -43,7 +43,7 @@ async def test_the_token_limit(url, api):
 
 async def test_the_window_fills(url, api):
     padded = message("user", "word " * 205 + "\n" + text_of(ESSAY))
-    outcome = await ask(url, request(padded, limit=200), api=api, context_tokens=256)
+    outcome = await ask(url, request(padded, limit=200), api=api)
     assert outcome.error.fault == "output_truncated"
     assert outcome.error.usage.output_tokens < 200
 

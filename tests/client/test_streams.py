@@ -113,6 +113,13 @@ async def test_items_are_followed_when_ids_change_or_are_missing(fake):
     assert (outcome.deltas, outcome.error) == (["xx"], None)
 
 
+async def test_an_item_left_open_is_done_by_the_last_event(fake):
+    call = {"type": "function_call", "call_id": "c", "arguments": "{}"}
+    last = COMPLETED | {"response": {"output": [call]}}
+    fake.script(sse(item_event("added", 0, type="function_call"), last))
+    assert (await ask(fake.url)).items == [call]
+
+
 async def test_a_server_that_ignores_stream(fake, api):
     said = {"type": "message", "role": "assistant", "content": [{"text": "All at once"}]}
     body = {"id": "r", "output": [said]} if api == "responses" else {"choices": [{"message": said}]}
@@ -161,7 +168,7 @@ def test_fields_of_the_wrong_type_give_a_result_or_a_model_error(api):
         if api == "chat":
             events, decoder = chat_events, ChatDecoder(outcome.events.append, {"messages": []})
         else:
-            events, decoder = responses_events, ResponsesDecoder(outcome.events.append, {}, None)
+            events, decoder = responses_events, ResponsesDecoder(outcome.events.append, {})
         try:
             for event in events(reply, {"stream_options": {"include_usage": True}}):
                 if isinstance(event, dict):

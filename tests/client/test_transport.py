@@ -227,6 +227,8 @@ async def test_a_proxied_connection_is_reused(either, proxy, monkeypatch):
     assert len(proxy) == 1
 
 
+# httpcore drops the generator over a request's body when it is cancelled while sending.
+@pytest.mark.filterwarnings("ignore:Async generator 'http.*ByteStream")
 @pytest.mark.parametrize("route", ["direct", "proxied"])
 async def test_cancelled_calls_leave_nothing_behind(either, proxy, monkeypatch, route):
     if route == "direct":

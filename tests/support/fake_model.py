@@ -85,6 +85,7 @@ class FakeModel:
         self.default, self.apis, self.tls = default, apis, tls
         self.requests, self.heads, self.refused = [], [], []
         self.connections = 0
+        self.window = None  # what /props tells, as llama.cpp's does
         self._script = deque()
         self._sockets, self._streams = set(), set()
         self._lock = threading.Lock()
@@ -157,9 +158,18 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        window = self.server.fake.window
+        known = window and self.path.partition("?")[0] == "/props"
+        properties = {"default_generation_settings": {"n_ctx": window}}
+        self._send_status(Status(200, properties) if known else Status(404))
+
     def do_POST(self):
         fake = self.server.fake
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        length = int(self.headers.get("content-length", 1))
+        if len(data := self.rfile.read(length)) < length:
+            raise ConnectionResetError
+        body = json.loads(data)
         api = {"responses": "responses", "completions": "chat"}.get(
             self.path.partition("?")[0].rpartition("/")[2]
         )
