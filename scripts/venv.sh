@@ -4,6 +4,9 @@ venv=$root/.venv
 
 say() { printf '%s\n' "$*" >&2; }
 
+# Run a command, and show what it printed only if it fails.
+quietly() { output=$("$@" 2>&1) || { say "$output"; return 1; }; }
+
 # Sets $python to one that can run Tutorium. trio-asyncio does not import on 3.14 or later.
 find_python() {
     own=$root/.tools/python
@@ -12,7 +15,7 @@ find_python() {
             2>/dev/null && return
     done
     say "Tutorium needs Python 3.11 to 3.13. Installing 3.13 from conda-forge into $own."
-    "${PYTHON:-python3}" -m pip install --quiet --upgrade --target "$own-installer" py-rattler >&2
+    quietly "${PYTHON:-python3}" -m pip install --upgrade --target "$own-installer" py-rattler
     cp "$root/db/embedded_installer.py" "$own-installer/"
     "${PYTHON:-python3}" "$own-installer/embedded_installer.py" "$own" 'python 3.13.*'
 }
@@ -24,7 +27,7 @@ pip_install() {
         find_python
         set -- "$python" -m pip --python "$venv/bin/python" install "$@"
     fi
-    "$@" --quiet --disable-pip-version-check --no-deps --no-compile >&2
+    quietly "$@" --quiet --disable-pip-version-check --no-deps --no-compile
 }
 
 # prepare_venv LOCK: bring .venv up to date with that lock file and the source. Quick when it is.
