@@ -99,11 +99,14 @@ class _HttpModel:
     ) -> Completed:
         decoder = ResponsesDecoder(on_event, request)
         result = await self._post(request, key, decoder)
-        if decoder.like_llama_cpp and (usage := result.usage):
-            # It also calls an answer completed that filled its window. Windows are round numbers,
-            # so there is seldom cause to ask.
+        if usage := result.usage:
+            # llama.cpp calls an answer completed that filled its window. Its windows are round
+            # numbers, so there is seldom cause to ask.
             total = usage.input_tokens + usage.output_tokens
-            if total and total % 256 == 0 and total == await self._window(request, key):
+            suspect = decoder.like_llama_cpp and total > 0 and total % 256 == 0
+            if total == self._endpoint.context_tokens or (
+                suspect and total == await self._window(request, key)
+            ):
                 raise ModelError("output_truncated", "the model's window is full", usage=usage)
         return result
 

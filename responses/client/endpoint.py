@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 import httpx
@@ -24,12 +24,15 @@ class Endpoint:
     """A provider. Raises `ValueError` for settings that cannot work.
 
     `key` may be a function, called before each request, that returns a token: it should cache.
-    A plain function runs in a thread.
+    A plain function runs in a thread. `context_tokens` is the server's window: a response that
+    fills it exactly counts as truncated. llama.cpp is asked for its own.
     """
 
     url: str
     key: str | Callable[[], str | Awaitable[str]] | None = field(default=None, repr=False)
     api: Literal["responses", "chat"] = "responses"
+    context_tokens: int | None = None
+    _: KW_ONLY
     connect_timeout: float = 10
     read_timeout: float = 120
 

@@ -174,9 +174,10 @@ async def test_completed_is_not_taken_on_trust(fake, response, whole):
     assert failure is None if whole else failure.fault == "output_truncated"
 
 
-async def test_a_round_total_is_whole_on_a_server_that_tells_no_window(fake):
-    fake.script(Reply("Fine.", usage=(4090, 6)))
+async def test_a_server_that_tells_no_window_needs_it_given(fake):
+    fake.default = Reply("Fine.", usage=(4090, 6))
     assert (await ask(fake.url)).result.usage == Usage(4090, 6)
+    assert (await ask(fake.url, context_tokens=4096)).error.fault == "output_truncated"
 
 
 @pytest.mark.parametrize(
