@@ -1,6 +1,7 @@
 """Backs up and restores the `tutorium` schema, with PostgreSQL's own programs."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from tutorium.db.errors import StorageError, StorageUnavailable
 from tutorium.db.pool import CONNECT_SECONDS
 
 _MAGIC = b"PGDMP"
+# After the fixed fields and the database's name, the server's version: a sign, a length and text.
+_HEADER = re.compile(_MAGIC + rb".{48,}?\x00[^\x00]\x00\x00\x00(\d\d)[.a-z]", re.DOTALL)
 _INSPECT = """
     SELECT to_regnamespace('tutorium') IS NOT NULL,
            EXISTS (SELECT FROM pg_stat_activity
@@ -45,9 +48,13 @@ def dump(url: str, file: Path, report: Callable[[str], object]) -> None:
         draft.replace(file)
 
 
-def check_backup(file: Path) -> None:
-    if not _is_backup(file):
+def backup_major(file: Path) -> int:
+    """The major version of the PostgreSQL that `file` came from; an older one cannot load it."""
+    with file.open("rb") as source:
+        found = _HEADER.match(source.read(1024))
+    if not found:
         raise StorageError(f"{file} is not a backup made by `tutorium backup`")
+    return int(found[1])
 
 
 def load(url: str, file: Path, report: Callable[[str], object]) -> None:
@@ -60,12 +67,13 @@ def load(url: str, file: Path, report: Callable[[str], object]) -> None:
             "the database already holds Tutorium data, which a restore never overwrites;"
             " restore into a new data folder or an empty database"
         )
+    if (needed := backup_major(file)) > server.major:
+        raise StorageError(f"{file} needs PostgreSQL {needed} or later; this is {server.major}")
     program = find_programs(CLIENT, server.major, report=report) / "pg_restore"
     with file.open("rb") as source:
         contents = subprocess.run([program, "--list"], stdin=source, capture_output=True)
     if contents.returncode:
-        cause = _first_line(contents.stderr)
-        raise StorageError(f"{file} is damaged, or from a PostgreSQL after {server.major}: {cause}")
+        raise StorageError(f"{file} is damaged: {_first_line(contents.stderr)}")
     if b" TABLE tutorium migrations " not in contents.stdout:
         raise StorageError(f"{file} is a backup of some other program's database")
     with file.open("rb") as source:

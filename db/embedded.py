@@ -30,6 +30,7 @@ from tutorium.db import embedded_keeper
 from tutorium.db.embedded_keeper import ENDED, as_account, open_lock, reach, stop_server, try_lock
 from tutorium.db.embedded_programs import SERVER, find_programs
 from tutorium.db.errors import StorageError
+from tutorium.db.pool import OLDEST_SERVER
 
 _START_SECONDS = 600  # recovery after a crash may have much to replay
 _LOG_BYTES = 5_000_000
@@ -39,12 +40,17 @@ _PLAIN_SOCKET_FOLDER = re.compile(rb"[ -+\--~]{,85}")  # short, ASCII, and no co
 
 @contextmanager
 def embedded_postgres(
-    data_dir: Path, *, join: bool = False, report: Callable[[str], object] = lambda line: None
+    data_dir: Path,
+    *,
+    join: bool = False,
+    oldest: int = OLDEST_SERVER,
+    report: Callable[[str], object] = lambda line: None,
 ) -> Iterator[str]:
     """Start the server, or share the running one, and yield its URL; or raise `StorageError`.
 
     Only one process at a time may enter without `join`. The server stops when the last one has
-    left or died. Entering and leaving block, so do both outside `trio.run` or in a thread.
+    left or died. A new database gets at least the major version `oldest`. Entering and leaving
+    block, so do both outside `trio.run` or in a thread.
     """
     home = data_dir.expanduser().resolve() / "postgres"
     with ExitStack() as stack:
@@ -59,7 +65,7 @@ def embedded_postgres(
             fcntl.flock(users, fcntl.LOCK_SH)
             stack.callback(_leave, home, users)
             url = f"postgresql://tutorium@/postgres?host={quote(_socket_folder(home))}&port=5432"
-            _await_server(home, url, report)
+            _await_server(home, url, oldest, report)
         except OSError as error:
             cause = f"{error.strerror}: {error.filename}" if error.filename else error
             raise StorageError(f"cannot use the data folder {home.parent}: {cause}") from error
@@ -85,7 +91,7 @@ def _socket_folder(home: Path) -> str:
     return str(link)
 
 
-def _await_server(home: Path, url: str, report: Callable[[str], object]) -> None:
+def _await_server(home: Path, url: str, oldest: int, report: Callable[[str], object]) -> None:
     deadline = time.monotonic() + _START_SECONDS
     started = False
     with suppress(FileNotFoundError):
@@ -97,7 +103,7 @@ def _await_server(home: Path, url: str, report: Callable[[str], object]) -> None
             with open_lock(home, "keeper") as keeper:
                 unkept = try_lock(keeper)
                 if unkept and not started:
-                    _start_keeper(home, keeper, report)
+                    _start_keeper(home, keeper, oldest, report)
                     started, unkept = True, False
                     deadline = time.monotonic() + _START_SECONDS
             try:
@@ -120,11 +126,15 @@ def _cause(output: str) -> str:
     return causes[0] if causes else output.strip().rpartition("\n")[2]
 
 
-def _start_keeper(home: Path, keeper: IO[bytes], report: Callable[[str], object]) -> None:
+def _start_keeper(
+    home: Path, keeper: IO[bytes], oldest: int, report: Callable[[str], object]
+) -> None:
     data = home / "data"
     account = _server_account(home)
     stop_server(home)
-    programs = find_programs(SERVER, _major_version(data), account=account, report=report)
+    programs = find_programs(
+        SERVER, _major_version(data), oldest=oldest, account=account, report=report
+    )
     if not data.exists():
         _create_cluster(home, programs, keeper)
     if account and data.stat().st_uid != account[0]:

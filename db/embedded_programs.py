@@ -34,6 +34,7 @@ def find_programs(
     names: tuple[str, ...],
     major: int | None = None,
     *,
+    oldest: int = OLDEST_SERVER,
     account: tuple[int, int] | None = None,
     report: Callable[[str], object],
 ) -> Path:
@@ -42,7 +43,9 @@ def find_programs(
     for folder in _folders(names):
         if (version := _major_version(folder / names[0], account)) >= OLDEST_SERVER:
             versions.setdefault(version, folder)
-    major = major or max(versions, default=_INSTALLED_MAJOR)
+    if major is None:
+        newest = max(versions, default=0)
+        major = newest if newest >= oldest else max(oldest, _INSTALLED_MAJOR)
     if major in versions:
         return versions[major]
     folder = _install(major, report)

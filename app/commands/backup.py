@@ -1,10 +1,10 @@
 """`tutorium backup` and `tutorium restore`. Each returns the exit status."""
 
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 
-from tutorium.db.backup import check_backup, dump, load
+from tutorium.db.backup import backup_major, dump, load
 from tutorium.db.embedded import embedded_postgres, has_database
 from tutorium.db.errors import StorageError
 
@@ -13,7 +13,8 @@ def backup(file: Path, *, database_url: str | None, data_dir: Path) -> int:
     try:
         if not database_url and not has_database(data_dir):
             raise StorageError(f"{data_dir} holds no database; name the folder with --data-dir")
-        with _database(database_url, data_dir, join=True) as url:
+        embedded = embedded_postgres(data_dir, join=True, report=_report)
+        with nullcontext(database_url) if database_url else embedded as url:
             dump(url, file, _report)
     except StorageError as error:
         return _fail(str(error))
@@ -25,8 +26,8 @@ def backup(file: Path, *, database_url: str | None, data_dir: Path) -> int:
 
 def restore(file: Path, *, database_url: str | None, data_dir: Path) -> int:
     try:
-        check_backup(file)
-        with _database(database_url, data_dir, join=False) as url:
+        embedded = embedded_postgres(data_dir, oldest=backup_major(file), report=_report)
+        with nullcontext(database_url) if database_url else embedded as url:
             load(url, file, _report)
     except StorageError as error:
         return _fail(str(error))
@@ -34,10 +35,6 @@ def restore(file: Path, *, database_url: str | None, data_dir: Path) -> int:
         return _fail(f"cannot read {file}: {error.strerror}")
     print(f"Restored from {file}")
     return 0
-
-
-def _database(url: str | None, data_dir: Path, *, join: bool) -> AbstractContextManager[str]:
-    return nullcontext(url) if url else embedded_postgres(data_dir, join=join, report=_report)
 
 
 def _report(line: str) -> None:

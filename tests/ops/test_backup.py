@@ -92,6 +92,13 @@ def test_a_cut_backup_restores_nothing(original, database_url, tmp_path, capsys,
     assert contents(database_url) == {}
 
 
+def test_a_backup_from_a_newer_postgresql_says_so(original, database_url, tmp_path, capsys):
+    with psycopg.connect(database_url) as connection:
+        version = connection.info.parameter_status("server_version").encode()
+    (tmp_path / "new").write_bytes(original[1].read_bytes().replace(version, b"99" + version[2:]))
+    assert "needs PostgreSQL 99" in refusal(capsys, restore, tmp_path / "new", url=database_url)
+
+
 def test_mistakes_get_one_line_and_harm_no_file(original, database_url, tmp_path, capsys):
     folder, file, _ = original
     before = file.read_bytes()

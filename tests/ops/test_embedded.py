@@ -189,6 +189,15 @@ def test_only_programs_of_the_data_s_major_version_are_used(tmp_path, monkeypatc
     assert embedded_programs.find_programs(("postgres",), report=print).name == "17"
     assert embedded_programs.find_programs(("postgres",), 16, report=print).name == "16"
 
+    def install(major, report):
+        raise LookupError(major)
+
+    monkeypatch.setattr(embedded_programs, "_install", install)
+    with pytest.raises(LookupError, match="15"):
+        embedded_programs.find_programs(("postgres",), 15, report=print)
+    with pytest.raises(LookupError, match="18"):
+        embedded_programs.find_programs(("postgres",), oldest=18, report=print)
+
 
 @pytest.mark.skipif(not os.environ.get("TUTORIUM_TEST_SLOW"), reason="needs TUTORIUM_TEST_SLOW=1")
 @pytest.mark.timeout(600)
