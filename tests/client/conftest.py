@@ -9,7 +9,7 @@ from support.fake_model import FakeModel
 
 @pytest.fixture(autouse=True)
 def no_proxy(request, monkeypatch):
-    if request.path.name != "test_llama.py":  # which downloads
+    if not request.path.name.startswith("test_llama"):  # which download
         for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
             monkeypatch.delenv(name)
 
