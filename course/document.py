@@ -42,5 +42,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     fingerprint: str
     hosted: bool = False  # put by a host, so no folder decides its fate
     document: Document | None = None
+    # A host's page as it reads under each `show`, where that differs. A file is just read again.
+    shown: dict[str, Document] = {}
     left_out: str | None = None  # why there is no document
     hidden: bool = False  # left out on purpose, not for being unreadable

@@ -1,18 +1,11 @@
 """Stored course pages and vectors. What a page's entry holds is not this layer's business."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from tutorium.db.pool import Database
 from tutorium.db.queries import load_queries
 
 _SQL = load_queries("course")
-
-
-class PageRow(NamedTuple):
-    id: str
-    fingerprint: str
-    entry: str
 
 
 async def course_versions(database: Database, ids: Sequence[str]) -> dict[str, str]:
@@ -44,12 +37,13 @@ class CourseStore:
         rows = await self._database.execute(_SQL["entries"], {"course": self._id, "ids": list(ids)})
         return [entry for (entry,) in rows]
 
-    async def put_pages(self, pages: Sequence[PageRow]) -> None:
+    async def put_pages(self, pages: Sequence[tuple[str, str, str]]) -> None:
+        """Each page is an id, a fingerprint and an entry."""
         values = {
             "course": self._id,
-            "ids": [page.id for page in pages],
-            "fingerprints": [page.fingerprint for page in pages],
-            "entries": [page.entry for page in pages],
+            "ids": [id for id, _, _ in pages],
+            "fingerprints": [fingerprint for _, fingerprint, _ in pages],
+            "entries": [entry for _, _, entry in pages],
         }
         await self._database.execute(_SQL["put_pages"], values)
 

@@ -1,0 +1,94 @@
+"""Markdown in the dialects of common site generators, reduced to plain Markdown."""
+
+import re
+import tomllib
+from typing import Any
+
+import yaml
+
+from tutorium.course.formats import Draft
+from tutorium.course.formats.boxes import without_boxes
+from tutorium.course.formats.fences import mask_code
+from tutorium.course.formats.marks import Masks
+from tutorium.course.formats.source import without_marked
+from tutorium.course.formats.tags import without_tags
+from tutorium.course.labels import Censor, kind_of_name
+
+MAX_FRONT_MATTER_CHARS = 20_000
+
+_OPENING = re.compile(r"\s*(---|\+\+\+)-*[ \t]*\n")
+_CLOSING = re.compile(r"^(?:---+|\+\+\+|\.\.\.)[ \t]*$", re.MULTILINE)
+_FIELD = re.compile(r"^[ \t]*([\w-]+)[ \t]*[:=][ \t]*(.*)$", re.MULTILINE)
+_HEADING_ATTRIBUTES = re.compile(r"^(#{1,6} .*?) ?\{([#.:-][^{}\n]*)\} *$", re.MULTILINE)
+_IMAGE = re.compile(r"!\[([^\[\]]{0,2000})\]\([^()]*(?:\([^()]*\)[^()]*)?\)(\{[^{}]{0,2000}\})?")
+_SPAN = re.compile(r"\[([^\[\]]{0,2000})\]\{([#.][^{}\n]*)\}")
+_NOISE = re.compile(
+    r"^import (?:[^\n]*|\{[^{}]*\}) from ['\"].*$|^import ['\"].*$"  # MDX
+    r"|^export (?:const|default|function) .*(?:\n.+)*"
+    r"|^\[[^\]\n]*\]: *(?:#|<>)(?: .*)?$"  # a link definition used as a comment
+    r"|^\([\w-]+\)=$"  # a MyST target
+    r"|\{\{#[^{}\n]*\}\}|\{:[^{}\n]*\}",
+    re.MULTILINE,
+)
+# reveal.js and remark: all that follows, to the end of the slide.
+_SLIDE_NOTES = re.compile(r"^\?\?\?[ \t]*$(?s:.*?)(?=^---|\Z)", re.MULTILINE)
+_REVEAL_NOTES = re.compile(r"^Notes?:(?s:.*?)(?=^---|\Z)", re.MULTILINE)
+
+
+def read(text: str, censor: Censor, extension: str = "md") -> Draft:
+    fields, text = front_matter(text)
+    masks = Masks()
+    text = mask_code(without_marked(text, censor), masks, censor, markup=True)
+    text = without_boxes(without_tags(text, masks, censor), censor)
+    is_deck = len(re.findall(r"^\n---+\n", text, re.MULTILINE)) >= 2
+    for notes in (_SLIDE_NOTES, _REVEAL_NOTES) if is_deck else (_SLIDE_NOTES,):
+        text = notes.sub(lambda note: "\n" if censor.hides("notes") else note[0], text)
+    anchors = {}
+
+    def heading(match: re.Match[str]) -> str:
+        if given := re.search(r"#([\w-]+)", match[2]):
+            anchors[masks.restore(match[1]).strip("# ")] = given[1]
+        kinds = [kind_of_name(name) for name in re.findall(r"\.([\w-]+)", match[2])]
+        # Named so that the section is found and dropped with all others of its kind.
+        label = {"solutions": "Solution: ", "notes": "Instructor notes: "}
+        prefix = next((label.get(kind, label["notes"]) for kind in kinds if kind), "")
+        return match[1].replace(" ", f" {prefix}", 1)
+
+    def span(match: re.Match[str]) -> str:
+        names = re.findall(r"\.([\w-]+)", match[2])
+        return "" if censor.hides(*map(kind_of_name, names)) else match[1]
+
+    text = _HEADING_ATTRIBUTES.sub(heading, text)
+    text = _NOISE.sub("", _SPAN.sub(span, _IMAGE.sub(_picture, text)))
+    return Draft(masks.restore(text), fields=fields, anchors=anchors)
+
+
+def _picture(image: re.Match[str]) -> str:
+    described = re.search(r"""alt=(["'])(.*?)\1""", image[2] or "", re.DOTALL)
+    words = " ".join((image[1] or (described[2] if described else "")).split())
+    return f"(Picture: {words})" if words else ""
+
+
+def front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """The fields and the body. `hidden: true` is honoured even if the rest is broken."""
+    opening = _OPENING.match(text)
+    if opening is None or not re.match(r"\s*(?:#.*\n)*\s*[\w-]+ *[:=]|---", text[opening.end() :]):
+        return {}, text
+    closing = _CLOSING.search(text, opening.end(), MAX_FRONT_MATTER_CHARS)
+    if closing and not re.search(r"\n\n#+ .*\n\n", text[: closing.start()]):
+        block, body = text[opening.end() : closing.start()], text[closing.end() :]
+    else:
+        block = re.split(r"\n(?![\w-]+ *[:=]| +\S)", text[opening.end() :], maxsplit=1)[0]
+        body = text[opening.end() + len(block) :]
+    try:
+        # BaseLoader leaves every value as text, so the title "No" or "3.10" survives.
+        is_toml = opening[1] == "+++"
+        fields = tomllib.loads(block) if is_toml else yaml.load(block, yaml.BaseLoader)
+    except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        fields = {
+            key: re.sub(r"\s+#.*", "", value).strip(" \t'\"“”‘’")
+            for key, value in _FIELD.findall(block)
+        }
+    return {str(key).lower(): value for key, value in fields.items()}, body

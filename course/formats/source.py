@@ -1,0 +1,59 @@
+"""Source code, and the comments by which graders such as nbgrader mark solutions in it."""
+
+import re
+
+from tutorium.course.formats import Draft
+from tutorium.course.formats.marks import fenced
+from tutorium.course.labels import Censor, kind_of_label
+
+PIECE_CHARS = 1200
+
+_SECRET = r"(?:(?:MODEL )?SOLUTIONS?|ANSWER|HIDDEN TESTS?|MARK SCHEME)"
+_MARKER = re.compile(
+    rf"[ \t>]*(?:#|//|/\*|--|%|;|<!--|=|\{{/\*)[^\w\n]{{0,80}}"
+    rf"(?:(BEGIN|START|END)[ _-]{_SECRET}|{_SECRET}[ _-](BEGIN|START|END)S?)"
+    r"(?: NO PROMPT)?[^\w\n]*",
+    re.IGNORECASE,
+)
+_SOLUTION_LINE = re.compile(r"\S[ \t]*(?:#|//) ?SOLUTION(?: NO PROMPT)?[ \t]*$")
+_COMMENT = re.compile(r"\s*(?:#+|//+|--|%+)[ \t]*(?:@title )?(.*)")
+_LANGUAGES = {"py": "python", "rs": "rust", "rb": "ruby", "sh": "bash", "tex": "latex"}
+
+
+def without_marked(text: str, censor: Censor) -> str:
+    """Drop what lies between BEGIN SOLUTION and END SOLUTION, or the end if that is missing."""
+    kept = []
+    depth = 0
+    for line in text.split("\n"):
+        marker = _MARKER.fullmatch(line)
+        if marker and (marker[1] or marker[2]).upper() == "END":
+            depth = max(0, depth - 1)
+        elif marker:
+            depth += bool(depth or censor.hides("solutions"))
+        elif not depth and not (_SOLUTION_LINE.search(line) and censor.hides("solutions")):
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def is_hidden_code(code: str, censor: Censor) -> bool:
+    """Whether the code opens with a comment like `# Solution`."""
+    comment = _COMMENT.match(code)
+    return comment is not None and censor.hides(kind_of_label(comment[1], after_task=False))
+
+
+def read(text: str, censor: Censor, extension: str) -> Draft:
+    if extension == "tex":
+        text = re.sub(r"(?<!\\)%.*", "", text)
+        text = re.sub(r"\\(begin|end)\{(?:solution|answer)\w*\*?\}", r"\n% \1 solution\n", text)
+    text = without_marked(text, censor)
+    pieces: list[str] = []
+    # A new piece begins only at the margin after an empty line, so a function stays whole.
+    for part in re.split(r"(?<=\n\n)(?=\S)", text):
+        if is_hidden_code(part, censor):
+            break
+        if pieces and len(pieces[-1]) + len(part) <= PIECE_CHARS:
+            pieces[-1] += part
+        elif part.strip():
+            pieces.append(part)
+    language = _LANGUAGES.get(extension, extension)
+    return Draft("\n\n".join(fenced(piece, language) for piece in pieces))

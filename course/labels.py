@@ -1,0 +1,138 @@
+"""The words by which authors mark what learners must not see, in English, German and Finnish.
+
+Every format asks here, so a class, a tag, a heading and a file name are judged alike.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from pathlib import PurePosixPath
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["solutions", "notes", "hidden"]
+
+_SOLUTION = (
+    r"(?:model|sample|muster|beispiel)?(?:solutions?|l(?:ö|oe|o)sung(?:en)?)|solns?"
+    r"|lösungsvorschl\w+|(?:malli|esimerkki)?ratkaisut?|malli(?:vastaus|vastaukset)"
+    r"|answer ?(?:keys?|sheets?)|mark(?:ing)? ?schemes?|soluci[oó]n(?:es)?|corrigés?|facit"
+)
+_ANSWER = r"answers?|antwort(?:en)?|vastaus|vastaukset"
+_STAFF = r"(?:instructor|teacher|speaker|presenter|trainer|lecturer|tutor|staff|ta)(?:s| s)?"
+_NOTES = (
+    rf"{_STAFF} ?(?:notes?|only|guide|manual|version|copy)|(?:notes? )?(?:for|to) (?:the )?{_STAFF}"
+    r"|teaching notes?|(?:lehrer|dozenten|sprecher)(?:notiz(?:en)?|hinweise?)|opettaj[ai]lle"
+    r"|opettajan (?:ohje|ohjeet|opas|muistiinpanot)"
+)
+_ROLE = r"instructors?|teachers?|speaker|lehrer|dozent(?:en)?|opettajat?"
+_TASK = (
+    r"exercises?|tasks?|problems?|homework|assignments?|quiz(?:zes)?|challenges?|exams?"
+    r"|worksheets?|\w*aufgaben?|übung(?:en)?|\w*tehtäv\w+|harjoitu\w+"
+)
+_NUMBER = r"(?: (?:[a-z]?\d+[a-z]?|[a-z]))"
+_QUALIFIER = (
+    r"(?:show|view|see|reveal|click|here|to|for|the|a|an|my|our|one|model|sample|example|suggested"
+    r"|possible|correct|full|worked|reference|official|alternative|hints?|and|check|your|selected)"
+)
+_SUBJECT = rf"(?:{_TASK}|questions?|part|chapter|week|lab|frage)"
+
+_SOLUTION_WORD = re.compile(rf"\b(?:{_SOLUTION})\b")
+_ANSWER_WORD = re.compile(rf"(?<!and )(?<!und )(?<!ja )\b(?:{_ANSWER})\b")
+_NOTES_WORD = re.compile(rf"\b(?:{_NOTES})\b")
+_ROLE_WORD = re.compile(rf"\b(?:{_ROLE})\b")
+_HIDDEN_NAME = re.compile(r"(?:content )?hidden|drafts?|private|remove (?:cell|input)")
+_LABEL = re.compile(
+    rf"(?:\d+ )*(?:{_SUBJECT}{_NUMBER}* )?(?:{_QUALIFIER} ){{0,5}}"
+    rf"(?:{_SOLUTION}|{_ANSWER}){_NUMBER}*"
+    rf"(?: (?:anzeigen|code)|(?: (?:to|for|of|zu|zur|zum|the|den))* {_SUBJECT}\b.*)?"
+)
+_NOTES_LABEL = re.compile(rf"(?:{_NOTES}){_NUMBER}*")
+TASK_WORD = re.compile(rf"\b(?:{_TASK}|question \d+)\b", re.IGNORECASE)
+TASK_LEAD = re.compile(
+    rf"\W{{0,6}}(?:{_TASK}|question|example|frage|kysymys|q)\W{{0,3}}(?:\d|:)", re.IGNORECASE
+)
+_WORK_WORD = re.compile(rf"\b(?:{_SUBJECT}|ex|hw|ps|pset|set|sheet|test|midterm|final|blatt)\b")
+_CHEMISTRY = re.compile(
+    r"solute|solvent|dissol|molar|aqueous|concentrat|solub|dilut|\bacid|lösungsmittel|konzentrat"
+)
+
+
+def words(text: str) -> str:
+    """`Ex3_ModelSolution` as `ex 3 model solution`."""
+    spaced = re.sub(r"(?<=[a-zäö])(?=[A-Z])|(?<=[^\W\d_]{2})(?=\d)|(?<=\d)(?=\w\w)", " ", text)
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def kind_of_name(name: str) -> Kind | None:
+    """Judge one class, tag, directive or style name."""
+    name = words(name[:100])
+    if _SOLUTION_WORD.search(name) or _ANSWER_WORD.search(name) or name == "sol":
+        return "solutions"
+    if _NOTES_WORD.search(name) or _ROLE_WORD.search(name) or name == "notes":
+        return "notes"
+    return "hidden" if _HIDDEN_NAME.fullmatch(name) else None
+
+
+def kind_of_label(label: str, *, after_task: bool = True) -> Kind | None:
+    """Judge a heading or caption. "Solutions" and "Answer" count only after a task was set."""
+    for part in re.split(r"[:(–—]| - ", label[:200]):
+        part = words(part)
+        if _NOTES_LABEL.fullmatch(part):
+            return "notes"
+        if _LABEL.fullmatch(part):
+            doubtful = part in ("solutions", "lösungen") or re.fullmatch(_ANSWER, part)
+            whole = words(label).startswith(part) or TASK_WORD.search(label)
+            if (after_task or not doubtful) and whole:
+                return "solutions"
+    return None
+
+
+def kind_of_path(path: str) -> Kind | None:
+    file = PurePosixPath(path)
+    for index, part in enumerate((file.stem, *file.parent.parts)):
+        name = words(part)
+        if _SOLUTION_WORD.search(name) or _ANSWER_WORD.search(name):
+            return "solutions"
+        if re.search(r"\b(?:sols?|key|solved|ans)$", name) and _WORK_WORD.search(name):
+            return "solutions"
+        if _NOTES_WORD.search(name) or re.search(r"\binstructors?\b", name):
+            return "notes"
+        if index and (_ROLE_WORD.fullmatch(name) or name == "staff"):
+            return "notes"
+        if _HIDDEN_NAME.fullmatch(name) or re.search(r"^draft\b|\bdraft$", name):
+            return "hidden"
+    return None
+
+
+def may_be_chemistry(path: str) -> bool:
+    """Whether "solutions" in this file's name could be its subject. Its text must then tell."""
+    file = PurePosixPath(path)
+    name = words(file.stem)
+    rest = re.sub(r"\b(?:solutions?|lösung(?:en)?)\b", "x", name)
+    return (
+        rest != name
+        and not _WORK_WORD.search(name)
+        and not TASK_WORD.search(words(str(file.parent)))
+        and not re.search(r"(?:solutions?|lösung(?:en)?) \d", name)
+        and kind_of_path(str(file.with_stem(rest))) is None
+    )
+
+
+def is_chemistry(text: str) -> bool:
+    opening = text[:600]
+    answers = TASK_WORD.search(opening) or re.search(r"(?im)\banswers?\b|^\W*\d+[.)] ", opening)
+    return not answers and len(set(_CHEMISTRY.findall(text.lower()))) >= 2
+
+
+class Censor:
+    """Decides, for one page, whether a block goes, and counts those that did."""
+
+    def __init__(self, show: Collection[str] = ()) -> None:
+        self._show = show
+        self.removed: Counter[str] = Counter()
+
+    def hides(self, *kinds: Kind | None) -> bool:
+        for kind in kinds:
+            if kind is not None and kind not in self._show:
+                self.removed[kind] += 1
+                return True
+        return False

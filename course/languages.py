@@ -1,0 +1,64 @@
+"""What search knows about a language: its stemmer, and the words that name no subject."""
+
+import re
+
+import Stemmer
+
+from tutorium.course.settings import CourseError
+
+_NAMES = {"english": "en", "german": "de", "deutsch": "de", "finnish": "fi", "suomi": "fi"}
+
+# Grammar, greetings, and the ways in which a question is put.
+_EMPTY = {
+    "en": """
+        a about after again all also am an and any anything are as at be because been before being
+        best between both but by bye can cannot could d did didn do does doesn doing don each
+        evening explain for from get give good goodbye got had has have he hello help her here hey
+        hi him his how i if in into is isn it its just know let like ll m many me mean meaning
+        means might morning much must my need no not of off ok okay on one only or other our out
+        please re s she should show so some something such t tell than thank thanks that the their
+        them then there these they thing things this those to too understand up us ve very want
+        was way we were what whats when where which who whom whose why will with would yes you
+        your
+    """,
+    "de": """
+        aber alle als also am an auch auf aus bedeutet bei bin bis bist bitte da damit danke dann
+        das dass dem den denn der des dich die dies diese diesem diesen dieser dieses dir doch du
+        durch ein eine einem einen einer eines er erklär erkläre erklären es etwas für geht gibt
+        gut guten haben hallo hat hatte hatten helfen hi hilfe ich ihr ihre im in ist ja kann
+        kannst können man mein meine mich mir mit morgen muss nach nein nicht noch nur ob oder ok
+        sein seine sich sie sind so soll tag tschüss um und uns viel viele vom von vor wann war
+        waren warum was welche welchem welchen welcher welches wem wen wenn wer werden wie wieso
+        wir wird wo wofür wozu wurde wurden zu zum zur über
+    """,
+    "fi": """
+        auta auttaa ei eikä eli en entä et että he hei huomenta hyvä hyvää hän ja jo joka joo jos
+        jotka kanssa kenen kerro kiitos koska kuin kuinka kuka kun kuuluu kyllä me mihin mikä
+        miksi millainen milloin millä minkä minulle minun minä missä mistä miten mitkä mitä moi
+        moikka montako mutta myös mä ne niin nyt nämä ok ole olen olet oli olla on onko ovat
+        paljon pitää päivää saa saan se selitä sen siinä sinä sitä tai tarkoittaa te teen tehdä
+        terve tämä tämän tässä vai vain voi voiko voin voinko voitko
+    """,
+}
+
+
+def language_code(language: str) -> str:
+    """`fi` for `fi`, `fi-FI` and `Finnish`. A name that only the stemmer knows stays a name."""
+    name = re.split("[-_]", language.strip().lower())[0]
+    name = _NAMES.get(name, name)
+    if not re.fullmatch("[a-z]{2,3}", name) and name not in Stemmer.algorithms():
+        raise CourseError(f"unknown language {language!r}; give a code such as en, de or fi")
+    return name
+
+
+def stemmer(code: str) -> Stemmer.Stemmer | None:
+    """A new one each time, since a stemmer must not be shared between threads."""
+    try:
+        return Stemmer.Stemmer(code, 0)
+    except KeyError:
+        return None
+
+
+def empty_words(code: str) -> frozenset[str]:
+    """English counts everywhere: learners and code fall back on it."""
+    return frozenset(f"{_EMPTY['en']} {_EMPTY.get(code, '')}".split())

@@ -1,0 +1,258 @@
+"""One course on one node, kept in step with its folder and with the store.
+
+- The folder feeds the store, and the store feeds the index. So a node serves what every other
+  node serves, whether or not it has the folder.
+- A node writes when it opens the course and when its own folder changes, never merely because the
+  store differs. Nodes with different copies, as in a rolling release, do not undo each other.
+- Searching needs no database, so an outage only delays edits.
+- Everything that replaces `_index` holds `_lock`.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import trio
+
+from tutorium.course import syncing
+from tutorium.course.document import Entry
+from tutorium.course.embedding import RETRY_SECONDS, Embedder, EmbeddingError
+from tutorium.course.folder import Folder, Rules, Scan
+from tutorium.course.index import Index, IndexBuilder
+from tutorium.course.material import Hit, Page, PageInfo
+from tutorium.course.settings import CourseError, CourseSettings
+from tutorium.course.summary import counted, left_out, printable
+from tutorium.db.errors import StorageError
+
+MAX_QUESTION_CHARS = 2000
+WATCH_SECONDS = 1.0
+CATCH_UP_SECONDS = 5  # after this, a search makes do with the index that it has
+
+
+class LiveCourse:
+    """A `Course`. `configure` must succeed before anything else is called."""
+
+    def __init__(self, store: syncing.Store, report: Callable[[str], None]) -> None:
+        self.version: str | None = None
+        self.settings: CourseSettings
+        self.settled = trio.Event()  # the vectors are made, or cannot be for now
+        self._store = store
+        self._report = report
+        self._lock = trio.Lock()
+        self._folder_lock = trio.Lock()
+        self._threads = trio.CapacityLimiter(2)  # leaves Trio's threads to others in a rush
+        self._index: Index
+        self._builder: IndexBuilder
+        self._entries: dict[str, Entry] = {}
+        self._changes = self._changes_seen = 0
+        self._next_release = float("inf")
+        self._folder: Folder | None = None
+        self._scan = Scan()
+        self._told: list[str] = []
+        self._embedder: Embedder | None = None
+        self._vectors: dict[bytes, bytes] = {}
+        self._vectors_wanted = trio.Event()
+        self._words_until = 0.0
+        self._degraded = False
+
+    @property
+    def id(self) -> str:
+        return self.settings.id
+
+    @property
+    def name(self) -> str:
+        return self._index.name
+
+    @property
+    def has_meaning(self) -> bool:
+        return self._index.has_meaning
+
+    async def search(self, query: str, top: int) -> Sequence[Hit]:
+        query = query.strip()[:MAX_QUESTION_CHARS].encode(errors="replace").decode()
+        index = await self._current()
+        embedder, vector = self._embedder, None
+        if not query or top < 1:
+            return []
+        if embedder and index.has_meaning and trio.current_time() >= self._words_until:
+            try:
+                vector = await embedder.embed_question(query)
+            except EmbeddingError as error:
+                if trio.current_time() >= self._words_until:
+                    self._words_until = trio.current_time() + RETRY_SECONDS / 4
+                    self._report(f"Searching by words for a while: {error}")
+        return await trio.to_thread.run_sync(
+            index.search, query, vector, top, limiter=self._threads
+        )
+
+    async def page(self, reference: str) -> Page | None:
+        return (await self._current()).page(reference)
+
+    async def outline(self) -> Sequence[PageInfo]:
+        return (await self._current()).outline
+
+    async def configure(self, settings: CourseSettings, embedder: Embedder | None) -> None:
+        """Read what changed. After a `CourseError` the course is as it was."""
+        builder = await trio.to_thread.run_sync(IndexBuilder, settings)
+        async with self._folder_lock:
+            folder, scan = None, Scan()
+            if settings.folder is not None:
+                root = await trio.Path(await trio.Path(settings.folder).expanduser()).absolute()
+                folder = Folder(Path(root), Rules(settings))
+                scan = await self._first_scan(folder, str(root), settings)
+            async with self._lock:
+                await self._load(builder, self._vectors if embedder is self._embedder else {})
+                self.settings, self._embedder = settings, embedder
+            self._folder, self._scan = folder, scan
+        pages = counted(len(self._index.outline), "page")
+        passages = counted(len(self._index.digests), "passage")
+        self._report(printable(f"{self.name}: {pages}, {passages}"))
+        self._told = []
+        self._tell()
+
+    def invalidate(self) -> None:
+        """The store has changed; the next use will catch up."""
+        self._changes += 1
+
+    async def refresh(self) -> None:
+        async with self._lock:
+            if self._is_behind():
+                await self._load(self._builder, self._vectors)
+
+    async def forget_folder(self) -> None:
+        async with self._folder_lock:
+            self._folder, self._scan = None, Scan()
+            self.settings = msgspec.structs.replace(self.settings, folder=None)
+
+    async def keep_current(self) -> None:
+        """Runs until cancelled."""
+        trouble = None
+        pause = WATCH_SECONDS
+        while True:
+            await trio.sleep(pause)
+            try:
+                pause = max(WATCH_SECONDS, 30 * await self.look_at_folder())
+                await self.refresh()
+                trouble = None
+            except (CourseError, StorageError, OSError) as error:
+                if trouble is None:
+                    self._report(printable(f"{self.name} stays as it is for now: {error}"))
+                trouble = error
+
+    async def embed(self) -> bool:
+        """Make the missing vectors. If that cannot be done, say so, once, and return False."""
+        embedder = self._embedder
+        if embedder is None or not self._index.digests:
+            return True
+        try:
+            await self._embed(embedder, self._vectors)
+        except (EmbeddingError, StorageError) as error:
+            if not self._degraded:
+                what = "new passages " * self.has_meaning
+                cause = f"cannot use {embedder.name}: {error}"
+                self._report(printable(f"  Searching {what}by words only; {cause}"))
+            self._degraded = True
+            return False
+        if self._degraded:
+            self._report("Search by meaning is ready")
+        self._degraded = False
+        return True
+
+    async def keep_embedded(self) -> None:
+        """Runs until cancelled."""
+        while True:
+            wanted = self._vectors_wanted = trio.Event()
+            done = await self.embed()
+            if not wanted.is_set():
+                self.settled.set()
+            with trio.move_on_after(float("inf") if done else RETRY_SECONDS):
+                await wanted.wait()
+
+    def _is_behind(self) -> bool:
+        return self._changes != self._changes_seen or time.time() >= self._next_release
+
+    async def _current(self) -> Index:
+        if self._is_behind():
+            with suppress(StorageError), trio.move_on_after(CATCH_UP_SECONDS):
+                await self.refresh()
+        return self._index
+
+    async def _load(self, builder: IndexBuilder, vectors: dict[bytes, bytes]) -> None:
+        # These two first, so that a write during the load is not missed.
+        changes = self._changes
+        version = await self._store.version()
+        self._entries = await syncing.fetch_entries(self._store, self._entries)
+        index = await trio.to_thread.run_sync(builder.build, self._entries.values(), time.time())
+        self._index = await trio.to_thread.run_sync(index.with_vectors, vectors)
+        self.version, self._builder, self._vectors = version, builder, vectors
+        self._changes_seen = changes
+        self._next_release = min(builder.withheld.values(), default=float("inf"))
+        if self.settled.is_set():
+            self.settled = trio.Event()
+        self._vectors_wanted.set()
+
+    async def _first_scan(self, folder: Folder, root: str, settings: CourseSettings) -> Scan:
+        root = printable(root)
+        problem = None
+        try:
+            scan = await trio.to_thread.run_sync(folder.scan)
+        except CourseError as error:
+            scan, problem = Scan(), error
+        # A node whose volume is missing or empty serves what the others have stored. A path that
+        # was never indexed is a mistake, and must not be answered with some earlier course.
+        if scan == Scan() and await self._store.folder() == root:
+            self._report(f"Serving the stored index, as {problem or f'{root} is empty'}")
+        elif problem:
+            raise problem
+        else:
+            await syncing.store_files(self._store, settings, scan.sources, self._report)
+            await self._store.set_folder(root)
+        return scan
+
+    async def look_at_folder(self) -> float:
+        """Returns the seconds of work that looking took."""
+        async with self._folder_lock:
+            if self._folder is None:
+                return 0
+            scan, seconds = await trio.to_thread.run_sync(_timed_scan, self._folder)
+            if scan == self._scan:
+                return seconds
+            read = await syncing.store_files(self._store, self.settings, scan.sources, self._report)
+            self.invalidate()
+            await self.refresh()
+            gone = {each.path for each in self._scan.sources} - {each.path for each in scan.sources}
+            self._scan = scan
+            if changed := len(read) + len(gone):
+                self._report(printable(f"{self.name}: {counted(changed, 'file')} changed"))
+            self._tell()
+            return 0
+
+    def _tell(self) -> None:
+        lines = left_out(self._scan, self._entries.values(), self._builder.withheld)
+        for line in lines:
+            if line not in self._told:
+                self._report(f"  {line}")
+        self._told = lines
+
+    async def _embed(self, embedder: Embedder, vectors: dict[bytes, bytes]) -> None:
+        await embedder.load()
+        index = self._index
+        await syncing.fetch_vectors(self._store, embedder.version, index, vectors)
+        if not index.has_meaning and not vectors.keys() >= set(index.digests):
+            await self._apply(vectors)  # what is stored may be enough to begin with
+        await syncing.make_vectors(self._store, embedder, index, vectors, self._report)
+        await self._apply(vectors)
+        await self._store.prune_vectors(index.digests)
+
+    async def _apply(self, vectors: dict[bytes, bytes]) -> None:
+        async with self._lock:
+            if vectors is self._vectors:  # else the model was changed meanwhile
+                for digest in vectors.keys() - set(self._index.digests):
+                    del vectors[digest]
+                self._index = await trio.to_thread.run_sync(self._index.with_vectors, vectors)
+
+
+def _timed_scan(folder: Folder) -> tuple[Scan, float]:
+    started = time.thread_time()
+    return folder.scan(), min(time.thread_time() - started, 1)

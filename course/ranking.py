@@ -1,0 +1,42 @@
+"""One score from words and meaning, and whether a match is good enough to call an answer.
+
+Scores are added, not their ranks: a question in the page's own words then leans on those words,
+and one in the learner's own leans on meaning. benchmarks/search_quality.py measures the result.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutorium.course.meaning import MeaningScores
+from tutorium.course.words import Scores, WordScores
+
+WORDS_WEIGHT = 0.3
+PAGE_WEIGHT = 0.3  # a page that is all about the subject beats a mention elsewhere
+REPEAT_FACTOR = 0.95  # for each better hit from the same page, so that other pages get a turn
+
+
+def combine(words: WordScores, meaning: MeaningScores | None) -> Scores:
+    if meaning is None:
+        return np.where(words.passage > 0, words.passage + PAGE_WEIGHT * words.page, 0) / (
+            1 + PAGE_WEIGHT
+        )
+    cosine = (meaning.passage + PAGE_WEIGHT * meaning.page) / (1 + PAGE_WEIGHT)
+    if not meaning.embedded.all():  # just edited: guess its meaning from its words
+        guess = cosine.max() * words.passage / max(words.passage.max(), 1e-9)
+        cosine = np.where(meaning.embedded, cosine, guess)
+    return (cosine + WORDS_WEIGHT * words.passage) / (1 + WORDS_WEIGHT)
+
+
+def best(scores: Scores, pages: NDArray[np.intp], top: int) -> list[tuple[int, float]]:
+    candidates = np.argsort(-scores, kind="stable")[: top + 100]
+    factors: dict[int, float] = {}
+    ranked = []
+    for index in candidates[scores[candidates] > 0].tolist():
+        factor = factors.get(pages[index], 1)
+        ranked.append((index, float(scores[index]) * factor))
+        factors[pages[index]] = factor * REPEAT_FACTOR
+    return sorted(ranked, key=lambda each: -each[1])[:top]
+
+
+def relevant(words: WordScores, meaning: MeaningScores | None) -> NDArray[np.bool_]:
+    return words.coverage > 0.5
