@@ -1,0 +1,72 @@
+"""Conversations as their learners see them, and the notes that stand beside a history.
+
+Titles, ratings and suggestions never reach the model or take an order number, so they are
+written here, without an actor. Nothing here reads encrypted reasoning.
+"""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+import msgspec
+
+from tutorium.db.pool import Database
+from tutorium.db.queries import load_queries
+from tutorium.db.records import Citation, Conversation, Message, Suggestion, Turn
+
+_SQL = load_queries("display")
+
+
+class Transcript(msgspec.Struct, frozen=True):
+    conversation: Conversation
+    turns: list[Turn]
+    messages: list[Message]
+    citations: list[Citation]
+    suggestions: list[Suggestion]  # for the last message
+
+
+class Display:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def transcript(
+        self,
+        chatbot_id: UUID,
+        learner: str,
+        conversation_id: UUID | None = None,
+        turn_id: UUID | None = None,
+    ) -> Transcript | None:
+        """One of the learner's conversations, by default the newest; or one turn of it."""
+        params = {
+            "chatbot": chatbot_id,
+            "learner": learner,
+            "conversation": conversation_id,
+            "turn": turn_id,
+        }
+        rows = await self._database.execute(_SQL["transcript"], params)
+        return msgspec.json.decode(rows[0][0], type=Transcript) if rows else None
+
+    async def conversation(self, conversation_id: UUID) -> Conversation | None:
+        rows = await self._database.execute(_SQL["conversation"], [conversation_id])
+        return msgspec.json.decode(rows[0][0], type=Conversation) if rows else None
+
+    async def conversations(
+        self, chatbot_ids: Sequence[UUID], learner: str, most: int | None
+    ) -> list[Conversation]:
+        """Newest first."""
+        params = [learner, list(chatbot_ids), most]
+        rows = await self._database.execute(_SQL["conversations"], params)
+        return [msgspec.json.decode(row, type=Conversation) for (row,) in rows]
+
+    async def set_title(self, conversation_id: UUID, title: str) -> None:
+        await self._database.execute(_SQL["set_title"], [title, conversation_id])
+
+    async def rate(self, conversation_id: UUID, message_id: UUID, rating: int | None) -> bool:
+        """Whether there is such an answer to rate."""
+        params = [rating, conversation_id, message_id]
+        return bool(await self._database.execute(_SQL["rate"], params))
+
+    async def add_suggestions(
+        self, conversation_id: UUID, message_id: UUID, texts: Sequence[str]
+    ) -> None:
+        params = {"conversation": conversation_id, "message": message_id, "texts": list(texts)}
+        await self._database.execute(_SQL["add_suggestions"], params)

@@ -1,0 +1,84 @@
+-- name: create
+WITH new AS (
+    INSERT INTO tutorium.conversations
+    SELECT * FROM jsonb_populate_record(NULL::tutorium.conversations, %(conversation)s::jsonb)
+    ON CONFLICT DO NOTHING RETURNING id
+)
+INSERT INTO tutorium.messages (id, conversation_id, order_number, turn_id, body, encrypted, tokens)
+SELECT m.id, new.id, m.order_number, m.turn_id, m.body - 'encrypted', m.body ->> 'encrypted',
+    m.tokens
+FROM new, jsonb_populate_recordset(NULL::tutorium.messages, %(messages)s::jsonb) m
+
+-- name: load
+SELECT json_build_object(
+    'conversation', c,
+    'owner_alive', tutorium.is_alive(c.owner),
+    'turns', array(
+        SELECT record FROM tutorium.turns WHERE conversation_id = c.id AND state <> 'ended'),
+    'messages', array(
+        SELECT json_build_object(
+            'id', id, 'order_number', order_number, 'turn_id', turn_id, 'tokens', tokens,
+            'withheld', withheld,
+            'body', CASE WHEN encrypted IS NULL THEN body
+                ELSE body || jsonb_build_object('encrypted', encrypted) END)
+        FROM tutorium.messages
+        WHERE conversation_id = c.id AND order_number >= c.window_start AND deleted_at IS NULL
+        ORDER BY order_number)
+)::text
+FROM tutorium.conversations c WHERE c.id = %s
+
+-- name: load_turn
+SELECT json_build_object(
+    'conversation', c,
+    'owner_alive', tutorium.is_alive(c.owner),
+    'turns', array_remove(ARRAY[t.record], NULL),
+    'messages', array(
+        SELECT json_build_object(
+            'id', id, 'order_number', order_number, 'turn_id', turn_id, 'tokens', tokens,
+            'withheld', withheld, 'body', body)
+        FROM tutorium.messages
+        WHERE conversation_id = c.id AND order_number >= t.first_order AND turn_id = t.id
+            AND deleted_at IS NULL
+        ORDER BY order_number)
+)::text
+FROM tutorium.conversations c
+LEFT JOIN tutorium.turns t ON t.conversation_id = c.id AND t.id = coalesce(
+    %(turn)s::uuid,
+    (SELECT id FROM tutorium.turns WHERE conversation_id = c.id AND state IN ('queued', 'running')
+     ORDER BY state DESC, coalesce((record -> 'rank')::integer, 0) LIMIT 1),
+    (SELECT id FROM tutorium.turns WHERE conversation_id = c.id
+     ORDER BY first_order DESC LIMIT 1))
+WHERE c.id = %(conversation)s
+
+-- name: apply
+SELECT tutorium.apply_change(%s::jsonb)
+
+-- name: find_receipt
+SELECT r.key, r.body_hash, r.turn_id
+FROM tutorium.receipts r JOIN tutorium.conversations c ON c.id = r.conversation_id
+WHERE c.id = %s AND c.learner = %s AND r.key = %s
+
+-- name: beat
+WITH renewed AS (
+    INSERT INTO tutorium.nodes VALUES (%(node)s, now(), make_interval(secs => %(lease)s))
+    ON CONFLICT (id) DO UPDATE SET seen_at = now()
+), forgotten AS (
+    DELETE FROM tutorium.nodes WHERE id IN (
+        SELECT id FROM tutorium.nodes WHERE seen_at < now() - interval '1 day' AND id <> %(node)s
+        FOR UPDATE SKIP LOCKED)
+), others AS MATERIALIZED (
+    SELECT id FROM tutorium.nodes WHERE id <> %(node)s AND tutorium.is_alive(id)
+)
+SELECT coalesce(json_agg(json_build_object(
+    'conversation_id', id, 'chatbot_id', chatbot_id, 'mine', owner IS NOT DISTINCT FROM %(node)s
+)), '[]')::text
+FROM tutorium.conversations c
+WHERE id = ANY (array(
+        SELECT conversation_id FROM tutorium.turns WHERE state IN ('queued', 'running')))
+    AND NOT EXISTS (SELECT FROM others WHERE others.id = c.owner)
+
+-- name: leave
+DELETE FROM tutorium.nodes WHERE id = %s
+
+-- name: forget_nodes
+DELETE FROM tutorium.nodes

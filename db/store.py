@@ -1,0 +1,139 @@
+"""The storage that conversation actors need, as one read and one fenced write.
+
+Every write raises the conversation's epoch by one, and lands only on the epoch that its author
+last saw. So whoever loses a race learns it by `Conflict`, and a cached history is current
+exactly when a write based on it succeeds.
+"""
+
+from contextlib import AbstractAsyncContextManager
+from datetime import datetime
+from typing import Any, Protocol
+from uuid import UUID
+
+from msgspec import Struct
+
+from tutorium.db.pool import Transaction
+from tutorium.db.records import Citation, Conversation, Message, Spend, Turn
+
+
+class Conflict(Exception):
+    """The conversation has moved on, is gone, or belongs to another living node."""
+
+
+class DuplicateKey(Exception):
+    """The conversation has already accepted a request with this idempotency key."""
+
+
+class Cap(Struct, frozen=True):
+    """The most tokens that a learner may spend with a chatbot in a period."""
+
+    period: str
+    tokens: int
+    since: datetime
+    until: datetime
+
+
+class CapReached(Exception):
+    def __init__(self, cap: Cap) -> None:
+        super().__init__(cap.period)
+        self.cap = cap
+
+
+class Receipt(Struct, frozen=True):
+    key: str
+    body_hash: str
+    turn_id: UUID
+
+
+class Relink(Struct, frozen=True):
+    """Points a turn's citations at its newest answer, and notes which the answer used."""
+
+    turn_id: UUID
+    message_id: UUID
+    used: list[int]
+
+
+class Audit(Struct, frozen=True):
+    call_id: str
+    tool_name: str
+    arguments: Any
+    output: str
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    id: UUID  # applying the newest change again succeeds, and writes nothing
+    conversation_id: UUID
+    epoch: int
+    node: UUID
+    keep: bool  # whether the node owns the conversation afterwards
+    next_order: int
+    window_start: int
+    appended: list[Message] = []
+    updated: list[Message] = []
+    turns: list[Turn] = []
+    citations: list[Citation] = []
+    relinks: list[Relink] = []
+    spends: list[Spend] = []
+    caps: list[Cap] = []
+    receipt: Receipt | None = None
+    audit: Audit | None = None
+    erase: bool = False
+
+
+class Snapshot(Struct, frozen=True):
+    conversation: Conversation
+    owner_alive: bool
+    turns: list[Turn]
+    messages: list[Message]
+
+
+class Busy(Struct, frozen=True):
+    """A conversation with a running or queued turn."""
+
+    conversation_id: UUID
+    chatbot_id: UUID
+    mine: bool
+
+
+class Batch(Protocol):
+    """Changes, and a host's own statements, in one transaction."""
+
+    @property
+    def transaction(self) -> Transaction: ...
+
+    async def apply(self, change: Change) -> None: ...
+
+
+class Store(Protocol):
+    """Any method may raise `StorageUnavailable`."""
+
+    async def create(self, conversation: Conversation, messages: list[Message]) -> None:
+        """Store a new conversation. A repeat does nothing."""
+        ...
+
+    async def load(self, conversation_id: UUID) -> Snapshot | None:
+        """Its unfinished turns and the messages in its window, for replay."""
+        ...
+
+    async def load_turn(self, conversation_id: UUID, turn_id: UUID | None) -> Snapshot | None:
+        """One turn, if it exists, and its messages for display. By default the running turn,
+        else the head of the queue, else the last to have run."""
+        ...
+
+    async def apply(self, change: Change) -> None:
+        """All or nothing. Raises `Conflict`, `DuplicateKey` or `CapReached`."""
+        ...
+
+    def batch(self) -> AbstractAsyncContextManager[Batch]: ...
+
+    async def find_receipt(self, conversation_id: UUID, learner: str, key: str) -> Receipt | None:
+        """What the conversation, if it is this learner's, accepted under the key."""
+        ...
+
+    async def beat(self, node: UUID, lease_seconds: float) -> list[Busy]:
+        """Renew the node's lease. Returns the busy conversations of no other living node."""
+        ...
+
+    async def leave(self, node: UUID) -> None:
+        """Give up the node's lease at once."""
+        ...

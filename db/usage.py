@@ -1,0 +1,31 @@
+"""Sums of the tokens spent."""
+
+from datetime import datetime
+from uuid import UUID
+
+from msgspec.structs import astuple
+
+from tutorium.db.pool import Database
+from tutorium.db.queries import load_queries
+from tutorium.db.records import Spend
+
+_SQL = load_queries("usage")
+
+
+class UsageTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def of_chatbot(
+        self, chatbot_id: UUID, since: datetime, until: datetime | None = None
+    ) -> Spend:
+        [sums] = await self._database.execute(_SQL["of_chatbot"], [chatbot_id, since, until])
+        return Spend(None, *sums)
+
+    async def of_learner(self, chatbot_id: UUID, learner: str, since: datetime) -> int:
+        [(total,)] = await self._database.execute(_SQL["of_learner"], [chatbot_id, learner, since])
+        return int(total)
+
+    async def add(self, chatbot_id: UUID, learner: str, spend: Spend) -> None:
+        """For model calls outside a turn. A turn's usage goes in its fenced write."""
+        await self._database.execute(_SQL["add"], [chatbot_id, learner, *astuple(spend)])
