@@ -1,0 +1,364 @@
+"""The actor of one conversation.
+
+- One task takes letters and notes, one at a time, and makes every write.
+- At most one step, a round or a tool call, runs beside it in a child task. A step writes
+  nothing; its result comes back as a note, and is dropped if the step was cancelled meanwhile.
+- While the conversation has a running or queued turn, its node owns it. Otherwise nobody does,
+  and the cached state is only a guess that the next write's fence checks.
+- Whatever goes wrong, the actor lets go of all that it holds. Storage then shows a busy
+  conversation that no actor runs, which the registry's sweep hands back to `_load`.
+"""
+
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, assert_never
+from uuid import UUID
+
+import trio
+
+from tutorium.actors.answers import PATIENCE_SECONDS, Answering
+from tutorium.actors.chatbot import Chatbot
+from tutorium.actors.commands import Accepted, Answer, Delete, OwnedElsewhere, Send, Stop
+from tutorium.actors.errors import (
+    Busy,
+    NotFound,
+    QueueFull,
+    QuotaExceeded,
+    Refused,
+    Unavailable,
+    check_owner,
+)
+from tutorium.actors.log import TurnLog
+from tutorium.actors.mailbox import Letter, Mailbox
+from tutorium.actors.node import Node
+from tutorium.actors.state import Draft, State
+from tutorium.actors.telemetry import log, log_failure
+from tutorium.actors.tools.calling import Ran, Toolbox
+from tutorium.actors.turn import steps
+from tutorium.actors.turn.driver import Driver, Outcome, Run
+from tutorium.actors.writer import Writer
+from tutorium.db.records import Conversation, Turn
+from tutorium.db.store import CapReached, Conflict, DuplicateKey, Receipt
+
+MAX_QUEUED = 64
+_CONFLICTS = 5
+
+
+@dataclass
+class _Step:
+    turn_id: UUID
+    driver: Driver | None
+    scope: trio.CancelScope = field(default_factory=trio.CancelScope)
+    result: Outcome | Ran | None = None  # None if it crashed
+
+
+_Order = Literal["check", "hand back"]
+
+
+class Actor:
+    def __init__(self, node: Node, conversation_id: UUID, state: State | None = None) -> None:
+        self.mailbox = Mailbox[_Step | _Order]()
+        self.writer = Writer(node, conversation_id)
+        self.writer.state = state
+        self._node = node
+        self._id = conversation_id
+        self._step: _Step | None = None
+        self._run: Run | None = None
+        self._orders: set[_Order] = set()
+        self._chatbot: Chatbot | None = None
+
+    def order(self, order: _Order) -> None:
+        if order not in self._orders:
+            self._orders.add(order)
+            self.mailbox.note(order)
+
+    async def run(self, retire: Callable[[], None]) -> None:
+        """No checkpoint stands between seeing the mailbox empty and `retire`: no letter is lost."""
+        async with trio.open_nursery() as self._nursery:
+            try:
+                while (item := await self.mailbox.receive(self._idle_seconds())) is not None:
+                    await self._take(item)
+            finally:
+                retire()
+                self._let_go()
+                self._nursery.cancel_scope.cancel()
+
+    def _idle_seconds(self) -> float:
+        if self.writer.state is None:
+            return 0
+        return math.inf if self._step else self._node.idle_seconds
+
+    async def _take(self, item: Letter | _Step | _Order) -> None:
+        try:
+            if isinstance(item, Letter):
+                await self._take_letter(item)
+            elif isinstance(item, _Step):
+                await self._finish(item)
+            else:
+                self._orders.discard(item)
+                await (self._check() if item == "check" else self._hand_back())
+            await self._advance()
+        except (Conflict, Refused, OwnedElsewhere):
+            self._let_go()
+        except Exception as error:
+            log_failure("actor failed", error, conversation_id=self._id)
+            self._let_go()
+            if isinstance(item, Letter):
+                item.reply(error)
+
+    def _let_go(self) -> None:
+        self._cancel_step()
+        self._run = None
+        self._node.running.discard(self._id)
+        self.writer.forget()
+
+    def _cancel_step(self) -> Outcome | None:
+        step, self._step = self._step, None
+        if step is None:
+            return None
+        step.scope.cancel()
+        return step.driver.cut_short() if step.driver else None
+
+    def _find_chatbot(self, conversation: Conversation) -> Chatbot:
+        """Its newest definition. A turn under way outlives its chatbot's removal."""
+        self._chatbot = self._node.chatbots.get(conversation.chatbot_id, self._chatbot)
+        if self._chatbot is None:
+            raise NotFound("There is no such chatbot.")
+        return self._chatbot
+
+    # Loading and recovery
+
+    async def _load(self, letter: Letter | None = None) -> None:
+        """Bring the state up to date, and take over any turns that no living node runs."""
+        snapshot = await self.writer.load()
+        cached = self.writer.state
+        if snapshot and cached and snapshot.conversation.epoch == cached.conversation.epoch:
+            return
+        self._let_go()
+        if snapshot is None:
+            raise NotFound("There is no such conversation.")
+        conversation = snapshot.conversation
+        state = State(conversation, {turn.id: turn for turn in snapshot.turns}, snapshot.messages)
+        chatbot = self._find_chatbot(conversation)
+        if not state.busy:
+            self.writer.state = state
+            return
+        if letter is not None:
+            check_owner(conversation, letter.chatbot_id, letter.command.principal)
+        foreign = conversation.owner not in (None, self._node.id)
+        if foreign and (snapshot.owner_alive or not self._node.may_take_over):
+            raise OwnedElsewhere(conversation.owner)
+        if self._node.draining:
+            raise _draining()
+        draft = Draft(state, self._node.id)
+        if turn := state.running:
+            steps.recover(draft, turn.id, handed_back=conversation.owner is None)
+            log("turn recovered", conversation_id=self._id, turn_id=turn.id)
+        steps.start_next(draft, chatbot)
+        self.writer.state = state
+        try:
+            await self.writer.commit(draft, PATIENCE_SECONDS)
+        except BaseException:
+            self._let_go()
+            raise
+
+    async def _check(self) -> None:
+        try:
+            await self._load()
+        except Unavailable:
+            if self._step is None:
+                raise
+
+    async def _hand_back(self) -> None:
+        """Release the conversation with its turns unfinished, for another node to run."""
+        if self.writer.owns:
+            draft = self.writer.draft()
+            if (outcome := self._cancel_step()) and (turn := draft.running):
+                draft.spend(turn.id, outcome.spends)
+            draft.release = True
+            await self.writer.commit(draft, PATIENCE_SECONDS)
+            self._let_go()
+
+    # Running turns
+
+    async def _advance(self) -> None:
+        """Start the next step, if there is work and none is under way."""
+        while self._step is None and self.writer.owns:
+            state = self.writer.state
+            assert state is not None
+            chatbot = self._find_chatbot(state.conversation)
+            if turn := state.running:
+                self._start_step(chatbot, state, turn)
+            elif self._node.draining:
+                await self._hand_back()
+            else:
+                draft = self.writer.draft()
+                steps.start_next(draft, chatbot)
+                await self.writer.commit(draft, math.inf)
+        if self._step is None:
+            self._run = None
+            self._node.running.discard(self._id)
+
+    def _start_step(self, chatbot: Chatbot, state: State, turn: Turn) -> None:
+        node, turn_log = self._node, self.writer.logs[turn.id]
+        if self._run is None or self._run.log is not turn_log:
+            now = trio.current_time()
+            self._run = Run(turn_log, now, now + chatbot.settings.turn_seconds)
+        node.running.add(self._id)
+        work: Callable[[], Awaitable[Outcome | Ran]]
+        if call := steps.next_call(state, turn.id):
+            driver = None
+            work = partial(Toolbox(chatbot, self._id, turn).run, call)
+        else:
+            driver = Driver(
+                chatbot, self._id, turn, state.messages, self._run, node.ledger, node.metrics
+            )
+            work = driver.ask
+        self._step = _Step(turn.id, driver)
+        self._nursery.start_soon(self._take_step, self._step, work)
+
+    async def _take_step(self, step: _Step, work: Callable[[], Awaitable[Outcome | Ran]]) -> None:
+        with step.scope:
+            try:
+                step.result = await work()
+            except Exception as error:
+                log_failure("step failed", error, conversation_id=self._id, turn_id=step.turn_id)
+            self.mailbox.note(step)
+
+    async def _finish(self, step: _Step) -> None:
+        if step is not self._step:
+            return
+        self._step = None
+        result = step.result
+        if result is None:
+            result = step.driver.cut_short() if step.driver else Outcome()
+            result.error = "internal_error"
+        draft = self.writer.draft()
+        if isinstance(result, Ran):
+            steps.after_call(draft, step.turn_id, result)
+        else:
+            steps.after_round(draft, step.turn_id, result)
+        strays = isinstance(result, Outcome) and result.strays
+        await self.writer.commit(draft, math.inf, strays=strays)
+
+    # Commands
+
+    async def _take_letter(self, letter: Letter) -> None:
+        if letter.withdrawn:
+            return
+        for _ in range(_CONFLICTS):
+            try:
+                return letter.reply(await self._obey(letter))
+            except Conflict:
+                self._let_go()
+            except CapReached as reached:
+                return letter.reply(QuotaExceeded.of(reached.cap))
+            except (Refused, OwnedElsewhere, DuplicateKey) as refusal:
+                if self.writer.state is None:
+                    self._let_go()
+                return letter.reply(refusal)
+        letter.reply(Unavailable("This conversation is in demand. Try again.", retry_after=1))
+
+    async def _obey(self, letter: Letter) -> tuple[Accepted, TurnLog] | None:
+        command = letter.command
+        if letter.forwarded and not self.writer.owns:
+            raise OwnedElsewhere(None)  # so a node that was frozen never acts on old letters
+        # A send is checked by its own write. The others may be refused without one.
+        if self.writer.state is None or not (self.writer.owns or isinstance(command, Send)):
+            await self._load(letter)
+        state = self.writer.state
+        assert state is not None
+        check_owner(state.conversation, letter.chatbot_id, command.principal)
+        chatbot = self._find_chatbot(state.conversation)
+        match command:
+            case Send():
+                return await self._send(chatbot, state, command)
+            case Answer():
+                return await self._answer(chatbot, command)
+            case Stop():
+                await self._stop(state, command.turn_id)
+            case Delete():
+                await self._delete()
+            case _:
+                assert_never(command)
+        return None
+
+    async def _send(self, chatbot: Chatbot, state: State, send: Send) -> tuple[Accepted, TurnLog]:
+        node, queue, running = self._node, state.queue, state.running
+        if node.draining:
+            raise _draining()
+        if state.busy and send.when_busy == "reject":
+            raise Busy("The tutor is still answering in this conversation.")
+        if len(queue) >= MAX_QUEUED:
+            raise QueueFull(f"{MAX_QUEUED} messages are already waiting here.", retry_after=5)
+        if self._id not in node.running and len(node.running) >= node.max_running_turns:
+            raise Unavailable("The tutor is at its capacity. Try again shortly.", retry_after=2)
+        node.running.add(self._id)  # before the write, so that a burst cannot pass the limit
+
+        interrupt = send.when_busy == "interrupt"
+        rank = (queue[0].rank - 1 if interrupt else queue[-1].rank + 1) if queue else 0
+        draft = self.writer.draft()
+        draft.put(
+            Turn(
+                send.turn_id, "queued", send.principal, send.text, send.context, send.options, rank
+            )
+        )
+        draft.caps = node.ledger.caps(chatbot)
+        if once := send.idempotency:
+            draft.receipt = Receipt(once.key, once.body_hash, send.turn_id)
+        steps.start_next(draft, chatbot)
+        await self.writer.commit(draft, PATIENCE_SECONDS)
+        turn_log = self.writer.logs[send.turn_id]
+        if interrupt and running is not None:
+            try:
+                await self._stop_running(running.id)
+            except (Conflict, Unavailable):  # the message is stored, whoever answers it
+                self._let_go()
+        return Accepted(turn_log.cursor(0)), turn_log
+
+    async def _answer(self, chatbot: Chatbot, answer: Answer) -> tuple[Accepted, TurnLog]:
+        if self._node.draining:
+            raise _draining()
+        answering = Answering(self._node, self.writer, chatbot, answer)
+        event = await answering.store()
+        turn_log = self.writer.logs[answering.turn_id]
+        # Its client has what the new log replays, but not an ending.
+        cursor = turn_log.cursor(len(turn_log.lines) - (turn_log.status == "ended"))
+        return Accepted(cursor, cursor.line(event) if event else b""), turn_log
+
+    async def _stop(self, state: State, turn_id: UUID | None) -> None:
+        turn = state.turns.get(turn_id) if turn_id else state.running or state.suspended
+        if turn is None:
+            return
+        if turn.state == "running":
+            return await self._stop_running(turn.id)
+        draft = self.writer.draft()
+        if turn.state == "queued":
+            draft.edit(turn.id, cancelled=True)
+        else:
+            draft.end(turn.id, "stopped")
+        await self.writer.commit(draft, PATIENCE_SECONDS)
+
+    async def _stop_running(self, turn_id: UUID) -> None:
+        outcome = self._cancel_step()
+        draft = self.writer.draft()
+        if outcome is not None:
+            steps.keep_round(draft, turn_id, outcome)
+        draft.end(turn_id, "stopped")
+        await self.writer.commit(draft, math.inf, strays=outcome is not None and outcome.strays)
+
+    async def _delete(self) -> None:
+        outcome = self._cancel_step()
+        draft = self.writer.draft()
+        draft.spends = outcome.spends if outcome else []
+        for turn_id in list(draft.turns):
+            draft.end(turn_id, "stopped")
+        draft.erase = True
+        await self.writer.commit(draft, math.inf if self.writer.owns else PATIENCE_SECONDS)
+        self._let_go()
+
+
+def _draining() -> Unavailable:
+    return Unavailable("The server is restarting. Try again shortly.", retry_after=2)

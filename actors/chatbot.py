@@ -1,0 +1,56 @@
+"""A chatbot: its settings, joined to the course, models and tools that they name."""
+
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from uuid import UUID, uuid5
+
+import trio
+
+from tutorium.actors.settings import ChatbotSettings, ModelSettings
+from tutorium.actors.tools.kinds import Tool
+from tutorium.course.material import Course
+from tutorium.responses.client.model import Completed, Model, ModelEvent
+from tutorium.responses.wire import Json
+
+_NAMESPACE = UUID("6b1f6c0e-52a7-4d0b-9c57-3f0a8e6d21b4")
+
+
+def stable_id(name: str) -> UUID:
+    """A name's UUID, the same on every node. A name that is a UUID stands for itself."""
+    try:
+        return UUID(name)
+    except ValueError:
+        return uuid5(_NAMESPACE, name)
+
+
+class BoundModel:
+    """A model with its parameters. Calls past its cap wait, and go ahead in order."""
+
+    def __init__(self, client: Model, settings: ModelSettings) -> None:
+        self.settings = settings
+        self._client = client
+        cap = settings.max_concurrent
+        self._slots = trio.Semaphore(cap) if cap else nullcontext()
+
+    async def stream(self, request: Json, on_event: Callable[[ModelEvent], None]) -> Completed:
+        async with self._slots:
+            return await self._client.stream(request, on_event)
+
+
+@dataclass(frozen=True)
+class Chatbot:
+    key: str
+    settings: ChatbotSettings
+    course: Course | None = None
+    model: BoundModel | None = None  # None is quote mode
+    fallback: BoundModel | None = None
+    tools: Mapping[str, Tool] = field(default_factory=dict)  # enabled or not
+    id: UUID = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "id", stable_id(self.key))
+
+    @property
+    def name(self) -> str:
+        return self.settings.name or (f"{self.course.name} tutor" if self.course else "Tutor")

@@ -1,0 +1,62 @@
+"""What can be asked of a conversation's actor. These also cross the bus between nodes."""
+
+from typing import Any, Literal, TypeAlias
+from uuid import UUID, uuid4
+
+from msgspec import Struct, field
+
+from tutorium.actors.log import Cursor
+from tutorium.db.records import Principal, TurnOptions
+
+WhenBusy: TypeAlias = Literal["enqueue", "interrupt", "reject"]
+
+
+class Idempotency(Struct, frozen=True):
+    key: str
+    body_hash: str
+
+
+class Send(Struct, frozen=True, tag=True):
+    principal: Principal
+    text: str | None  # None answers the history as it stands
+    context: str | None = None
+    when_busy: WhenBusy = "enqueue"
+    options: TurnOptions = TurnOptions()
+    idempotency: Idempotency | None = None
+    turn_id: UUID = field(default_factory=uuid4)
+
+
+class Answer(Struct, frozen=True, tag=True):
+    """For one of the caller's own functions, `result` is `{"output": text}`."""
+
+    principal: Principal
+    call_id: str
+    tool_name: str
+    result: dict[str, Any]
+    idempotency: Idempotency | None = None
+
+
+class Stop(Struct, frozen=True, tag=True):
+    principal: Principal
+    turn_id: UUID | None = None
+
+
+class Delete(Struct, frozen=True, tag=True):
+    principal: Principal | None  # None for the operator
+
+
+Command: TypeAlias = Send | Answer | Stop | Delete
+
+
+class Accepted(Struct, frozen=True):
+    """Where the stream of a stored message or answer begins."""
+
+    cursor: Cursor
+    preface: bytes = b""
+
+
+class OwnedElsewhere(Exception):
+    """Another node runs the conversation's turns; or, with no node, this one no longer does."""
+
+    def __init__(self, node: UUID | None) -> None:
+        self.node = node

@@ -1,0 +1,78 @@
+"""Refusals. Each has a message fit for the caller, and has written nothing.
+
+The one exception is `Unavailable`, after which a request may have been stored; repeating it
+under its idempotency key is safe.
+"""
+
+from datetime import UTC, datetime
+from typing import ClassVar
+from uuid import UUID
+
+from tutorium.db.records import Conversation, Principal
+from tutorium.db.store import Cap
+
+
+class Refused(Exception):
+    code: ClassVar[str]
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Invalid(Refused):
+    code = "validation_error"
+
+
+class Unauthorized(Refused):
+    code = "unauthorized"
+
+
+class Forbidden(Refused):
+    code = "forbidden"
+
+
+class NotFound(Refused):
+    code = "not_found"
+
+
+class Busy(Refused):
+    code = "busy"
+
+
+class KeyReused(Refused):
+    code = "idempotency_conflict"
+
+
+class Paused(Refused):
+    code = "paused"
+
+
+class QueueFull(Refused):
+    code = "queue_full"
+
+
+class RateLimited(Refused):
+    code = "rate_limited"
+
+
+class QuotaExceeded(Refused):
+    code = "quota_exceeded"
+
+    @classmethod
+    def of(cls, cap: Cap) -> "QuotaExceeded":
+        return cls(
+            f"You have used your allowance for the {cap.period}."
+            f" It renews on {cap.until:%Y-%m-%d at %H:%M} UTC.",
+            retry_after=(cap.until - datetime.now(UTC)).total_seconds(),
+        )
+
+
+class Unavailable(Refused):
+    code = "unavailable"
+
+
+def check_owner(conversation: Conversation, chatbot_id: UUID, principal: Principal | None) -> None:
+    """Only the operator comes with no principal."""
+    if principal and (conversation.learner, conversation.chatbot_id) != (principal.key, chatbot_id):
+        raise Forbidden("This conversation belongs to someone else.")

@@ -1,0 +1,294 @@
+"""The way in to conversations: starts their actors on demand, and finds their turns' logs."""
+
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from functools import partial
+from uuid import UUID, uuid4
+
+import trio
+
+from tutorium.actors.actor import Actor
+from tutorium.actors.chatbot import Chatbot
+from tutorium.actors.commands import Accepted, Answer, Command, Delete, OwnedElsewhere, Send, Stop
+from tutorium.actors.errors import KeyReused, NotFound, Refused, Unavailable, check_owner
+from tutorium.actors.log import Cursor, TurnLog, stamp
+from tutorium.actors.mailbox import Letter
+from tutorium.actors.node import BEAT_SECONDS, LEASE_SECONDS, Node
+from tutorium.actors.peers import Peers
+from tutorium.actors.reader import Reader
+from tutorium.actors.state import State
+from tutorium.actors.telemetry import log
+from tutorium.actors.turn.history import weigh
+from tutorium.actors.writer import store_is_away
+from tutorium.db.bus import Bus
+from tutorium.db.errors import StorageError, StorageUnavailable
+from tutorium.db.records import Body, Conversation, Message, Principal, Text
+from tutorium.db.store import DuplicateKey, Snapshot
+
+_HOPS = 4
+_HAND_BACK_SECONDS = 3
+
+
+class Registry:
+    def __init__(self, node: Node, nursery: trio.Nursery, bus: Bus | None) -> None:
+        self.node = node
+        self._nursery = nursery
+        self._actors: dict[UUID, Actor] = {}
+        self._readers: set[Reader] = set()
+        self._peers = Peers(node.id, bus, self._obey_peer, self._local_log) if bus else None
+        node.metrics.actors.set_function(lambda: len(self._actors))
+        node.metrics.mailbox.set_function(
+            lambda: sum(len(a.mailbox) for a in self._actors.values())
+        )
+        node.metrics.running.set_function(lambda: len(node.running))
+        node.metrics.readers.set_function(lambda: len(self._readers))
+
+    @property
+    def ready(self) -> bool:
+        return self.node.store_reachable and not self.node.draining
+
+    # Commands
+
+    async def create(
+        self, chatbot: Chatbot, principal: Principal, history: Sequence[Body] | None = None
+    ) -> Conversation:
+        """A new conversation that opens with the chatbot's greeting, or with a valid history."""
+        if history is None:
+            greeting = chatbot.settings.initial_message
+            history = [Text("assistant", greeting, "initial-message")] if greeting else []
+        messages = [
+            Message(uuid4(), order, None, body, weigh(body))
+            for order, body in enumerate(history, 1)
+        ]
+        now = datetime.now(UTC)
+        course_id = chatbot.course.id if chatbot.course else None
+        conversation = Conversation(
+            uuid4(), chatbot.id, principal.key, now, now, course_id, next_order=len(messages) + 1
+        )
+        try:
+            await self.node.store.create(conversation, messages)
+        except StorageUnavailable:  # it may have met a connection that a restart broke
+            await self.node.store.create(conversation, messages)
+        self._actor(conversation.id, State(conversation, {}, messages))
+        return conversation
+
+    async def submit(
+        self,
+        chatbot: Chatbot,
+        conversation_id: UUID,
+        command: Send | Answer,
+        *,
+        admit: Callable[[], None] = lambda: None,
+        resettable: bool = True,
+    ) -> Reader:
+        """Store a message or an answer, and return its stream. Raises `Refused`.
+
+        `admit` may refuse the request. A repeat of an accepted one outranks every refusal.
+        """
+        if not self.node.store_reachable:
+            raise store_is_away()
+        reader = partial(self._reader, conversation_id, resettable=resettable)
+        try:
+            admit()
+            reply = await self._deliver(chatbot.id, conversation_id, command)
+        except (Refused, DuplicateKey) as refusal:
+            once, learner = command.idempotency, command.principal.key
+            receipt = once and await self.node.store.find_receipt(
+                conversation_id, learner, once.key
+            )
+            if not (once and receipt):
+                if isinstance(refusal, DuplicateKey):
+                    raise NotFound("There is no such conversation.") from None
+                raise
+            if receipt.body_hash != once.body_hash:
+                raise KeyReused("This Idempotency-Key was used with another body.") from None
+            # Whoever answers a call already holds the start of its turn, which must be retracted.
+            held = Cursor(receipt.turn_id, "earlier", 1) if isinstance(command, Answer) else None
+            return reader(receipt.turn_id, None, held)
+        assert reply is not None
+        accepted, turn_log = reply
+        return reader(accepted.cursor.turn_id, turn_log, accepted.cursor, preface=accepted.preface)
+
+    async def stop(self, chatbot: Chatbot, conversation_id: UUID, command: Stop) -> None:
+        await self._deliver(chatbot.id, conversation_id, command)
+
+    def stop_soon(self, chatbot: Chatbot, conversation_id: UUID, command: Stop) -> None:
+        """Stop a turn from code that is being cancelled, and so cannot wait."""
+
+        async def stop() -> None:
+            with suppress(Refused, StorageError):
+                await self.stop(chatbot, conversation_id, command)
+
+        with suppress(RuntimeError):  # the nursery has closed, and the turn has gone with it
+            self._nursery.start_soon(stop)
+
+    async def delete(self, chatbot: Chatbot, conversation_id: UUID, command: Delete) -> None:
+        await self._deliver(chatbot.id, conversation_id, command)
+
+    def _actor(self, conversation_id: UUID, state: State | None = None) -> Actor:
+        if conversation_id not in self._actors:
+            actor = self._actors[conversation_id] = Actor(self.node, conversation_id, state)
+            self._nursery.start_soon(actor.run, partial(self._actors.__delitem__, conversation_id))
+        return self._actors[conversation_id]
+
+    async def _deliver(
+        self, chatbot_id: UUID, conversation_id: UUID, command: Command
+    ) -> tuple[Accepted, TurnLog | None] | None:
+        for _ in range(_HOPS):
+            letter = Letter(chatbot_id, command)
+            self._actor(conversation_id).mailbox.post(letter)
+            try:
+                return await letter.wait()
+            except OwnedElsewhere as elsewhere:
+                owner = elsewhere.node
+            if self._peers is None or owner is None:
+                break
+            with suppress(OwnedElsewhere):  # it has released the conversation meanwhile
+                accepted = await self._peers.call(owner, chatbot_id, conversation_id, command)
+                if accepted is None:
+                    return None
+                turn_id = accepted.cursor.turn_id
+                return accepted, await self._peers.watch(owner, conversation_id, turn_id)
+        raise Unavailable("Another server is answering in this conversation.", retry_after=2)
+
+    async def _obey_peer(
+        self, chatbot_id: UUID, conversation_id: UUID, command: Command
+    ) -> Accepted | None:
+        letter = Letter(chatbot_id, command, forwarded=True)
+        self._actor(conversation_id).mailbox.post(letter)
+        reply = await letter.wait()
+        return reply[0] if reply else None
+
+    # Streams
+
+    async def follow(
+        self, chatbot: Chatbot, principal: Principal, conversation_id: UUID, after: Cursor | None
+    ) -> Reader | None:
+        """The stream after a cursor, or of the current turn. None if there has been no turn."""
+        snapshot = await self.node.store.load_turn(
+            conversation_id, after.turn_id if after else None
+        )
+        if snapshot is None:
+            raise NotFound("There is no such conversation.")
+        check_owner(snapshot.conversation, chatbot.id, principal)
+        if not snapshot.turns:
+            if after is not None:
+                raise NotFound("The cursor's turn is not in this conversation.")
+            return None
+        turn_log = await self._log_of(snapshot)
+        return self._reader(conversation_id, snapshot.turns[0].id, turn_log, after)
+
+    def _reader(
+        self,
+        conversation_id: UUID,
+        turn_id: UUID,
+        turn_log: TurnLog | None,
+        cursor: Cursor | None,
+        *,
+        preface: bytes = b"",
+        resettable: bool = True,
+    ) -> Reader:
+        async def locate() -> TurnLog | None:
+            snapshot = await self.node.store.load_turn(conversation_id, turn_id)
+            if snapshot is None or not snapshot.turns:
+                raise NotFound("There is no such conversation.")
+            return await self._log_of(snapshot)
+
+        return Reader(
+            turn_id, locate, self._readers, turn_log, cursor, preface=preface, resettable=resettable
+        )
+
+    def _local_log(self, conversation_id: UUID, turn_id: UUID) -> TurnLog | None:
+        actor = self._actors.get(conversation_id)
+        return actor.writer.logs.get(turn_id) if actor else None
+
+    async def _log_of(self, snapshot: Snapshot) -> TurnLog | None:
+        """The log that storage vouches for, or None while the turn is between owners."""
+        conversation, [turn] = snapshot.conversation, snapshot.turns
+        local = self._local_log(conversation.id, turn.id)
+        if turn.state in ("suspended", "ended"):
+            stored = stamp(turn, snapshot.messages)
+            if local is not None and local.stamp == stored:
+                return local
+            rebuilt = TurnLog.of_stored(turn.id, snapshot.messages, stored)
+            rebuilt.end(turn, snapshot.messages)
+            return rebuilt
+        if conversation.owner == self.node.id:
+            found = local
+        elif self._peers and conversation.owner and snapshot.owner_alive:
+            found = await self._peers.watch(conversation.owner, conversation.id, turn.id)
+        else:
+            return None
+        # An ended log may be older than the snapshot; if it is newer, the next look will show it.
+        return found if found and found.status == "live" else None
+
+    # The node's own life
+
+    async def _beat(self) -> None:
+        """Renew the lease, and sweep up every turn that should run and does not."""
+        node = self.node
+        owned = [key for key, actor in self._actors.items() if actor.writer.owns]
+        try:
+            with trio.fail_after(LEASE_SECONDS / 2):
+                busy = await node.store.beat(node.id, LEASE_SECONDS)
+        except (StorageError, trio.TooSlowError) as error:
+            if node.store_reachable:
+                log("the database cannot be reached", logging.ERROR, detail=str(error))
+            node.store_reachable = False
+            return
+        if not node.store_reachable:
+            log("the database is back", logging.WARNING)
+            node.store_reachable, node.outage_ended = True, trio.current_time()
+        for conversation_id in set(owned) - {each.conversation_id for each in busy if each.mine}:
+            if (actor := self._actors.get(conversation_id)) and actor.writer.owns:
+                actor.order("check")  # another node may have taken it while this one was frozen
+        room = node.max_running_turns - len(node.running)
+        for each in busy:
+            actor = self._actors.get(each.conversation_id)
+            idle = actor is None or not actor.writer.owns
+            if idle and room > 0 and each.chatbot_id in node.chatbots and not node.draining:
+                self._actor(each.conversation_id).order("check")
+                room -= 1
+
+    async def _keep_beating(self) -> None:
+        while True:
+            await trio.sleep(BEAT_SECONDS if self.node.store_reachable else 0.25)
+            await self._beat()
+
+    async def _nudge_readers(self) -> None:
+        while True:
+            await trio.sleep(0.5)
+            now = trio.current_time()
+            for reader in self._readers:
+                reader.nudge(now)
+
+    async def drain(self, grace_seconds: float) -> None:
+        """Take no new turn, let running ones finish for a while, and hand the rest back."""
+        self.node.draining = True
+        for seconds in (grace_seconds, _HAND_BACK_SECONDS):
+            with trio.move_on_after(seconds):
+                while self.node.running:  # noqa: ASYNC110 - rare, and keeps actors simple
+                    await trio.sleep(0.05)
+            for actor in self._actors.values():
+                if actor.writer.owns:
+                    actor.order("hand back")
+        with trio.move_on_after(1), suppress(StorageError):
+            await self.node.store.leave(self.node.id)
+
+
+@asynccontextmanager
+async def open_registry(node: Node, bus: Bus | None = None) -> AsyncIterator[Registry]:
+    """Leaving cancels every actor, as a crash would; `drain` first to spare their turns."""
+    async with trio.open_nursery() as nursery:
+        registry = Registry(node, nursery, bus)
+        await registry._beat()  # a node must be alive before it owns anything
+        nursery.start_soon(registry._keep_beating)
+        nursery.start_soon(registry._nudge_readers)
+        if registry._peers is not None:
+            nursery.start_soon(registry._peers.run)
+        try:
+            yield registry
+        finally:
+            nursery.cancel_scope.cancel()

@@ -1,0 +1,125 @@
+"""What a teacher can say about a chatbot and its model. docs/configuration.md explains each."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+Count: TypeAlias = Annotated[int, Meta(ge=0)]
+Positive: TypeAlias = Annotated[int, Meta(gt=0)]
+Amount: TypeAlias = Annotated[float, Meta(ge=0)]
+Seconds: TypeAlias = Annotated[float, Meta(gt=0)]
+Period: TypeAlias = Literal["day", "week", "month", "year"]
+ModelKind: TypeAlias = Literal["plain", "reasoning", "turn_reasoning", "mistral"]
+
+DEFAULT_PROMPT = """\
+You are a patient tutor for a course. Help the learner understand, rather than doing the work \
+for them. When they are working on an exercise, start with a hint or a question that moves them \
+one step on, and give a full solution only after they have tried. Explain concepts directly, \
+briefly, and with a small example. Answer in the language that the learner writes in. When the \
+course does not cover something, say so plainly, and do not present outside knowledge as if it \
+came from the course."""
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(...)"  # several hold keys
+
+
+class ModelSettings(Settings, frozen=True, kw_only=True):
+    url: str
+    model: str = ""
+    key: str | None = None
+    api: Literal["responses", "chat"] = "responses"
+    kind: ModelKind | None = None  # guessed from the name
+    max_input_tokens: Positive = 24_000
+    context_tokens: Positive | None = None  # the whole window of a small local server
+    max_output_tokens: Positive | None = None  # by kind
+    max_concurrent: Positive | None = None
+    temperature: Amount = 0.7
+    top_p: Amount = 1.0
+    frequency_penalty: float = 0.0
+    presence_penalty: float = 0.0
+    verbosity: Literal["low", "medium", "high"] = "medium"
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh"] = "medium"
+    paid: bool | None = None  # guessed from the address and the key
+
+
+class AzureSearchSettings(Settings, frozen=True, kw_only=True):
+    url: str  # the search service; its key goes nowhere else
+    key: str
+    connection_id: str
+    index: str
+    embedding_deployment: str | None = None
+    filter: str | None = None
+    semantic_reranking: bool = False
+    top_k: Annotated[int, Meta(gt=0, le=50)] = 15
+
+
+class LimitSettings(Settings, frozen=True, kw_only=True):
+    """For each learner. 0 means no limit."""
+
+    daily_tokens: Count = 500_000
+    weekly_tokens: Count = 2_500_000
+    messages_per_minute: Count = 60
+
+
+class BudgetSettings(Settings, frozen=True, kw_only=True):
+    """For all learners together. Prices are for a million tokens."""
+
+    period: Period = "month"
+    tokens: Count | None = None
+    money: Amount | None = None
+    input_price: Amount | None = None
+    output_price: Amount | None = None
+    cached_input_price: Amount | None = None
+
+    def __post_init__(self) -> None:
+        if (self.tokens is None) == (self.money is None):
+            raise ValueError("a budget needs either `tokens` or `money`")
+        if self.money is not None and None in (self.input_price, self.output_price):
+            raise ValueError("a budget in `money` needs `input_price` and `output_price`")
+
+
+class SignInSettings(Settings, frozen=True, kw_only=True):
+    """How to verify the JWTs of the course's own site."""
+
+    secret: str | None = None
+    jwks_url: str | None = None
+    issuer: str | None = None
+    audience: str | None = None
+    role_claim: str = "role"
+
+
+class ChatbotSettings(Settings, frozen=True, kw_only=True):
+    name: str | None = None
+    course: str | None = None
+    default_for_course: bool = False
+    model: str | None = None  # the model named "default" if there is one; "quote" for none
+    fallback_model: str | None = None
+    prompt: str = DEFAULT_PROMPT
+    initial_message: str = "Hi! Ask me anything about the course."
+    initial_suggestions: tuple[str, ...] = ()
+    suggestions: bool = True
+    tool_categories: tuple[str, ...] = (
+        "course_material",
+        "course_info",
+        "course_catalog",
+        "interaction",
+    )
+    grounding: Literal["auto", "always"] = "auto"
+    azure_search: AzureSearchSettings | None = None
+    hide_citations: bool = False
+    compat: bool = False
+    turn_seconds: Seconds = 300.0
+    access: Literal["public", "code", "signed_in"] = "public"
+    class_code: str | None = None
+    sign_in: SignInSettings | None = None
+    allowed_origins: tuple[str, ...] = ()
+    limits: LimitSettings = LimitSettings()
+    budget: BudgetSettings | None = None
+    transcripts: bool = True
+    retention_days: Count = 365  # 0 keeps conversations for ever
+
+    def __post_init__(self) -> None:
+        if (self.access == "code") != bool(self.class_code):
+            raise ValueError('`class_code` and `access = "code"` go together')

@@ -1,0 +1,118 @@
+"""Suggested next messages, made on request."""
+
+import random
+from contextlib import suppress
+
+import msgspec
+import trio
+
+from tutorium.actors.budget import Ledger
+from tutorium.actors.chatbot import BoundModel, Chatbot
+from tutorium.actors.errors import QuotaExceeded, Unavailable
+from tutorium.actors.text import clean, estimate_tokens
+from tutorium.actors.tools.schema import strict_schema
+from tutorium.actors.turn import request
+from tutorium.db.display import Display, Transcript
+from tutorium.db.records import Spend, Suggestion, Text
+from tutorium.db.usage import UsageTable
+from tutorium.responses import wire
+from tutorium.responses.client.model import ModelError, ModelEvent, TextDelta
+
+COUNT = 3
+MODEL_SECONDS = 30
+_MAX_LENGTH = 200
+_PROMPT = (
+    f"Here is the end of a learner's conversation with a course tutor. Suggest {COUNT} short"
+    " messages that the learner might send next, in the learner's voice and language."
+    ' Reply with JSON only: {"suggestions": [...]}.'
+)
+
+
+class _Suggested(msgspec.Struct):
+    suggestions: list[str]
+
+
+class Suggester:
+    def __init__(self, display: Display, usage: UsageTable, ledger: Ledger) -> None:
+        self._display = display
+        self._usage = usage
+        self._ledger = ledger
+        self._making: dict[object, trio.Event] = {}
+
+    def is_due(self, chatbot: Chatbot, transcript: Transcript) -> bool:
+        at_rest = bool(transcript.messages) and all(t.state == "ended" for t in transcript.turns)
+        return chatbot.settings.suggestions and at_rest and not transcript.suggestions
+
+    async def suggest(self, chatbot: Chatbot, transcript: Transcript) -> list[Suggestion]:
+        """Those for the last message, made once. None while a turn is unfinished."""
+        conversation = transcript.conversation
+        if not self.is_due(chatbot, transcript):
+            return transcript.suggestions
+        last = transcript.messages[-1].id
+        if last in self._making:
+            await self._making[last].wait()
+        else:
+            self._making[last] = trio.Event()
+            try:
+                made = (clean(text).strip() for text in await self._make(chatbot, transcript))
+                texts = [text for text in dict.fromkeys(made) if 0 < len(text) <= _MAX_LENGTH]
+                await self._display.add_suggestions(conversation.id, last, texts[:COUNT])
+            finally:
+                self._making.pop(last).set()
+        fresh = await self._display.transcript(chatbot.id, conversation.learner, conversation.id)
+        return fresh.suggestions if fresh else []
+
+    async def _make(self, chatbot: Chatbot, transcript: Transcript) -> list[str]:
+        if transcript.turns and chatbot.model and not self._ledger.is_spent(chatbot):
+            return await self._ask(chatbot, chatbot.model, transcript)
+        options = list(chatbot.settings.initial_suggestions) if not transcript.turns else []
+        if not options and chatbot.course is not None:
+            cited = {citation.page_id for citation in transcript.citations if citation.number == 1}
+            pages = await chatbot.course.outline()
+            options = [page.title for page in pages[1:] or pages if page.id not in cited]
+        return random.sample(options, min(COUNT, len(options)))
+
+    async def _ask(self, chatbot: Chatbot, model: BoundModel, transcript: Transcript) -> list[str]:
+        conversation = transcript.conversation
+        for cap in self._ledger.caps(chatbot):
+            if (
+                await self._usage.of_learner(chatbot.id, conversation.learner, cap.since)
+                >= cap.tokens
+            ):
+                raise QuotaExceeded.of(cap)
+        texts = [each.body for each in transcript.messages if isinstance(each.body, Text)]
+        talk = [f"{text.role}: {text.text[:1500]}" for text in texts if text.role != "developer"]
+        course = f"Course: {chatbot.course.name}\n\n" if chatbot.course else ""
+        content = course + "\n\n".join(talk[-5:])
+        items = [wire.message("system", _PROMPT), wire.message("user", content)]
+        body = request.build(model.settings, conversation.id, items, [], reasoning=False)
+        body["max_output_tokens"] = 4_000 if "reasoning" in body else 400
+        body["text"]["format"] = {
+            "type": "json_schema",
+            "name": "ChatbotNextMessageSuggestionResponse",
+            "schema": strict_schema(_Suggested),
+            "strict": True,
+        }
+        pieces: list[str] = []
+
+        def on_event(event: ModelEvent) -> None:
+            if isinstance(event, TextDelta):
+                pieces.append(event.text)
+
+        spend = Spend(None, estimate_tokens(_PROMPT + content), 100, estimated=True)
+        completed = None
+        # Shielded, or a caller could spend tokens uncounted by hanging up.
+        with trio.move_on_after(MODEL_SECONDS, shield=True):
+            with self._ledger.reserve(chatbot, spend), suppress(ModelError):
+                completed = await model.stream(body, on_event)
+            if completed and (usage := completed.usage):
+                spend = Spend(None, usage.input_tokens, usage.output_tokens, usage.cached_tokens)
+            if completed or pieces:
+                self._ledger.record(chatbot, spend)
+                await self._usage.add(chatbot.id, conversation.learner, spend)
+        if completed is None:
+            raise Unavailable("The model could not suggest anything just now.", retry_after=10)
+        try:
+            return msgspec.json.decode("".join(pieces), type=_Suggested).suggestions
+        except (msgspec.DecodeError, RecursionError):
+            return []

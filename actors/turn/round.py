@@ -1,0 +1,247 @@
+"""One response from a model, as it arrives: published at once, and gathered for storing.
+
+What is stored of a text is exactly what was published of it. Other items are stored only from
+their `done` copies, so `strays` tells when readers have seen something that will not be stored.
+"""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from uuid import UUID, uuid4
+
+import msgspec
+
+from tutorium.actors import events
+from tutorium.actors.events import Event
+from tutorium.actors.text import clean, cut, estimate_tokens
+from tutorium.actors.tools import azure_search
+from tutorium.actors.tools.output import MAX_OUTPUT_BYTES, Abort
+from tutorium.actors.turn.markers import MarkerFilter
+from tutorium.db.records import Body, Call, Output, Reasoning, Text
+from tutorium.responses.client.model import (
+    Completed,
+    Created,
+    ItemAdded,
+    ItemDone,
+    ModelError,
+    ModelEvent,
+    TextDelta,
+)
+from tutorium.responses.wire import Item, text_of
+
+MAX_CHARACTERS = 2_000_000
+MAX_ITEMS = 128
+
+_SEARCH_CALL = f"{azure_search.NAME}_call"
+_SEARCH_OUTPUT = f"{azure_search.NAME}_call_output"
+_PORTABLE_ID = re.compile(r"[\x21-\x7e]{1,64}")
+
+
+@dataclass(slots=True)
+class _Text:
+    markers: MarkerFilter
+    id: UUID = field(default_factory=uuid4)
+    pieces: list[str] = field(default_factory=list)
+    raw: list[str] = field(default_factory=list)
+    phase: str | None = None
+
+
+@dataclass(slots=True)
+class _Search:
+    call_id: str
+    first_number: int
+    urls: list[str]
+
+
+def _string(item: Item, key: str) -> str:
+    value = item.get(key)
+    if value is None or isinstance(value, str):
+        return clean(value or "")
+    return msgspec.json.encode(value).decode()
+
+
+class Round:
+    def __init__(
+        self,
+        publish: Callable[[Event], None],
+        taken_call_ids: Collection[str],
+        last_citation: int,
+        hits_per_search: int = 0,
+    ) -> None:
+        self._publish = publish
+        self._taken = set(taken_call_ids)
+        self._hits_per_search = hits_per_search
+        self._cited_before = self.last_citation = last_citation
+        self._slots: dict[int, _Text | Body | None] = {}  # in stream order
+        self._shown: dict[int, str] = {}  # the id that readers know a call or a thought by
+        self._search_ids: dict[str, str] = {}  # the provider's call id, and ours
+        self._searches: list[_Search] = []
+        self._size = 0
+        self.response_id = f"local_{uuid4().hex}"
+        self.begun = False
+        self.has_text = False
+
+    def on_event(self, event: ModelEvent) -> None:
+        self.begun = True
+        match event:
+            case TextDelta():
+                self._add_text(event.slot, event.text)
+            case ItemAdded():
+                self._added(event.slot, event.item)
+            case ItemDone():
+                self._done(event.slot, event.item)
+            case Created():
+                if not self._slots:
+                    self.response_id = clean(event.response_id[:200]) or self.response_id
+
+    def _spend(self, characters: int) -> None:
+        self._size += characters
+        if self._size > MAX_CHARACTERS or len(self._slots) > MAX_ITEMS:
+            raise ModelError("output_truncated", "the response is larger than Tutorium accepts")
+
+    def _text(self, slot: int) -> _Text:
+        text = self._slots.get(slot)
+        if not isinstance(text, _Text):
+            text = self._slots[slot] = _Text(MarkerFilter(self._resolve))
+        return text
+
+    def _add_text(self, slot: int, raw: str) -> None:
+        text = self._text(slot)
+        self._spend(len(raw))
+        text.raw.append(raw)
+        self._show(text, text.markers.feed(clean(raw)))
+
+    def _show(self, text: _Text, piece: str) -> None:
+        if piece:
+            self.has_text = True
+            text.pieces.append(piece)
+            self._publish(events.delta(piece, text.id))
+
+    def _resolve(self, number: int) -> int | None:
+        """Hosted search numbers each search's hits from 0; a turn's numbers are unique."""
+        for search in reversed(self._searches):
+            if number < (len(search.urls) or self._hits_per_search):
+                return search.first_number + number
+        return number if 1 <= number <= self._cited_before else None
+
+    def _name(self, slot: int, item: Item) -> str:
+        """The id of a thought or a call. Some models repeat a call id, or give none."""
+        if slot not in self._shown:
+            if item.get("type") == "reasoning":
+                name = _string(item, "id")[:200] or f"rs_{uuid4().hex}"
+            else:
+                name = _string(item, "call_id")
+                if name in self._taken or not _PORTABLE_ID.fullmatch(name):
+                    name = f"call_{uuid4().hex}"
+                self._taken.add(name)
+            self._shown[slot] = name
+        return self._shown[slot]
+
+    def _added(self, slot: int, item: Item) -> None:
+        self._slots.setdefault(slot, None)
+        self._spend(0)
+        kind = item.get("type")
+        if kind == "reasoning":
+            self._publish(events.reasoning(self._name(slot, item), finished=False))
+        elif kind in ("function_call", _SEARCH_CALL) and item.get("call_id"):
+            name = azure_search.NAME if kind == _SEARCH_CALL else _string(item, "name")[:200]
+            self._publish(events.call_open(self._name(slot, item), name, ""))
+
+    def _done(self, slot: int, item: Item) -> None:
+        kind = item.get("type")
+        if kind == "message":
+            text = self._text(slot)
+            whole, streamed = text_of(item), "".join(text.raw)
+            if whole.startswith(streamed):
+                self._add_text(slot, whole[len(streamed) :])
+            self._show(text, text.markers.flush())
+            if item.get("phase") in ("commentary", "final_answer"):
+                text.phase = item["phase"]
+        elif self._slots.get(slot) is not None:
+            return
+        elif kind == "reasoning":
+            self._reasoning_done(slot, item)
+        elif kind in ("function_call", _SEARCH_CALL):
+            self._call_done(slot, item, hosted=kind == _SEARCH_CALL)
+        elif kind == _SEARCH_OUTPUT:
+            self._search_done(slot, item)
+
+    def _reasoning_done(self, slot: int, item: Item) -> None:
+        parts = item["summary"] if isinstance(item.get("summary"), list) else []
+        summary = tuple(_string(part, "text") for part in parts if isinstance(part, dict))
+        encrypted = _string(item, "encrypted_content")
+        self._spend(len(encrypted) + sum(map(len, summary)))
+        name = self._name(slot, item)
+        self._slots[slot] = Reasoning(name, self.response_id, summary, encrypted or None)
+        self._publish(events.reasoning(name, finished=True))
+
+    def _call_done(self, slot: int, item: Item, *, hosted: bool) -> None:
+        name = azure_search.NAME if hosted else _string(item, "name")[:200]
+        arguments = _string(item, "arguments")
+        self._spend(len(arguments))
+        call_id = self._name(slot, item)
+        if hosted:
+            self._search_ids[_string(item, "call_id")] = call_id
+        self._slots[slot] = Call(
+            call_id, name, arguments, "azure_ai_search" if hosted else "function", self.response_id
+        )
+        self._publish(events.call_open(call_id, name, arguments))
+
+    def _search_done(self, slot: int, item: Item) -> None:
+        call_id = self._search_ids.pop(_string(item, "call_id"), None)
+        if call_id is None:
+            return
+        output = _string(item, "output")
+        self._slots[slot] = Output(
+            call_id, cut(output, MAX_OUTPUT_BYTES), "azure_ai_search", self.response_id
+        )
+        # Its addresses may come only with the final event, so it takes a full block of numbers.
+        urls = azure_search.document_urls(output)
+        self._searches.append(_Search(_string(item, "call_id"), self.last_citation + 1, urls))
+        self.last_citation += self._hits_per_search
+
+    def complete(self, completed: Completed) -> None:
+        if not self._slots:  # a server that sends its items only at the end
+            for slot, item in enumerate(completed.output):
+                self._added(slot, item)
+                self._done(slot, item)
+        for item in completed.output:
+            for search in self._searches:
+                if item.get("type") == _SEARCH_OUTPUT and item.get("call_id") == search.call_id:
+                    search.urls = search.urls or azure_search.document_urls(_string(item, "output"))
+        for text in self._slots.values():
+            if isinstance(text, _Text):
+                self._show(text, text.markers.flush())
+
+    def document_urls(self) -> dict[int, str]:
+        return {
+            search.first_number + position: url
+            for search in self._searches
+            for position, url in enumerate(search.urls[: self._hits_per_search])
+        }
+
+    def bodies(self, *, whole: bool) -> list[tuple[UUID, Body]]:
+        """What to store, with message ids. Of a response that is not whole, only its text."""
+        stored: list[tuple[UUID, Body]] = []
+        for each in self._slots.values():
+            if isinstance(each, _Text):
+                if text := "".join(each.pieces):
+                    body = Text("assistant", text, self.response_id, whole, each.phase)
+                    stored.append((each.id, body))
+            elif each is not None and whole:
+                stored.append((uuid4(), each))
+        for call_id in self._search_ids.values() if whole else ():
+            unanswered = Output(call_id, Abort.HANGING.output, "azure_ai_search", self.response_id)
+            stored.append((uuid4(), unanswered))
+        return stored
+
+    def strays(self, *, whole: bool) -> bool:
+        return any(not whole or self._slots.get(slot) is None for slot in self._shown)
+
+    def output_tokens(self) -> int:
+        """An estimate, for when the provider reports none."""
+        return sum(
+            estimate_tokens("".join(each.pieces) if isinstance(each, _Text) else each.arguments)
+            for each in self._slots.values()
+            if isinstance(each, _Text | Call)
+        )
