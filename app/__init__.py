@@ -1,1 +1,44 @@
-"""Tutorium: a self-hosted course tutor."""
+"""Tutorium: a self-hosted course tutor. docs/python-api.md describes these names."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tutorium.actors.settings import ChatbotSettings as ChatbotSettings
+    from tutorium.actors.settings import ModelSettings as ModelSettings
+    from tutorium.actors.tools.kinds import ClientTool as ClientTool
+    from tutorium.actors.tools.kinds import ConfirmationTool as ConfirmationTool
+    from tutorium.actors.tools.kinds import ServerTool as ServerTool
+    from tutorium.actors.tools.kinds import ToolContext as ToolContext
+    from tutorium.actors.tools.kinds import ToolError as ToolError
+    from tutorium.actors.tools.kinds import ToolResult as ToolResult
+    from tutorium.config import Config as Config
+    from tutorium.config import ConfigError as ConfigError
+    from tutorium.config import ServerSettings as ServerSettings
+    from tutorium.config import load_config as load_config
+    from tutorium.course.settings import CourseSettings as CourseSettings
+    from tutorium.course.settings import SearchSettings as SearchSettings
+    from tutorium.db.pool import Transaction as Transaction
+    from tutorium.db.records import Principal as Principal
+    from tutorium.runtime import Tutor as Tutor
+    from tutorium.runtime import open_tutor as open_tutor
+
+# Loaded on first use, so that importing tutorium.responses loads nothing else.
+_HOMES = {
+    "actors.settings": "ChatbotSettings ModelSettings",
+    "actors.tools.kinds": "ClientTool ConfirmationTool ServerTool ToolContext ToolError ToolResult",
+    "config": "Config ConfigError ServerSettings load_config",
+    "course.settings": "CourseSettings SearchSettings",
+    "db.pool": "Transaction",
+    "db.records": "Principal",
+    "runtime": "Tutor open_tutor",
+}
+_MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'tutorium' has no attribute {name!r}")
+        return getattr(import_module(f"tutorium.{_MODULES[name]}"), name)

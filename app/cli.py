@@ -1,0 +1,91 @@
+"""The command line. Each command's module is imported only when it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from tutorium.config import Config, ConfigError, load_config
+from tutorium.course.settings import CourseError
+from tutorium.db.errors import StorageError
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog="tutorium", description="A self-hosted course tutor.")
+    top.add_argument("--version", action="version", version=version("tutorium"))
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, *, data: bool = True) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        sub.add_argument("--config", type=Path, metavar="FILE", help="default: ./tutorium.toml")
+        if data:
+            sub.add_argument("--data-dir", type=Path, metavar="D", help="for the embedded database")
+        return sub
+
+    serve = command("serve", "Serve a course, by default a small example.")
+    serve.add_argument("course_dir", nargs="?", type=Path, metavar="COURSE_DIR")
+    serve.add_argument("--host", default="127.0.0.1", metavar="H", help="default: 127.0.0.1")
+    serve.add_argument("--port", type=int, default=8000, metavar="P", help="default: 8000")
+    serve.add_argument("--workers", type=_positive, default=1, metavar="N", help="processes")
+
+    search = command("search", "Show what the tutor would find.", data=False)
+    search.add_argument("course_dir", type=Path, metavar="COURSE_DIR")
+    search.add_argument("question", nargs="?", metavar="QUESTION", help="default: lines of stdin")
+    search.add_argument("--top", type=_positive, default=5, metavar="K", help="default: 5")
+    search.add_argument("--json", action="store_true", help="one line for each question")
+
+    command("backup", "Save the database to a file.").add_argument("file", type=Path)
+    command("restore", "Fill an empty database from a backup.").add_argument("file", type=Path)
+    return top
+
+
+def _config(arguments: argparse.Namespace) -> Config:
+    default = Path("tutorium.toml")
+    return load_config(
+        arguments.config or (default if default.exists() else None),
+        course_dir=getattr(arguments, "course_dir", None),
+        data_dir=getattr(arguments, "data_dir", None),
+    )
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    config = _config(arguments)
+    match arguments.command:
+        case "serve":
+            from tutorium.commands import serve
+
+            return serve.run(config, arguments.host, arguments.port, arguments.workers)
+        case "search":
+            from tutorium.commands import search
+
+            folder = str(arguments.course_dir.resolve())
+            course = next(each for each in config.courses.values() if each.folder == folder)
+            return search.run(
+                course, config.search, arguments.question, arguments.top, arguments.json
+            )
+        case _:
+            from tutorium.commands import backup
+
+            action = backup.backup if arguments.command == "backup" else backup.restore
+            server = config.server
+            return action(
+                arguments.file, database_url=server.database_url, data_dir=Path(server.data_dir)
+            )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    try:
+        return _run(arguments)
+    except (ConfigError, CourseError, StorageError, OSError) as error:
+        print(f"tutorium: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,135 @@
+"""`--workers`: a parent that owns the socket and the embedded database, and keeps N children.
+
+Each child repeats the parent's command line, and is a node like any other. It has a line to its
+parent, on which it says that it is ready, and whose closing tells it to drain and stop.
+"""
+
+import logging
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import trio
+
+from tutorium.actors.telemetry import log
+from tutorium.config import Config
+from tutorium.db.embedded import embedded_postgres
+from tutorium.runtime import address_of
+
+_VARIABLE = "_TUTORIUM_WORKER"
+_RESTART_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Assignment:
+    listener: socket.socket
+    line: socket.socket
+    speaks: bool  # one child reports on the courses for all
+
+    async def serve_parent(self) -> None:
+        """Say that this child is ready, and return when the parent wants it gone."""
+        line = trio.socket.from_stdlib_socket(self.line)
+        await line.send(b"!")
+        await line.recv(1)
+
+
+def assignment() -> Assignment | None:
+    if _VARIABLE not in os.environ:
+        return None
+    listener, line, speaks = map(int, os.environ.pop(_VARIABLE).split())
+    return Assignment(socket.socket(fileno=listener), socket.socket(fileno=line), bool(speaks))
+
+
+def supervise(
+    config: Config, listener: socket.socket, count: int, say: Callable[[str], object]
+) -> int:
+    with ExitStack() as stack:
+        url = config.server.database_url or stack.enter_context(
+            embedded_postgres(Path(config.server.data_dir), report=say)
+        )
+        return trio.run(_Parent(listener, url).run, count, say)
+
+
+class _Parent:
+    def __init__(self, listener: socket.socket, database_url: str) -> None:
+        self._listener = listener
+        self._database_url = database_url
+        self._stopping = trio.Event()
+        self._status = 0
+
+    async def run(self, count: int, say: Callable[[str], object]) -> int:
+        async with trio.open_nursery() as outer:
+            outer.start_soon(self._obey_signals, outer.cancel_scope)
+            async with trio.open_nursery() as children:
+                # One at a time, so that the first indexes the course and the rest find it done.
+                for number in range(count):
+                    if not self._stopping.is_set():
+                        await children.start(self._keep, number == 0)
+                if not self._stopping.is_set():
+                    say(f"Tutorium is ready at {address_of(self._listener)} with {count} workers")
+            outer.cancel_scope.cancel()
+        return self._status
+
+    async def _obey_signals(self, everything: trio.CancelScope) -> None:
+        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+            await anext(signals)
+            self._stopping.set()
+            await anext(signals)
+            everything.cancel()
+
+    async def _keep(self, speaks: bool, task_status: trio.TaskStatus[None]) -> None:
+        started = trio.Event()
+
+        def on_ready() -> None:
+            if not started.is_set():
+                started.set()
+                task_status.started()
+
+        while not self._stopping.is_set():
+            status = await self._run_child(speaks and not started.is_set(), on_ready)
+            if not started.is_set() and not self._stopping.is_set():
+                self._status = 1  # it has said what is wrong, and another would fare no better
+                self._stopping.set()
+            elif not self._stopping.is_set():
+                log("a worker ended, and is started again", logging.ERROR, status=status)
+                await trio.sleep(_RESTART_SECONDS)
+        on_ready()
+
+    async def _run_child(self, speaks: bool, on_ready: Callable[[], None]) -> int:
+        ours, theirs = trio.socket.socketpair()
+        with ours:
+            with theirs:
+                files = (self._listener.fileno(), theirs.fileno())
+                child = await trio.lowlevel.open_process(
+                    [sys.executable, "-m", "tutorium", *sys.argv[1:]],
+                    env=os.environ
+                    | {
+                        _VARIABLE: f"{files[0]} {files[1]} {speaks:d}",
+                        "TUTORIUM_DATABASE_URL": self._database_url,
+                    },
+                    pass_fds=files,
+                    start_new_session=True,  # the terminal's Ctrl-C is for the parent
+                )
+
+            async def attend() -> None:
+                if await ours.recv(1):
+                    on_ready()
+
+            async def dismiss() -> None:
+                await self._stopping.wait()
+                child.terminate()
+
+            try:
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(attend)
+                    nursery.start_soon(dismiss)
+                    status = await child.wait()
+                    nursery.cancel_scope.cancel()
+            finally:
+                child.kill()
+        return status

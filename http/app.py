@@ -1,0 +1,54 @@
+"""The Quart-Trio app, put together from its routes."""
+
+from collections.abc import Sequence
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from quart import Blueprint, Response
+from quart_trio import QuartTrio
+
+from tutorium.actors.chatbot import stable_id
+from tutorium.actors.errors import Unavailable
+from tutorium.actors.writer import store_is_away
+from tutorium.http.bodies import MAX_BODY_BYTES, reply
+from tutorium.http.chatbot_routes import chatbot_routes
+from tutorium.http.conversation_routes import conversation_routes
+from tutorium.http.errors import handle_errors
+from tutorium.http.pages import pages
+from tutorium.http.services import Services
+from tutorium.http.turn_routes import turn_routes
+
+
+def create_app(services: Services) -> QuartTrio:
+    app = QuartTrio("tutorium", static_folder=None)
+    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, RESPONSE_TIMEOUT=None)
+    handle_errors(app)
+    node = services.registry.node
+
+    api = Blueprint("api", __name__, url_prefix=services.prefix)
+    for routes in (chatbot_routes, conversation_routes, turn_routes):
+        api.register_blueprint(routes(services))
+    app.register_blueprint(api)
+
+    def origins(named: str | None) -> Sequence[str]:
+        chatbots = [each for each in services.chatbots if not named or each.id == stable_id(named)]
+        return chatbots[0].settings.allowed_origins if len(chatbots) == 1 else ()
+
+    app.register_blueprint(pages(services.prefix, origins))
+
+    @app.get("/healthz")
+    async def healthz() -> Response:
+        return reply({"status": "ok"})
+
+    @app.get("/readyz")
+    async def readyz() -> Response:
+        if node.draining:
+            raise Unavailable("The server is stopping.")
+        if not node.store_reachable:
+            raise store_is_away()
+        return reply({"status": "ready"})
+
+    @app.get("/metrics")
+    async def metrics() -> Response:
+        return Response(generate_latest(node.metrics.registry), content_type=CONTENT_TYPE_LATEST)
+
+    return app

@@ -1,0 +1,51 @@
+"""Reading requests and writing replies as JSON."""
+
+import json
+from typing import Any, TypeVar
+from uuid import UUID
+
+import msgspec
+from quart import Response, request
+
+from tutorium.actors.errors import Invalid
+from tutorium.actors.text import MAX_NESTING, clean_json
+
+T = TypeVar("T")
+
+MAX_BODY_BYTES = 1_000_000
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+async def read_json() -> Any:
+    """The body, with every string made storable; None if it is empty."""
+    data = await request.get_data()
+    try:
+        # msgspec would refuse a lone surrogate, which a browser makes by cutting an emoji in two.
+        return clean_json(json.loads(data or "null", parse_constant=_refuse_constant))
+    except RecursionError:
+        raise Invalid(f"The body is nested more than {MAX_NESTING} levels deep.") from None
+    except ValueError as error:
+        raise Invalid(f"The body is not acceptable JSON: {error}.") from None
+
+
+def convert(value: Any, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise Invalid(f"The body has the wrong shape: {error}.") from None
+
+
+def uuid_argument(name: str) -> UUID | None:
+    value = request.args.get(name)
+    try:
+        return UUID(value) if value else None
+    except ValueError:
+        raise Invalid(f"`{name}` is not a UUID.") from None
+
+
+def reply(value: object, status: int = 200) -> Response:
+    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    return Response(msgspec.json.encode(value), status, headers, content_type="application/json")
