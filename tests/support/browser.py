@@ -4,6 +4,7 @@ Keep a `chromium()` block to one test module (a module-scoped fixture): while it
 holds a running asyncio loop in this thread, which Trio tests must not meet.
 """
 
+import asyncio
 import os
 from contextlib import contextmanager
 
@@ -24,6 +25,8 @@ def chromium(*args):
         "chromium", "chromium-browser", "google-chrome"
     )
     expect.set_options(timeout=PATIENCE_MS)
+    # Unless a policy is set, trio-asyncio hands out loops of its own, which break Playwright.
+    asyncio.set_event_loop_policy(asyncio.DefaultEventLoopPolicy())
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=list(args))
         try:
