@@ -19,3 +19,11 @@ CREATE TABLE tutorium.responses (
 CREATE INDEX ON tutorium.responses (caller, conversation, position) WHERE conversation IS NOT NULL;
 CREATE INDEX ON tutorium.responses USING gin ((input_ids || output_ids));
 CREATE INDEX ON tutorium.responses (created_at);
+
+-- Which responses of /v1 a conversation holds, oldest first. Only the last can be continued in it.
+CREATE TABLE tutorium.response_threads (
+    conversation_id uuid PRIMARY KEY REFERENCES tutorium.conversations ON DELETE CASCADE,
+    response_ids text[] NOT NULL,
+    extended_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON tutorium.response_threads USING gin (response_ids);

@@ -45,3 +45,37 @@ DELETE FROM tutorium.responses
 WHERE created_at < now() - %(age)s::interval
     AND (leased_until IS NULL OR leased_until < now())
     AND (%(model)s::bytea IS NULL OR model = %(model)s)
+
+-- name: begin_thread
+INSERT INTO tutorium.response_threads (conversation_id, response_ids) VALUES (%s, %s)
+
+-- name: find_thread
+SELECT id
+FROM tutorium.response_threads JOIN tutorium.conversations ON id = conversation_id
+WHERE response_ids @> ARRAY[%(last)s::text] AND response_ids = %(ids)s::text[]
+    AND chatbot_id = %(chatbot)s AND learner = %(learner)s
+
+-- name: extend_thread
+-- Of two requests that continue one response, only one changes the row.
+UPDATE tutorium.response_threads
+SET response_ids = response_ids || %(id)s::text, extended_at = now()
+WHERE conversation_id = %(conversation)s AND response_ids = %(ids)s::text[]
+RETURNING conversation_id
+
+-- name: threads_holding
+SELECT chatbot_id, id
+FROM tutorium.response_threads JOIN tutorium.conversations ON id = conversation_id
+WHERE response_ids @> ARRAY[%s::text]
+
+-- name: stray_conversations
+SELECT c.chatbot_id, c.id
+FROM tutorium.conversations c
+LEFT JOIN tutorium.response_threads t ON t.conversation_id = c.id
+WHERE starts_with(c.learner, %(learners)s) AND c.owner IS NULL
+    AND greatest(c.updated_at, t.extended_at) < now() - %(rest)s::interval
+    AND NOT EXISTS (
+        SELECT FROM tutorium.responses r
+        WHERE r.caller = %(caller)s AND r.id = t.response_ids[cardinality(t.response_ids)])
+
+-- name: erase_conversation
+DELETE FROM tutorium.conversations WHERE id = %s
