@@ -17,7 +17,7 @@ from tutorium.responses.wire import Item, Json
 _SQL = load_queries("responses")
 
 
-class PostgresStore:
+class PostgresResponseStore:
     """Keeps a response until it is deleted or pruned. The database must be migrated."""
 
     def __init__(self, database: Database) -> None:
@@ -31,12 +31,17 @@ class PostgresStore:
             "input_ids": _digests(record.input),
             "earlier": record.earlier,
             "replayable": record.replayable,
+            "rerun": encode(record.rerun) if record.rerun else None,
         }
         return bool(await self._database.execute(_SQL["create"], values))
 
     async def update(self, caller: str, response: Json, lease_seconds: float) -> bool:
         values = _changing(caller, response, lease_seconds)
         return bool(await self._database.execute(_SQL["update"], values))
+
+    async def claim(self, lease_seconds: float) -> Record | None:
+        rows = await self._database.execute(_SQL["claim"], [timedelta(seconds=lease_seconds)])
+        return _record(rows[0]) if rows else None
 
     async def get(self, caller: str, ids: Sequence[str]) -> list[Record]:
         return await self._select("get", caller, ids=list(ids))
@@ -57,11 +62,14 @@ class PostgresStore:
 
     async def _select(self, query: str, caller: str, **values: object) -> list[Record]:
         rows = await self._database.execute(_SQL[query], values | {"caller": digest(caller)})
-        decode = msgspec.json.decode
-        return [
-            Record(decode(response), decode(items), earlier, replayable, bool(abandoned))
-            for response, items, earlier, replayable, abandoned in rows
-        ]
+        return list(map(_record, rows))
+
+
+def _record(row: tuple[Any, ...]) -> Record:
+    response, items, earlier, replayable, abandoned, rerun = row
+    decode = msgspec.json.decode
+    rerun = rerun and decode(rerun)
+    return Record(decode(response), decode(items), earlier, replayable, bool(abandoned), rerun)
 
 
 def digest(name: str) -> bytes:

@@ -27,7 +27,7 @@ from tutorium.db.display import Display
 from tutorium.db.errors import StorageError, StorageUnavailable
 from tutorium.db.pool import Database
 from tutorium.db.records import Principal
-from tutorium.db.responses_store import PostgresStore
+from tutorium.db.responses_store import PostgresResponseStore
 from tutorium.db.responses_threads import Threads
 from tutorium.http.v1_input import Asking, read_asking
 from tutorium.http.v1_output import relay
@@ -203,7 +203,7 @@ class Responder:
             await self._erase(*stray)
 
 
-class _ErasingStore(PostgresStore):
+class _ErasingStore(PostgresResponseStore):
     def __init__(self, database: Database, responder: Responder) -> None:
         super().__init__(database)
         self._responder = responder

@@ -14,11 +14,13 @@ CREATE TABLE tutorium.responses (
     earlier text[] NOT NULL,
     replayable boolean NOT NULL,
     leased_until timestamptz, -- null once the response has ended
+    rerun bytea,
     PRIMARY KEY (caller, id)
 );
 CREATE INDEX ON tutorium.responses (caller, conversation, position) WHERE conversation IS NOT NULL;
 CREATE INDEX ON tutorium.responses USING gin ((input_ids || output_ids));
 CREATE INDEX ON tutorium.responses (created_at);
+CREATE INDEX ON tutorium.responses (position) WHERE rerun IS NOT NULL;
 
 -- Which responses of /v1 a conversation holds, oldest first. Only the last can be continued in it.
 CREATE TABLE tutorium.response_threads (

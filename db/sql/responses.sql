@@ -1,11 +1,11 @@
 -- name: create
 INSERT INTO tutorium.responses (
     caller, id, model, conversation, response, input, input_ids, output_ids, earlier, replayable,
-    leased_until
+    leased_until, rerun
 )
 VALUES (
     %(caller)s, %(id)s, %(model)s, %(conversation)s, %(response)s, %(input)s, %(input_ids)s,
-    %(output_ids)s, %(earlier)s, %(replayable)s, now() + %(lease)s::interval
+    %(output_ids)s, %(earlier)s, %(replayable)s, now() + %(lease)s::interval, %(rerun)s
 )
 ON CONFLICT DO NOTHING
 RETURNING id
@@ -14,25 +14,36 @@ RETURNING id
 -- Only a running response changes, so the first ending to arrive stands.
 UPDATE tutorium.responses
 SET response = %(response)s, output_ids = %(output_ids)s,
-    leased_until = now() + %(lease)s::interval
+    leased_until = now() + %(lease)s::interval,
+    rerun = CASE WHEN %(lease)s::interval IS NOT NULL THEN rerun END
 WHERE caller = %(caller)s AND id = %(id)s AND leased_until IS NOT NULL
 RETURNING id
 
+-- name: claim
+UPDATE tutorium.responses r SET rerun = NULL, leased_until = now() + %s::interval
+FROM (
+    SELECT caller, id, rerun FROM tutorium.responses
+    WHERE rerun IS NOT NULL AND leased_until < now()
+    ORDER BY position LIMIT 1 FOR UPDATE SKIP LOCKED
+) found
+WHERE (r.caller, r.id) = (found.caller, found.id)
+RETURNING response, input, earlier, replayable, true, found.rerun
+
 -- name: get
-SELECT response, input, earlier, replayable, leased_until < now()
+SELECT response, input, earlier, replayable, leased_until < now(), rerun
 FROM unnest(%(ids)s::text[]) WITH ORDINALITY AS asked (id, place)
 JOIN tutorium.responses USING (id)
 WHERE caller = %(caller)s
 ORDER BY place
 
 -- name: in_conversation
-SELECT response, input, earlier, replayable, leased_until < now()
+SELECT response, input, earlier, replayable, leased_until < now(), rerun
 FROM tutorium.responses
 WHERE caller = %(caller)s AND conversation = %(conversation)s
 ORDER BY position
 
 -- name: with_items
-SELECT response, input, earlier, replayable, leased_until < now()
+SELECT response, input, earlier, replayable, leased_until < now(), rerun
 FROM tutorium.responses
 WHERE caller = %(caller)s AND (input_ids || output_ids) && %(item_ids)s::bytea[]
 ORDER BY position

@@ -36,6 +36,7 @@ class Archive:
     store: ResponseStore
     events: EventLog
     cancellation: CancelSignal
+    reruns: bool  # whether this server claims abandoned responses
 
     async def load(self, caller: str, response_id: str) -> Record:
         """Raises `NotFound`. A response whose process has died is ended here, as failed."""
@@ -44,7 +45,9 @@ class Archive:
         if not records:
             raise NotFound(f"There is no response {response_id}.")
         (record,) = records
-        return await self.end(caller, record, SERVER_STOPPED) if record.abandoned else record
+        if record.abandoned and not (self.reruns and record.rerun):
+            return await self.end(caller, record, SERVER_STOPPED)
+        return record
 
     async def end(self, caller: str, record: Record, ending: Json) -> Record:
         """End a response from outside its run, unless another ending is stored first."""

@@ -79,6 +79,7 @@ class _Stored:
     conversation: str | None
     item_ids: frozenset[str]
     leased_until: float
+    may_rerun: bool
 
     def record(self) -> Record:
         record = msgspec.json.decode(self.encoded, type=Record)
@@ -102,8 +103,18 @@ class MemoryStore:
         if stored is None or not (record := stored.record()).running:
             return False
         record = msgspec.structs.replace(record, response=response)
+        if not record.running:
+            record = msgspec.structs.replace(record, rerun=None)
         self._put(caller, record, stored.order, lease_seconds)
         return True
+
+    async def claim(self, lease_seconds: float) -> Record | None:
+        for (caller, _), stored in self._shelf.items():
+            if stored.may_rerun and (record := stored.record()).abandoned:
+                claimed = msgspec.structs.replace(record, rerun=None)
+                self._put(caller, claimed, stored.order, lease_seconds)
+                return record
+        return None
 
     async def get(self, caller: str, ids: Sequence[str]) -> list[Record]:
         return [stored.record() for id in ids if (stored := self._shelf.get((caller, id)))]
@@ -125,7 +136,9 @@ class MemoryStore:
     def _put(self, caller: str, record: Record, order: int, lease_seconds: float) -> None:
         item_ids = frozenset(item["id"] for item in record.items)
         leased_until = trio.current_time() + lease_seconds
-        stored = _Stored(encode(record), order, record.conversation, item_ids, leased_until)
+        stored = _Stored(
+            encode(record), order, record.conversation, item_ids, leased_until, bool(record.rerun)
+        )
         self._shelf.put((caller, record.id), stored, len(stored.encoded))
 
 

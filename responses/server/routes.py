@@ -20,6 +20,7 @@ from tutorium.responses.server.errors import ApiError, BadRequest, StorageFailur
 from tutorium.responses.server.ids import checked_response_id, partition_key
 from tutorium.responses.server.request import parse_body, read_creation
 from tutorium.responses.server.run import Run
+from tutorium.responses.server.runner import Runner
 from tutorium.responses.server.service import Service
 
 Identify: TypeAlias = Callable[[Request], Awaitable[str]]
@@ -47,9 +48,9 @@ def error_reply(error: ApiError) -> Response:
 
 
 class Routes:
-    def __init__(self, service: Service, identify: Identify | None) -> None:
-        self._service, self._identify = service, identify
-        self._settings = service.settings
+    def __init__(self, runner: Runner, service: Service, identify: Identify | None) -> None:
+        self._runner, self._service, self._identify = runner, service, identify
+        self._settings = runner.settings
         self._proxies = [ip_network(proxy) for proxy in self._settings.trusted_proxies]
 
     def blueprint(self, name: str) -> Blueprint:
@@ -113,7 +114,7 @@ class Routes:
         return f"key={hashlib.sha256(key.encode()).hexdigest()}" if key else ""
 
     async def _readiness(self) -> Response:
-        ready = self._service.ready
+        ready = self._runner.ready
         return json_reply({"status": "ready" if ready else "stopping"}, 200 if ready else 503)
 
     async def _create(self, caller: str) -> Response:
@@ -127,7 +128,7 @@ class Routes:
             if (name := spelled.lower()).startswith("x-client-")
             or name == "x-agent-foundry-call-id"
         }
-        run = await self._service.create(caller, creation, raw_body, headers, dictated_id)
+        run = await self._runner.create(caller, creation, raw_body, headers, dictated_id)
         if creation.stream:
             tied = None if run.background else run
             if tied:

@@ -4,6 +4,7 @@
 - The last event is sent after the write that it reports.
 - The first ending to reach the store stands. If another process ended the response, the handler
   is cancelled and the stream reports that ending.
+- Only a response that is not streamed may run again, since no event can be taken back.
 - A foreground response is written once, at its end. A background one is written before it is
   accepted, and again and again while it runs, which renews its lease.
 """
@@ -15,7 +16,7 @@ from math import inf
 import msgspec
 import trio
 
-from tutorium.responses.server.archive import Archive, key_of
+from tutorium.responses.server.archive import SERVER_STOPPED, Archive, key_of
 from tutorium.responses.server.codec import to_wire
 from tutorium.responses.server.context import Context, Handler
 from tutorium.responses.server.draft import Draft, cancellation, ended, failure
@@ -47,7 +48,12 @@ def id_taken() -> ApiError:
 
 class Run:
     def __init__(
-        self, context: Context, creation: Creation, archive: Archive, settings: Settings
+        self,
+        context: Context,
+        creation: Creation,
+        archive: Archive,
+        settings: Settings,
+        claimed: Record | None = None,
     ) -> None:
         self.context = context
         self.key = key_of(context.caller, context.response_id)
@@ -59,7 +65,14 @@ class Run:
         self._draft = Draft(creation.response(context.response_id), self._on_frame)
         earlier = [response["id"] for response in context.earlier]
         replayable = self.background and creation.stream
-        self._record = Record({}, to_wire(context.input), earlier, replayable)
+        rerun = None
+        if claimed:
+            self._draft.response["created_at"] = claimed.response["created_at"]
+        elif settings.resilient_background and self.background and not creation.stream:
+            raw_body = context.raw_body.decode("latin-1")
+            rerun = {"caller": context.caller, "raw_body": raw_body, "headers": context.headers}
+        self._record = Record({}, to_wire(context.input), earlier, replayable, rerun=rerun)
+        self._is_claimed = claimed is not None
         self._final: Json | None = None
         self._frames: list[bytes] = []
         self._published = 0
@@ -68,6 +81,8 @@ class Run:
         self._stopped: Json | None = None
         self._started = trio.Event()
         self._handled = trio.Event()
+        if claimed:  # it was accepted long ago, so a refusal can only fail it
+            self._draft.start()
 
     def snapshot(self) -> Json:
         return self._final or self._draft.snapshot()
@@ -151,7 +166,7 @@ class Run:
             await self._started.wait()
         if self.refusal is None:
             self._draft.start()
-            if self.background:
+            if self.background and not self._is_claimed:
                 try:
                     await self._create(self._draft.snapshot())
                 except ApiError as error:
@@ -173,6 +188,8 @@ class Run:
 
     async def _finish(self) -> None:
         assert self._draft.ending is not None
+        if self._record.rerun and self._draft.ending is SERVER_STOPPED:
+            return  # its lease runs out, and the next server claims it
         final = ended(self._draft.snapshot(), self._draft.ending)
         try:
             if self.background:

@@ -17,6 +17,7 @@ class Record(msgspec.Struct, frozen=True):
     earlier: list[str]  # ids of the responses that make up its history, oldest first
     replayable: bool = False
     abandoned: bool = False  # set by the store: still running, but its lease is over
+    rerun: Json | None = None  # what it takes to run it again; dropped when claimed or ended
 
     @property
     def id(self) -> str:
@@ -36,7 +37,7 @@ class Record(msgspec.Struct, frozen=True):
 
 
 class ResponseStore(Protocol):
-    """No method sees or touches what another `caller` stored."""
+    """No method but `claim` sees or touches what another `caller` stored."""
 
     async def create(self, caller: str, record: Record, lease_seconds: float) -> bool:
         """False if the id is taken."""
@@ -44,6 +45,13 @@ class ResponseStore(Protocol):
 
     async def update(self, caller: str, response: Json, lease_seconds: float) -> bool:
         """Replace a running response and renew its lease. False if it has ended or is gone."""
+        ...
+
+    async def claim(self, lease_seconds: float) -> Record | None:
+        """Any caller's abandoned record that has a `rerun`, with its lease renewed.
+
+        No other call gets the same one.
+        """
         ...
 
     async def get(self, caller: str, ids: Sequence[str]) -> list[Record]:

@@ -17,6 +17,7 @@ from tutorium.responses.server.context import Handler
 from tutorium.responses.server.errors import ApiError
 from tutorium.responses.server.memory import MemoryCancelSignal, MemoryEventLog, MemoryStore
 from tutorium.responses.server.routes import Identify, Routes, error_reply
+from tutorium.responses.server.runner import Runner
 from tutorium.responses.server.seams import CancelSignal, EventLog, ResponseStore
 from tutorium.responses.server.service import Service
 from tutorium.responses.server.settings import Settings
@@ -38,13 +39,15 @@ class Server:
         events: EventLog | None = None,
         cancellation: CancelSignal | None = None,
     ) -> None:
+        settings = settings or Settings()
         archive = Archive(
             MemoryStore() if store is None else store,
             MemoryEventLog() if events is None else events,
             MemoryCancelSignal() if cancellation is None else cancellation,
+            settings.resilient_background,
         )
-        self._service = Service(handler, archive, settings or Settings())
-        self._routes = Routes(self._service, identify)
+        self._runner = Runner(handler, archive, settings)
+        self._routes = Routes(self._runner, Service(self._runner, archive), identify)
 
     def mount(self, app: QuartTrio, prefix: str = "") -> None:
         """Add the routes under `prefix`. Handlers run for as long as the app serves."""
@@ -54,7 +57,7 @@ class Server:
 
         @app.before_serving
         async def start() -> None:
-            await app.nursery.start(self._service.host_runs)
+            await app.nursery.start(self._runner.host_runs)
 
         @app.after_serving
         async def stop() -> None:
@@ -67,7 +70,7 @@ class Server:
 
     async def shutdown(self) -> None:
         """Refuse new responses, signal the handlers, and wait for them. Late ones end as failed."""
-        await self._service.shutdown()
+        await self._runner.shutdown()
 
     async def serve(
         self,
@@ -80,7 +83,7 @@ class Server:
     ) -> None:
         """Serve until `until` returns, then shut down. `nursery.start` returns the base URL."""
         app = QuartTrio(__name__, static_folder=None)
-        app.config["MAX_CONTENT_LENGTH"] = self._service.settings.max_body_bytes
+        app.config["MAX_CONTENT_LENGTH"] = self._runner.settings.max_body_bytes
         self.mount(app, prefix)
 
         @app.errorhandler(HTTPException)

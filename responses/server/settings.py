@@ -11,6 +11,7 @@ class Settings:
     keep_alive_seconds: float | None = 15
     done_marker: bool = False  # end streams with `data: [DONE]`, as Open Responses asks
     trusted_proxies: Sequence[str] = ()  # addresses or networks whose `x-agent-*` headers count
+    resilient_background: bool = False  # run an interrupted background response once more
     max_body_bytes: int = 16 * 2**20
     max_running: int = 1_000
     start_seconds: float = 1  # a stream or background response starts by itself after this

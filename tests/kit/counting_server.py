@@ -8,7 +8,7 @@ import trio
 from tutorium.db.pool import open_database
 from tutorium.db.redis import open_redis
 from tutorium.db.responses_redis import RedisCancelSignal, RedisEventLog
-from tutorium.db.responses_store import PostgresStore
+from tutorium.db.responses_store import PostgresResponseStore
 from tutorium.responses import Server, Settings
 
 
@@ -28,7 +28,7 @@ async def main(database_url, redis_url):
         server = Server(
             count,
             Settings(lease_seconds=2),
-            store=PostgresStore(database),
+            store=PostgresResponseStore(database),
             events=RedisEventLog(redis),
             cancellation=RedisCancelSignal(redis),
         )

@@ -240,6 +240,27 @@ async def test_shutdown_signals_handlers_refuses_more_and_fails_the_late():
         assert (await api.http.get("/readiness")).status_code == 503
 
 
+async def test_a_resilient_server_runs_again_what_was_interrupted_and_not_streamed():
+    async def stuck(context, stream):
+        await stream.text("First try")
+        await trio.sleep_forever()
+
+    async def again(context, stream):
+        await stream.text(f"{context.text} {context.headers['x-client-a']}")
+
+    store = MemoryStore()
+    settings = {"resilient_background": True, "lease_seconds": 0.2, "grace_seconds": 0}
+    async with serving(stuck, settings | {"lease_seconds": 0.5}, store=store) as api:
+        plain = await api.create({"x-client-a": "b"}, input="Ä", background=True)
+        async with await api.responses.create(background=True, stream=True) as stream:
+            streamed = (await anext(stream)).response
+        await api.server.shutdown()
+    async with serving(again, settings, store=store) as api:
+        response = await api.ended(plain["id"])
+        assert [text_of(item) for item in response["output"]] == ["Ä b"]
+        assert (await api.ended(streamed.id))["status"] == "failed"
+
+
 async def test_the_routes_outlast_a_hosts_timeouts():
     async def handler(context, stream):
         await stream.start()

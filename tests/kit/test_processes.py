@@ -11,7 +11,7 @@ from support.redis_server import RedisServer
 from support.responses_api import connect, events_of, read_until, serving
 from tutorium.db.redis import open_redis
 from tutorium.db.responses_redis import RedisCancelSignal, RedisEventLog
-from tutorium.db.responses_store import PostgresStore
+from tutorium.db.responses_store import PostgresResponseStore
 
 
 @asynccontextmanager
@@ -25,7 +25,9 @@ async def two_processes(database, database_url, redis_url):
         async with open_redis(database.bridge, redis_url) as redis, connect(url) as there:
             seams = {"events": RedisEventLog(redis), "cancellation": RedisCancelSignal(redis)}
             settings = {"grace_seconds": 60, "keep_alive_seconds": 0.3}
-            async with serving(None, settings, store=PostgresStore(database), **seams) as here:
+            async with serving(
+                None, settings, store=PostgresResponseStore(database), **seams
+            ) as here:
                 yield here, there, process
     finally:
         process.kill()

@@ -7,12 +7,12 @@ from functools import partial
 
 import pytest
 import trio
+from msgspec.structs import replace
 
-from support.responses_api import serving, tour
 from tutorium.db.bridge import open_bridge
 from tutorium.db.redis import open_redis
 from tutorium.db.responses_redis import RedisCancelSignal, RedisEventLog
-from tutorium.db.responses_store import PostgresStore
+from tutorium.db.responses_store import PostgresResponseStore
 from tutorium.responses import MemoryCancelSignal, MemoryEventLog, MemoryStore, Record
 
 
@@ -74,7 +74,23 @@ async def takes_any_text(store):
     assert await store.with_items(odd + "\ud83d", [odd]) == [found]
 
 
-STORE_CONTRACT = [keeps_callers_apart, lets_the_first_ending_stand, finds_in_order, takes_any_text]
+async def gives_a_rerun_to_one_claimant(store):
+    for id, lease_seconds in (("alive", 60), ("done", 0), ("lost", 0)):
+        await store.create("di", replace(record(id, "queued"), rerun={"of": id}), lease_seconds)
+    await store.update("di", record("done").response, 0)
+    await trio.sleep(0.002)
+    assert (await store.claim(60)).rerun == {"of": "lost"}
+    assert await store.claim(60) is None
+    assert await store.get("di", ["done", "lost"]) == [record("done"), record("lost", "queued")]
+
+
+STORE_CONTRACT = [
+    gives_a_rerun_to_one_claimant,
+    keeps_callers_apart,
+    lets_the_first_ending_stand,
+    finds_in_order,
+    takes_any_text,
+]
 
 
 async def test_the_memory_store():
@@ -83,7 +99,7 @@ async def test_the_memory_store():
 
 
 async def test_the_postgres_store(database):
-    store = PostgresStore(database)
+    store = PostgresResponseStore(database)
     for clause in STORE_CONTRACT:
         await clause(store)
     await store.prune(timedelta(hours=1))
@@ -167,10 +183,3 @@ async def test_memory_is_bounded_in_time_and_size(autojump_clock):
     with pytest.raises(trio.TooSlowError), trio.fail_after(61):
         await signal.wait("a")
     assert await store.get("", "abc") == []
-
-
-async def test_the_official_client_on_postgres_and_redis(weather, database, redis_server):
-    async with open_redis(database.bridge, redis_server.url) as redis:
-        seams = {"events": RedisEventLog(redis), "cancellation": RedisCancelSignal(redis)}
-        async with serving(weather, store=PostgresStore(database), **seams) as api:
-            await tour(api, "weather", "word " * 3000)

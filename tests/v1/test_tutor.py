@@ -1,5 +1,6 @@
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 import openai
 import pytest
@@ -271,3 +272,16 @@ async def test_each_named_user_has_an_allowance_of_their_own(tutor, database):
             await create(safety_identifier="ann")
         await create(safety_identifier="bob")
     assert await count(database, "conversations") == 2
+
+
+async def test_the_example_of_the_page(tutor, fake, capsys):
+    page = (Path(__file__).parents[2] / "docs/openai-api.md").read_text(encoding="utf-8")
+    example = page.split("```python\n")[1].split("```")[0].replace("YOUR_KEY", "key")
+    fake.script(Reply(Call(SEARCH, {"query": "loop"})), "It repeats.【0:1†source】", "while x: ...")
+    async with tutor() as api:
+        assert example.count("http://127.0.0.1:8000/v1") == 1
+        await trio.to_thread.run_sync(
+            exec, example.replace("http://127.0.0.1:8000/v1", api.url), {}
+        )
+    printed = capsys.readouterr().out.splitlines()
+    assert printed == ["It repeats.[1]", "Loops › While https://example.org/l#w", "while x: ..."]
