@@ -1,0 +1,93 @@
+"""`tutorium learner export` and `tutorium learner erase`."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+import trio
+
+from tutorium.actors.budget import period_around
+from tutorium.actors.chatbot import stable_id
+from tutorium.actors.text import clean
+from tutorium.config import Config, ConfigError
+from tutorium.db.embedded import has_database
+from tutorium.db.erasure import Holding, LearnerData
+from tutorium.db.pool import Database
+from tutorium.storage import open_storage
+
+T = TypeVar("T")
+
+
+def _note(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def with_database(config: Config, work: Callable[[Database], Awaitable[T]]) -> T:
+    """Work on the server's database, whether or not the server is running."""
+    server = config.server
+    # A new, empty one would answer that nothing is stored, or take a token that opens nothing.
+    if server.database_url is None and not has_database(Path(server.data_dir)):
+        raise ConfigError(
+            f"there is no database in {server.data_dir}; give the same --config, --data-dir or"
+            " TUTORIUM_DATABASE_URL as to `tutorium serve`"
+        )
+
+    async def run() -> T:
+        async with open_storage(server, _note, join=True) as database:
+            return await work(database)
+
+    try:
+        return trio.run(run)
+    except BaseExceptionGroup as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        raise error from None
+
+
+async def _find(data: LearnerData, name: str) -> list[Holding]:
+    """By pseudonym, account id, anonymous token, /v1 `user`, or the `learner` of an export."""
+    name = clean(name).strip()
+    digest = hashlib.sha256(name.encode()).hexdigest()
+    keys = [f"user:{name}", f"anon:{digest}", f"anon:api:{digest[:32]}"]
+    if name.startswith(("user:", "anon:")):
+        keys.append(name)
+    if re.fullmatch(r"L-[0-9a-f]{12}", name, re.IGNORECASE):
+        keys += [each.learner for each in await data.behind(f"L-{name[2:].lower()}")]
+    return await data.holdings(keys)
+
+
+def run(config: Config, action: str, name: str, chatbot: str | None = None) -> int:
+    async def work(database: Database) -> int:
+        data = LearnerData(database)
+        holdings = await _find(data, name)
+        if chatbot is not None:
+            holdings = [each for each in holdings if each.chatbot_id == stable_id(chatbot)]
+        if not holdings:
+            _note("tutorium: nothing is stored under that account id, token or pseudonym")
+            return 1
+        await (_export if action == "export" else _erase)(data, holdings)
+        return 0
+
+    return with_database(config, work)
+
+
+async def _export(data: LearnerData, holdings: list[Holding]) -> None:
+    """A JSON array, with one object for each chatbot."""
+    write = sys.stdout.buffer.write
+    for number, holding in enumerate(holdings):
+        write(b"," if number else b"[")
+        async for piece in data.export(holding):
+            write(piece)
+    write(b"]\n")
+
+
+async def _erase(data: LearnerData, holdings: list[Holding]) -> None:
+    week, _ = period_around(datetime.now(UTC), "week")
+    erased = sum([await data.erase(holding, week) for holding in holdings])
+    chatbots = len({holding.chatbot_id for holding in holdings})
+    print(f"Erased {erased} conversation(s) with {chatbots} chatbot(s).")

@@ -1,0 +1,103 @@
+"""Exporting and erasing a learner's data, and purging what has passed its retention period.
+
+Usage rows are never deleted, since budgets are summed from them. They name their learner only
+for the week in which the allowance needs that, and after an erasure only by a keyed alias.
+Every step here can be repeated, and run on several nodes at once.
+"""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import trio
+
+from tutorium.db.pool import Database
+from tutorium.db.queries import load_queries
+
+_SQL = load_queries("erasure")
+
+CONVERSATIONS_PER_BATCH = 200
+USAGE_ROWS_PER_BATCH = 2_000
+_REST_SECONDS = 0.05  # between batches, so that a large purge leaves the database to learners
+
+
+class Holding(NamedTuple):
+    """What one chatbot stores of one learner."""
+
+    chatbot_id: UUID
+    learner: str
+
+
+class LearnerData:
+    def __init__(self, database: Database) -> None:
+        self._execute = database.execute
+
+    async def holdings(self, learners: Sequence[str]) -> list[Holding]:
+        rows = await self._execute(_SQL["holdings"], {"learners": list(learners)})
+        return [Holding(*row) for row in rows]
+
+    async def behind(self, pseudonym: str) -> list[Holding]:
+        return [Holding(*row) for row in await self._execute(_SQL["behind_pseudonym"], [pseudonym])]
+
+    async def export(self, holding: Holding) -> AsyncIterator[bytes]:
+        """One JSON object, a conversation at a time."""
+        whose = {"chatbot": holding.chatbot_id, "learner": holding.learner}
+        conversations = await self._execute(_SQL["conversations"], whose)
+        [(summary,)] = await self._execute(_SQL["summary"], whose)
+        yield f'{summary.removesuffix("}")}, "conversations" : ['.encode()
+        separator = "\n"
+        for conversation_id, _ in conversations:
+            for (text,) in await self._execute(_SQL["conversation"], [conversation_id]):
+                yield f"{separator}{text}".encode()
+                separator = ",\n"
+        yield b"]}\n"
+
+    async def erase(
+        self,
+        holding: Holding,
+        week: datetime,
+        end: Callable[[UUID], Awaitable[None]] | None = None,
+    ) -> int:
+        """Returns the number of conversations. `week` is when the weekly allowance began.
+
+        `end` is first given each conversation that an actor may be holding. Without it a running
+        turn still stops, at its node's next heartbeat.
+        """
+        whose = {"chatbot": holding.chatbot_id, "learner": holding.learner}
+        conversations = await self._execute(_SQL["conversations"], whose)
+        for conversation_id, is_live in conversations:
+            if is_live and end is not None:
+                await end(conversation_id)
+        ids = [conversation_id for conversation_id, _ in conversations]
+        for first in range(0, len(ids), CONVERSATIONS_PER_BATCH):
+            await self._execute(_SQL["erase"], {"ids": ids[first:][:CONVERSATIONS_PER_BATCH]})
+        # Last, since ending a turn adds what it has spent.
+        await self._execute(_SQL["disown_usage"], whose | {"week": week})
+        return len(ids)
+
+
+class Retention:
+    def __init__(self, database: Database) -> None:
+        self._execute = database.execute
+
+    async def note(self, chatbot_id: UUID, key: str, days: int) -> None:
+        """The period stands until another is noted, also once the chatbot has been removed."""
+        await self._execute(_SQL["note_retention"], [chatbot_id, key, days])
+
+    async def purge(self, week: datetime) -> int:
+        """Returns the number of conversations. `week` is when the weekly allowance began."""
+        purged = 0
+        for chatbot_id, cutoff in await self._execute(_SQL["cutoffs"]):
+            old = {"chatbot": chatbot_id, "cutoff": cutoff, "week": week}
+            purged += await self._in_batches("purge", old, CONVERSATIONS_PER_BATCH)
+            await self._in_batches("disown_expired_usage", old, USAGE_ROWS_PER_BATCH)
+        await self._in_batches("disown_past_usage", {"week": week}, USAGE_ROWS_PER_BATCH)
+        return purged
+
+    async def _in_batches(self, query: str, params: dict[str, Any], most: int) -> int:
+        total = 0
+        while count := len(await self._execute(_SQL[query], params | {"most": most})):
+            total += count
+            await trio.sleep(_REST_SECONDS)
+        return total

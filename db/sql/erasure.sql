@@ -1,0 +1,123 @@
+-- name: holdings
+-- Where anything is stored of these learners.
+WITH named AS (SELECT unnest(%(learners)s::text[]) AS learner)
+SELECT chatbot_id, learner FROM tutorium.conversations JOIN named USING (learner)
+UNION
+SELECT u.chatbot_id, named.learner
+FROM named JOIN tutorium.usage u ON u.learner IN (named.learner, tutorium.alias(named.learner))
+ORDER BY 1, 2
+
+-- name: behind_pseudonym
+SELECT chatbot_id, learner
+FROM tutorium.site, (
+    SELECT chatbot_id, learner FROM tutorium.conversations
+    UNION SELECT chatbot_id, learner FROM tutorium.usage WHERE learner > '') known
+WHERE tutorium.pseudonym(secret, chatbot_id, learner) = %s
+
+-- name: conversations
+-- The second column says whether an actor may be holding it.
+SELECT id, owner IS NOT NULL OR updated_at > now() - interval '10 minutes'
+FROM tutorium.conversations
+WHERE learner = %(learner)s AND chatbot_id = %(chatbot)s
+ORDER BY created_at
+
+-- name: summary
+SELECT json_build_object(
+    'exported_at', tutorium.utc(now()),
+    'chatbot_id', %(chatbot)s::uuid,
+    'chatbot', (SELECT key FROM tutorium.chatbot_states WHERE chatbot_id = %(chatbot)s),
+    'learner', %(learner)s::text,
+    'pseudonym', tutorium.pseudonym(secret, %(chatbot)s, %(learner)s),
+    'usage', array(
+        SELECT json_build_object(
+            'created_at', tutorium.utc(created_at), 'turn_id', turn_id,
+            'input_tokens', input_tokens, 'output_tokens', output_tokens,
+            'cached_tokens', cached_tokens, 'estimated', estimated)
+        FROM tutorium.usage
+        WHERE learner IN (%(learner)s, tutorium.alias(%(learner)s)) AND chatbot_id = %(chatbot)s
+        ORDER BY created_at)
+)::text FROM tutorium.site
+
+-- name: conversation
+-- Encrypted reasoning is left out: only the model's provider can read it.
+SELECT json_build_object(
+    'id', c.id, 'title', c.title, 'course_id', c.course_id,
+    'created_at', tutorium.utc(c.created_at), 'updated_at', tutorium.utc(c.updated_at),
+    'messages', array(
+        SELECT body || jsonb_build_object(
+            'id', id, 'turn_id', turn_id, 'rating', rating,
+            'created_at', tutorium.utc(created_at), 'deleted_at', tutorium.utc(deleted_at))
+        FROM tutorium.messages WHERE conversation_id = c.id ORDER BY order_number),
+    'turns', array(
+        SELECT record || jsonb_build_object('created_at', tutorium.utc(created_at))
+        FROM tutorium.turns WHERE conversation_id = c.id ORDER BY created_at),
+    'citations', array(
+        SELECT to_jsonb(x) - '{conversation_id,chatbot_id,page_key,created_at}'::text[]
+        FROM tutorium.citations x WHERE conversation_id = c.id ORDER BY created_at, number),
+    'suggestions', array(
+        SELECT json_build_object('message_id', message_id, 'text', text)
+        FROM tutorium.suggestions WHERE conversation_id = c.id ORDER BY created_at, position),
+    'actions', array(
+        SELECT json_build_object(
+            'tool_name', tool_name, 'arguments', arguments, 'output', output,
+            'created_at', tutorium.utc(created_at))
+        FROM tutorium.actions WHERE conversation_id = c.id ORDER BY created_at),
+    'idempotency_keys', array(SELECT key FROM tutorium.receipts WHERE conversation_id = c.id)
+)::text FROM tutorium.conversations c WHERE c.id = %s
+
+-- name: erase
+-- The responses of /v1 hold the same words, and only their conversation says whose they are.
+WITH held AS (
+    SELECT unnest(response_ids) AS id FROM tutorium.response_threads
+    WHERE conversation_id = ANY (%(ids)s)
+), responses AS (
+    DELETE FROM tutorium.responses WHERE id IN (SELECT id FROM held)
+)
+DELETE FROM tutorium.conversations WHERE id = ANY (%(ids)s)
+
+-- name: disown_usage
+UPDATE tutorium.usage
+SET learner = CASE WHEN created_at < %(week)s THEN '' ELSE tutorium.alias(learner) END,
+    turn_id = NULL
+WHERE learner = %(learner)s AND chatbot_id = %(chatbot)s
+
+-- name: note_retention
+INSERT INTO tutorium.chatbot_states AS old (chatbot_id, key, retention_days) VALUES (%s, %s, %s)
+ON CONFLICT (chatbot_id) DO UPDATE SET retention_days = excluded.retention_days
+WHERE old.retention_days <> excluded.retention_days
+
+-- name: cutoffs
+-- A period too long for a timestamp purges nothing either.
+SELECT chatbot_id, now() - make_interval(days => retention_days::integer)
+FROM tutorium.chatbot_states WHERE retention_days BETWEEN 1 AND 100000
+
+-- name: purge
+-- The lock has a conversation checked again, so one that is taken up at this moment is spared.
+WITH expired AS MATERIALIZED (
+    SELECT id FROM tutorium.conversations
+    WHERE chatbot_id = %(chatbot)s AND created_at < %(cutoff)s AND updated_at < %(cutoff)s
+    ORDER BY created_at LIMIT %(most)s FOR UPDATE SKIP LOCKED
+), held AS (
+    SELECT unnest(response_ids) AS id FROM tutorium.response_threads
+    WHERE conversation_id IN (SELECT id FROM expired)
+), responses AS (
+    DELETE FROM tutorium.responses WHERE id IN (SELECT id FROM held)
+)
+DELETE FROM tutorium.conversations WHERE id IN (SELECT id FROM expired) RETURNING 1
+
+-- name: disown_past_usage
+UPDATE tutorium.usage SET learner = '', turn_id = NULL
+WHERE ctid = ANY (array(
+    SELECT ctid FROM tutorium.usage WHERE learner > '' AND created_at < %(week)s
+    ORDER BY learner LIMIT %(most)s FOR UPDATE SKIP LOCKED))
+RETURNING 1
+
+-- name: disown_expired_usage
+-- For a retention period shorter than the week so far.
+UPDATE tutorium.usage SET learner = tutorium.alias(learner), turn_id = NULL
+WHERE ctid = ANY (array(
+    SELECT ctid FROM tutorium.usage
+    WHERE chatbot_id = %(chatbot)s AND created_at >= %(week)s AND created_at < %(cutoff)s
+        AND learner > '' AND NOT starts_with(learner, 'erased:')
+    LIMIT %(most)s FOR UPDATE SKIP LOCKED))
+RETURNING 1

@@ -1,0 +1,57 @@
+"""The teacher's token, the pause switch, and the record of when transcripts were off."""
+
+import hashlib
+import secrets
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from tutorium.db.pool import Database
+from tutorium.db.queries import load_queries
+
+_SQL = load_queries("teacher")
+
+TOKEN_PREFIX = "teacher_"
+
+
+def _new_token() -> str:
+    return TOKEN_PREFIX + secrets.token_hex(24)
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode()).digest()
+
+
+class TeacherTable:
+    def __init__(self, database: Database) -> None:
+        self._execute = database.execute
+
+    async def issue_token(self) -> tuple[str, str | None]:
+        """A token that replaces the old one, and the address that was last served."""
+        token = _new_token()
+        [(address,)] = await self._execute(_SQL["issue_token"], [_digest(token)])
+        return token, address
+
+    async def issue_first_token(self, address: str) -> str | None:
+        """None if there is one already. Of nodes that start together, one gets it."""
+        await self._execute(_SQL["note_address"], [address])
+        token = _new_token()
+        return token if await self._execute(_SQL["issue_first_token"], [_digest(token)]) else None
+
+    async def is_token(self, token: str) -> bool:
+        return bool(await self._execute(_SQL["is_token"], [_digest(token)]))
+
+    async def paused(self) -> set[UUID]:
+        return {chatbot_id for (chatbot_id,) in await self._execute(_SQL["paused"])}
+
+    async def set_paused(self, chatbot_id: UUID, key: str, paused: bool) -> None:
+        await self._execute(_SQL["set_paused"], [chatbot_id, key, paused])
+
+    async def keep_private(
+        self, chatbot_id: UUID, key: str, since: datetime, margin: timedelta
+    ) -> None:
+        """Hide for good the conversations that are under way from `since` to `margin` from now.
+
+        Now is by this node's clock and the database's, since conversations are dated by both.
+        """
+        times = {"since": since, "until": datetime.now(UTC) + margin, "margin": margin}
+        await self._execute(_SQL["keep_private"], {"chatbot": chatbot_id, "key": key} | times)
