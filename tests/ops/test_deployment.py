@@ -1,0 +1,151 @@
+"""Tutorium behind real proxies, and the samples in docs/deployment.md."""
+
+import os
+import re
+import shutil
+import ssl
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+import trio
+import trustme
+
+from support.fake_model import FakeModel, Gate, Pause, Reply, Text
+from support.learner import Learner, kinds, open_learner, text_of
+from support.postgres import PostgresServer
+from support.programs import accepts, find_program, free_port, wait_for
+from support.server import Server
+
+GUIDE = Path(__file__).parents[2] / "docs" / "deployment.md"
+
+
+def sample(language, replacements):
+    [text] = re.findall(rf"```{language}\n(.*?)```", GUIDE.read_text(), re.DOTALL)
+    for old, new in replacements.items():
+        assert old in text
+        text = text.replace(old, str(new))
+    return text
+
+
+@contextmanager
+def running(command, port):
+    with subprocess.Popen(command) as process:
+        try:
+            wait_for(lambda: accepts(port) or process.poll() is not None)
+            assert process.poll() is None
+            yield
+        finally:
+            process.terminate()
+
+
+def nginx(folder, server, port):
+    kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+    paths = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/pid; events {{}}"
+        f"http {{ access_log off; {paths} {server} }}"
+    )
+    return running([find_program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"], port)
+
+
+def default_nginx(folder, upstream, port):
+    server = f"server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass {upstream}; }} }}"
+    return nginx(folder, server, port)
+
+
+@pytest.fixture(scope="module")
+def model():
+    with FakeModel() as fake:
+        yield fake
+
+
+@pytest.fixture(scope="module")
+def server(model, tmp_path_factory):
+    """Tutorium, whose database is behind the guide's PgBouncer."""
+    folder, port = tmp_path_factory.mktemp("pgbouncer"), free_port()
+    with PostgresServer() as postgres:
+        (folder / "users").write_text(f'"tutorium" "{postgres.password}"\n')
+        changes = {"port=5432 dbname=tutorium": f"port={postgres.port} dbname=postgres"}
+        changes |= {"6432": port, "/etc/pgbouncer/userlist.txt": folder / "users"}
+        # Fewer server connections than Tutorium's pool, so that they really change hands.
+        extra = "default_pool_size = 2\nserver_round_robin = 1\nunix_socket_dir =\n"
+        (folder / "ini").write_text(sample("ini", changes) + extra)
+        user = ["--user", "nobody"] if os.geteuid() == 0 else []
+        url = f"postgresql://tutorium:{postgres.password}@127.0.0.1:{port}/tutorium"
+        with (
+            running([find_program("pgbouncer"), "--quiet", *user, folder / "ini"], port),
+            Server(database_url=url, model=model) as server,
+        ):
+            yield server
+
+
+async def assert_deltas_arrive_live(learner, model):
+    gate = Gate()
+    model.script(Reply(Text("First", gate, " and last.")))
+    async with learner.sending("Hello?") as stream:
+        assert (await stream.until("Delta"))["data"]["text"] == "First"
+        gate.open()
+        assert kinds(await stream.rest())[-1] == "Done"
+
+
+async def test_conversations_work_behind_pgbouncer_in_transaction_mode(server):
+    async def converse():
+        async with open_learner(server.url) as learner:
+            for _ in range(3):
+                assert kinds(await learner.ask("Hello?"))[-1] == "Done"
+            assert await learner.texts() == ["Hello?", "Hello from the model."] * 3
+
+    async with trio.open_nursery() as nursery:
+        for _ in range(4):
+            nursery.start_soon(converse)
+
+
+async def test_deltas_arrive_live_through_a_default_nginx(server, model, tmp_path):
+    port = free_port()
+    with default_nginx(tmp_path, server.url, port):
+        async with open_learner(f"http://127.0.0.1:{port}") as learner:
+            await assert_deltas_arrive_live(learner, model)
+
+
+@pytest.mark.skipif(not os.environ.get("TUTORIUM_TEST_SLOW"), reason="needs TUTORIUM_TEST_SLOW=1")
+@pytest.mark.timeout(300)
+async def test_a_default_nginx_keeps_a_stream_through_70_silent_seconds(server, model, tmp_path):
+    port = free_port()
+    model.script(Reply(Text("Before", Pause(70), " and after.")))
+    with default_nginx(tmp_path, server.url, port):
+        async with open_learner(f"http://127.0.0.1:{port}") as learner:
+            events = await learner.ask("Hello?")
+    assert (text_of(events), kinds(events)[-1]) == ("Before and after.", "Done")
+
+
+async def test_the_nginx_sample_streams_over_https_and_hides_metrics(server, model, tmp_path):
+    authority, trust, port = trustme.CA(), ssl.create_default_context(), free_port()
+    authority.configure_trust(trust)
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "pem")
+    changes = {
+        "/etc/letsencrypt/live/tutor.example.edu/fullchain.pem": tmp_path / "pem",
+        "/etc/letsencrypt/live/tutor.example.edu/privkey.pem": tmp_path / "pem",
+        "listen 80;": f"listen 127.0.0.1:{free_port()};",
+        "listen 443": f"listen 127.0.0.1:{port}",
+        "127.0.0.1:8000": f"127.0.0.1:{server.port}",
+    }
+    with nginx(tmp_path, sample("nginx", changes), port):
+        url, prefix = f"https://127.0.0.1:{port}", "/api/chatbots"
+        async with httpx.AsyncClient(verify=trust, trust_env=False, timeout=60) as client:
+            learner = Learner(client, url, (await client.get(url + prefix)).json()[0]["id"], prefix)
+            await learner.begin()
+            await assert_deltas_arrive_live(learner, model)
+            assert (await client.get(f"{url}/metrics")).status_code == 403
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
+def test_the_systemd_sample_is_valid(tmp_path):
+    unit = tmp_path / "tutorium.service"
+    unit.write_text(sample("systemd", {"/opt/tutorium/bin/tutorium": f'"{sys.executable}"'}))
+    result = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
+    assert result.returncode == 0
+    assert "tutorium.service" not in result.stderr
