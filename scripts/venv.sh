@@ -1,6 +1,9 @@
 # Sourced by the other scripts, which set $root to the checkout.
 
 venv=$root/.venv
+# Modules are compiled when first imported, not all at install. Unless that is kept, every start of
+# the server, and the tests start many, takes several times as long.
+unset PYTHONDONTWRITEBYTECODE
 
 say() { printf '%s\n' "$*" >&2; }
 
