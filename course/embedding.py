@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import httpx
 import msgspec
@@ -26,6 +26,24 @@ DOWNLOAD_SECONDS = 900
 ENDPOINT_SECONDS = 60
 QUESTION_SECONDS = 3  # a learner is waiting
 RETRY_SECONDS = 60
+
+# Models differ in scale: one gives unrelated texts a cosine of 0, another 0.7. Each is tried on
+# these pairs, and its cosines are mapped so that unrelated is 0 and related is `RELATED`.
+RELATED = 0.5
+_PROBES = {
+    "Why do leaves turn yellow?": "In autumn, trees break down the green pigment of their leaves.",
+    "How is interest calculated?": "The bank multiplies the balance by the yearly rate.",
+    "Who built the pyramids?": "Workers in ancient Egypt raised the tombs of the pharaohs.",
+    "What does a compiler do?": "It translates source code into machine instructions.",
+    "How many strings has a violin?": "The violin's four strings are tuned in fifths.",
+    "When should I see a doctor?": "Seek medical care if the fever lasts three days.",
+}
+
+
+class Question(NamedTuple):
+    vector: Vectors
+    unrelated: float = 0
+    scale: float = 1
 
 
 class EmbeddingError(Exception):
@@ -58,6 +76,8 @@ class Embedder:
         self._model: LocalModel | None = None
         self._client: httpx.AsyncClient | None = None
         self._threads = trio.CapacityLimiter(4)  # leaves Trio's threads to others in a rush
+        self._size = 0
+        self._unrelated, self._scale = 0.0, 1.0
         self._loading = trio.Lock()
         self._failure: tuple[float, str] | None = None
 
@@ -73,7 +93,9 @@ class Embedder:
             if self._failure and trio.current_time() < self._failure[0]:
                 raise EmbeddingError(self._failure[1])
             try:
-                self.version = await (self._connect() if self._settings.url else self._open())
+                version = await (self._connect() if self._settings.url else self._open())
+                await self._calibrate()
+                self.version = f"{version}@{self._size}"
             except EmbeddingError as error:
                 self._failure = trio.current_time() + RETRY_SECONDS / 2, str(error)
                 raise
@@ -83,10 +105,10 @@ class Embedder:
             with trio.move_on_after(2, shield=True):
                 await self._client.aclose()
 
-    async def embed_question(self, question: str) -> Vectors:
+    async def embed_question(self, question: str) -> Question:
         with trio.move_on_after(QUESTION_SECONDS if self._settings.url else float("inf")):
-            vector: Vectors = (await self.embed([question], query=True))[0]
-            return vector
+            vectors = await self.embed([question], query=True)
+            return Question(vectors[0], self._unrelated, self._scale)
         raise EmbeddingError(f"the endpoint took more than {QUESTION_SECONDS} seconds")
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
@@ -108,7 +130,17 @@ class Embedder:
 
     async def _connect(self) -> str:
         self._client = self._client or await trio.to_thread.run_sync(httpx.AsyncClient)
-        return f"{self.name}@{(await self._post(['size'])).shape[1]}"
+        return self.name
+
+    async def _calibrate(self) -> None:
+        questions = await self.embed(list(_PROBES), query=True)
+        self._size = questions.shape[1]
+        cosines = questions @ (await self.embed(list(_PROBES.values()))).T
+        paired = np.eye(len(_PROBES), dtype=bool)
+        self._unrelated = float(cosines[~paired].mean())
+        gap = float(cosines[paired].mean()) - self._unrelated
+        # A model that cannot tell the pairs apart may know no English; take it as it is.
+        self._scale = RELATED / gap if gap > 0.05 else 1
 
     async def _post(self, texts: Sequence[str]) -> Vectors:
         assert self._client is not None and self._settings.url is not None
@@ -136,7 +168,7 @@ class Embedder:
             raise EmbeddingError("the endpoint's answer is not a list of embeddings") from None
         if len(vectors) != len(texts) or not vectors.size:
             raise EmbeddingError("the endpoint did not give one embedding for each text")
-        if self.version and not self.version.endswith(f"@{vectors.shape[1]}"):
+        if self._size and vectors.shape[1] != self._size:
             raise EmbeddingError("the endpoint's model has changed; restart to use the new one")
         return vectors
 

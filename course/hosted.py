@@ -50,7 +50,7 @@ def read_hosted(page: HostedPage) -> Entry:
     except ValueError as error:
         raise CourseError(f"the release date {error}") from None
     title = " ".join(plain(page.title).split())[:MAX_NAME_CHARS]
-    name, data = f"page.{_EXTENSIONS[page.format]}", page.text.encode(errors="replace")
+    name, data = f"page.{_EXTENSIONS[page.format]}", plain(page.text).encode()
     versions = {}
     reason = "the host marked it hidden"
     for show in () if page.hidden else ((), ("notes",), ("solutions",), ("notes", "solutions")):

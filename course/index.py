@@ -16,7 +16,7 @@ import numpy as np
 
 from tutorium.course import ranking
 from tutorium.course.document import Document, Entry, Span
-from tutorium.course.embedding import Vectors
+from tutorium.course.embedding import Question
 from tutorium.course.folder import Patterns, Rules
 from tutorium.course.labels import is_chemistry
 from tutorium.course.languages import language_code
@@ -78,7 +78,7 @@ class Index:
         id = reference if reference in self._by_id else self._by_name.get(_key(reference))
         return self._by_id.get(id or reference.strip().lower())
 
-    def search(self, question: str, vector: Vectors | None, top: int) -> list[Hit]:
+    def search(self, question: str, vector: Question | None, top: int) -> list[Hit]:
         if not self._passages:
             return []
         words = self._words.score(question)

@@ -31,7 +31,7 @@ _TASK = (
 _NUMBER = r"(?: (?:[a-z]?\d+[a-z]?|[a-z]))"
 _QUALIFIER = (
     r"(?:show|view|see|reveal|click|here|to|for|the|a|an|my|our|one|model|sample|example|suggested"
-    r"|possible|correct|full|worked|reference|official|alternative|hints?|and|check|your|selected)"
+    r"|possible|correct|full|worked|reference|official|alternative|hints?|and|check(?: your)?|selected)"
 )
 _SUBJECT = rf"(?:{_TASK}|questions?|part|chapter|week|lab|frage)"
 
@@ -58,7 +58,9 @@ _CHEMISTRY = re.compile(
 
 def words(text: str) -> str:
     """`Ex3_ModelSolution` as `ex 3 model solution`."""
-    spaced = re.sub(r"(?<=[a-zäö])(?=[A-Z])|(?<=[^\W\d_]{2})(?=\d)|(?<=\d)(?=\w\w)", " ", text)
+    spaced = re.sub(
+        r"(?<=[a-zäö])(?=[A-Z])|(?<=[^\W\d_]{2})(?=\d)|(?<=\d)(?=[^\W\d_]{2})", " ", text
+    )
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
@@ -84,6 +86,12 @@ def kind_of_label(label: str, *, after_task: bool = True) -> Kind | None:
             if (after_task or not doubtful) and whole:
                 return "solutions"
     return None
+
+
+def heading_prefix(classes: Collection[str]) -> str:
+    """What to put before a heading with these classes, so that `kind_of_label` knows it."""
+    kinds = {kind_of_name(name) for name in classes}
+    return "Solution: " if "solutions" in kinds else "Instructor notes: " * bool(kinds - {None})
 
 
 def kind_of_path(path: str) -> Kind | None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutorium.course.document import Document, Span
-from tutorium.course.embedding import Vectors
+from tutorium.course.embedding import Question, Vectors
 from tutorium.course.words import Scores
 
 WINDOW_CHARS = 350
@@ -55,7 +55,7 @@ def _unpack(packed: bytes) -> NDArray[np.float16]:
 
 @dataclass(frozen=True, slots=True)
 class MeaningScores:
-    """Cosines, for each passage."""
+    """Cosines on a scale common to all models, for each passage."""
 
     passage: Scores
     page: Scores
@@ -79,10 +79,14 @@ class MeaningIndex:
         page_sums = np.add.reduceat(sums / self._lengths[:, None], self._page_starts)
         self._page_lengths = np.maximum(np.linalg.norm(page_sums, axis=1), 1e-9)
 
-    def score(self, question: Vectors) -> MeaningScores:
+    def score(self, question: Question) -> MeaningScores:
         # Not `@`: BLAS would wake a thread on every core, and they spin long after.
-        cosines = np.einsum("ij,j->i", self._windows, question)
+        cosines = np.einsum("ij,j->i", self._windows, question.vector)
         best = np.maximum.reduceat(cosines, self._starts)
         mean = np.add.reduceat(cosines, self._starts) / self._lengths
         page = np.add.reduceat(mean, self._page_starts) / self._page_lengths
-        return MeaningScores(((best + mean) / 2).astype(float), page[self._pages], self._embedded)
+        passage, page = (
+            (each.astype(float) - question.unrelated) * question.scale
+            for each in ((best + mean) / 2, page[self._pages])
+        )
+        return MeaningScores(passage, page, self._embedded)

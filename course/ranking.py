@@ -11,8 +11,12 @@ from tutorium.course.meaning import MeaningScores
 from tutorium.course.words import Scores, WordScores
 
 WORDS_WEIGHT = 0.3
-PAGE_WEIGHT = 0.3  # a page that is all about the subject beats a mention elsewhere
+PAGE_WEIGHT = 0.5  # a page that is all about the subject beats a mention elsewhere
 REPEAT_FACTOR = 0.95  # for each better hit from the same page, so that other pages get a turn
+
+ENOUGH = 0.45
+ENOUGH_BY_WORDS = 0.85
+ENOUGH_WITHOUT_SUBJECT = 0.5
 
 
 def combine(words: WordScores, meaning: MeaningScores | None) -> Scores:
@@ -39,4 +43,11 @@ def best(scores: Scores, pages: NDArray[np.intp], top: int) -> list[tuple[int, f
 
 
 def relevant(words: WordScores, meaning: MeaningScores | None) -> NDArray[np.bool_]:
-    return words.coverage > 0.5
+    """A subject word that the course never uses counts against every passage."""
+    by_words = (words.coverage + 0.5 * words.known >= ENOUGH_BY_WORDS) & (words.known > 0.5)
+    if meaning is None:
+        return by_words
+    if not words.subjects:  # a greeting, or "what does or do?"
+        return meaning.passage >= ENOUGH_WITHOUT_SUBJECT
+    evidence = meaning.passage + 0.2 * words.coverage + 0.1 * words.known
+    return np.where(meaning.embedded, evidence >= ENOUGH, by_words)

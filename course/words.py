@@ -30,6 +30,7 @@ MAX_QUERY_WORDS = 60
 _RUN = 4
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"  # Japanese, Chinese and Thai
 _WORD = re.compile(r"[^\W_]{1,40}")
+_NAMED = re.compile(r"""[`"“']\w+[`"”']""")  # what does `or` do?
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]{{2,}}")
 
 
@@ -106,7 +107,8 @@ class WordIndex:
         words = list(dict.fromkeys(words_of(question)))[:MAX_QUERY_WORDS]
         own_stemmer = stemmer(vocabulary.language)
         stems = own_stemmer.stemWords(words) if own_stemmer else words
-        subjects = [word for word in words if word not in vocabulary.empty]
+        named = words_of(" ".join(_NAMED.findall(question)))
+        subjects = [word for word in words if word not in vocabulary.empty or word in named]
         weights = dict.fromkeys(stems, EMPTY_WORD_WEIGHT)
         weights |= {stem: 1 for stem, word in zip(stems, words, strict=True) if word in subjects}
         by_stem = _Bm25(self._damping, SATURATION)
@@ -122,7 +124,7 @@ class WordIndex:
                 coverage += rarity * (counts > 0)
                 known += counts.any()
                 wanted += rarity
-        for run in sorted({run for word in subjects for run in _runs(word)}):
+        for run in sorted({run for word in {*subjects} - vocabulary.empty for run in _runs(word)}):
             by_run.add(self._occurrences(vocabulary.by_run.get(run, ())), 1)
         count = sum(weight == 1 for weight in weights.values())
         return WordScores(

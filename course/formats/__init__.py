@@ -10,10 +10,9 @@ _CODE = (
 
 # Extension to the module that reads it.
 FORMATS = {
-    **dict.fromkeys(["md", "markdown", "mdx", "qmd", "rmd"], "markdown"),
+    **dict.fromkeys(["md", "markdown", "mdx", "qmd", "rmd", "txt"], "markdown"),
     **dict.fromkeys(["html", "htm", "xhtml"], "html"),
     **dict.fromkeys(_CODE.split(), "source"),
-    "txt": "text",
     "ipynb": "notebook",
     "rst": "rst",
     "pdf": "pdf",

@@ -8,7 +8,7 @@ import re
 
 from tutorium.course.document import LeftOut
 from tutorium.course.formats.marks import Masks, fenced
-from tutorium.course.formats.source import is_hidden_code
+from tutorium.course.formats.source import before_solution
 from tutorium.course.labels import Censor, kind_of_name
 
 MAX_NESTING = 40
@@ -75,7 +75,8 @@ def _code(info: str, body: str, censor: Censor) -> str:
         body = _OPTION.sub("", body)
     names = re.findall(r"[\w-]+", re.sub(r"\w+=(?:FALSE|false)", "", f"{info} {options}"))
     not_shown = _NOT_SHOWN.search(f"{info} {options}")
-    if censor.hides(*map(kind_of_name, names)) or is_hidden_code(body, censor):
+    body = before_solution(body, censor)
+    if censor.hides(*map(kind_of_name, names)):
         return ""
     if not_shown and censor.hides("hidden"):
         return ""

@@ -10,12 +10,12 @@ from tutorium.course.formats import Draft
 from tutorium.course.formats.marks import plain
 from tutorium.course.formats.source import without_marked
 from tutorium.course.formats.tags import element_kinds
-from tutorium.course.labels import Censor, kind_of_label
+from tutorium.course.labels import Censor, heading_prefix, kind_of_label
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
 _FURNITURE = (
-    "head, script, style, template, noscript, svg, iframe, nav, select, button, body > footer,"
+    "title, script, style, template, noscript, svg, iframe, nav, select, button, body > footer,"
     " [role=navigation], [role=search], [role=contentinfo], a.headerlink, a.anchor, .system-message"
 )
 _CAPTION = re.compile(r"admonition-title|callout-title|callout-header|card-header|panel-heading")
@@ -48,6 +48,8 @@ def read(text: str, censor: Censor, extension: str = "html") -> Draft:
         element.decompose()
     for image in soup.find_all("img"):
         image.replace_with(f"(Picture: {image['alt']})" if image.get("alt") else "")
+    for literal in soup.select("span.literal"):  # docutils
+        literal.name = "code"
     root = soup.select_one("main, [role=main]") or soup
     anchors = {}
     for heading in root.select("h1, h2, h3, h4, h5, h6"):
@@ -62,7 +64,9 @@ def read(text: str, censor: Censor, extension: str = "html") -> Draft:
 def _hidden_part(element: Tag, censor: Censor) -> Tag | None:
     attributes = {key: " ".join(map(str, element.get_attribute_list(key))) for key in element.attrs}
     if re.fullmatch(r"h[1-6]", element.name):
-        return None  # it must stay, for its section to be recognised
+        # It must stay, for its whole section to be recognised.
+        element.insert(0, heading_prefix(attributes.get("class", "").split()))
+        return None
     if censor.hides(*element_kinds(element.name, attributes)):
         return element
     is_caption = element.name in ("summary", "legend") or _CAPTION.search(

@@ -12,7 +12,7 @@ from tutorium.course.formats.fences import mask_code
 from tutorium.course.formats.marks import Masks
 from tutorium.course.formats.source import without_marked
 from tutorium.course.formats.tags import without_tags
-from tutorium.course.labels import Censor, kind_of_name
+from tutorium.course.labels import Censor, heading_prefix, kind_of_name
 
 MAX_FRONT_MATTER_CHARS = 20_000
 
@@ -48,10 +48,7 @@ def read(text: str, censor: Censor, extension: str = "md") -> Draft:
     def heading(match: re.Match[str]) -> str:
         if given := re.search(r"#([\w-]+)", match[2]):
             anchors[masks.restore(match[1]).strip("# ")] = given[1]
-        kinds = [kind_of_name(name) for name in re.findall(r"\.([\w-]+)", match[2])]
-        # Named so that the section is found and dropped with all others of its kind.
-        label = {"solutions": "Solution: ", "notes": "Instructor notes: "}
-        prefix = next((label.get(kind, label["notes"]) for kind in kinds if kind), "")
+        prefix = heading_prefix(re.findall(r"\.([\w-]+)", match[2]))
         return match[1].replace(" ", f" {prefix}", 1)
 
     def span(match: re.Match[str]) -> str:

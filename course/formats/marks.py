@@ -13,7 +13,7 @@ PLACE = "\x04"  # at the start of a line: what follows, such as "page 3", names 
 _CODE = "\x05"
 
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
-_BREAK = re.compile("\r\r?\n?|[\x0b\x0c\x85\u2028\u2029]")
+_BREAK = re.compile("\r\r?\n|[\r\x0b\x0c\x85\u2028\u2029]")
 _MASK = re.compile(f"{_CODE}(\\d+){_CODE}")
 
 

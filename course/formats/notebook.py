@@ -8,7 +8,7 @@ import msgspec
 from tutorium.course.document import LeftOut
 from tutorium.course.formats import Draft, markdown
 from tutorium.course.formats.marks import fenced, plain
-from tutorium.course.formats.source import is_hidden_code, without_marked
+from tutorium.course.formats.source import before_solution, without_marked
 from tutorium.course.labels import Censor, Kind, kind_of_label, kind_of_name
 
 MAX_OUTPUT_CHARS = 600
@@ -45,8 +45,8 @@ def read(text: str, censor: Censor, extension: str = "ipynb") -> Draft:
         if cell.cell_type != "code":
             if cell.cell_type == "markdown" or not parts or "SOLUTION" in source:
                 parts.append(source)  # a raw cell can hold front matter or a grader's marker
-        elif not is_hidden_code(source, censor):
-            parts.append(fenced(without_marked(source, censor), language))
+        else:
+            parts.append(fenced(before_solution(without_marked(source, censor), censor), language))
             # Once a solution has run, any later output may give its result away.
             if not censor.removed["solutions"] and (output := _printed(cell)):
                 parts.append(fenced(output, "text"))

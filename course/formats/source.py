@@ -1,6 +1,7 @@
 """Source code, and the comments by which graders such as nbgrader mark solutions in it."""
 
 import re
+from itertools import takewhile
 
 from tutorium.course.formats import Draft
 from tutorium.course.formats.marks import fenced
@@ -35,10 +36,15 @@ def without_marked(text: str, censor: Censor) -> str:
     return "\n".join(kept)
 
 
-def is_hidden_code(code: str, censor: Censor) -> bool:
-    """Whether the code opens with a comment like `# Solution`."""
-    comment = _COMMENT.match(code)
+def _is_label(line: str, censor: Censor) -> bool:
+    comment = _COMMENT.match(line)
     return comment is not None and censor.hides(kind_of_label(comment[1], after_task=False))
+
+
+def before_solution(text: str, censor: Censor) -> str:
+    """A comment like `# Solution` has no end, so it hides the rest of the code."""
+    lines = text.split("\n")
+    return "\n".join(takewhile(lambda line: not _is_label(line, censor), lines))
 
 
 def read(text: str, censor: Censor, extension: str) -> Draft:
@@ -48,9 +54,7 @@ def read(text: str, censor: Censor, extension: str) -> Draft:
     text = without_marked(text, censor)
     pieces: list[str] = []
     # A new piece begins only at the margin after an empty line, so a function stays whole.
-    for part in re.split(r"(?<=\n\n)(?=\S)", text):
-        if is_hidden_code(part, censor):
-            break
+    for part in re.split(r"(?<=\n\n)(?=\S)", before_solution(text, censor)):
         if pieces and len(pieces[-1]) + len(part) <= PIECE_CHARS:
             pieces[-1] += part
         elif part.strip():

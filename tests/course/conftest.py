@@ -1,0 +1,41 @@
+from contextlib import asynccontextmanager
+
+import pytest
+
+from tutorium.course.library import SearchSettings, open_library
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setattr("tutorium.course.offline.user_cache_path", lambda name: folder)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes files into a course folder, and returns the folder's name."""
+
+    def write(files):
+        for name, content in files.items():
+            file = tmp_path / "course" / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return str(tmp_path / "course")
+
+    return write
+
+
+@pytest.fixture
+def said():
+    return []
+
+
+@pytest.fixture
+def node(database, said):
+    @asynccontextmanager
+    async def node(**search):
+        settings = SearchSettings(**(search or {"model": "off"}))
+        async with open_library(database, settings, report=said.append) as library:
+            yield library
+
+    return node
