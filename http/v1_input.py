@@ -172,11 +172,15 @@ def _functions(tools: list[Json]) -> list[Json]:
         if not _NAME.fullmatch(tool["name"]) or tool["name"] in functions:
             problem = "A function needs a name of its own, of 1 to 64 letters, digits, _ or -."
             raise BadRequest(problem, param=f"{param}.name")
+        parameters = {"type": "object", "properties": {}} | (tool.get("parameters") or {})
+        if parameters["type"] != "object":
+            problem = "A function's parameters must be a schema of type object."
+            raise BadRequest(problem, param=f"{param}.parameters")
         definition = {
             "type": "function",
             "name": tool["name"],
             "description": tool.get("description") or "",
-            "parameters": {"type": "object", "properties": {}} | (tool.get("parameters") or {}),
+            "parameters": parameters,
             "strict": bool(tool.get("strict")),
         }
         try:

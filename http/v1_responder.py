@@ -61,8 +61,11 @@ class _Place:
 
 
 def _learner(name: str) -> Principal:
-    """Anonymous, since only the caller vouches for the name."""
-    return Principal(f"{CALLER}:{name}", anonymous=True)
+    """Anonymous, since only the caller vouches for the name.
+
+    With no name it is the key's holder, whom a single learner's allowance would not fit.
+    """
+    return Principal(f"{CALLER}:{name}", "learner" if name else "teacher", anonymous=True)
 
 
 class Responder:

@@ -74,6 +74,7 @@ async def test_refusals_name_their_cause_and_leave_nothing(tutor, database, fake
         ({"input": [call | {"type": "function_call_output", "output": ""}]}, 400, "c1 is waiting"),
         ({"tools": [{"type": "web_search"}]}, 400, "web_search"),
         ({"tools": [WEATHER, WEATHER]}, 400, "name of its own"),
+        ({"tools": [WEATHER | {"parameters": {"type": "array"}}]}, 400, "of type object"),
         ({"tool_choice": "required"}, 400, "not in tools"),
         ({"text": {"format": {"type": "json_object"}}}, 400, "format"),
         ({"model": "quoter"}, 429, "Slow down"),
@@ -271,7 +272,9 @@ async def test_each_named_user_has_an_allowance_of_their_own(tutor, database):
         with pytest.raises(openai.RateLimitError, match="allowance"):
             await create(safety_identifier="ann")
         await create(safety_identifier="bob")
-    assert await count(database, "conversations") == 2
+        await create()
+        await create()
+    assert await count(database, "conversations") == 4
 
 
 async def test_the_example_of_the_page(tutor, fake, capsys):

@@ -1,0 +1,31 @@
+"""`/v1` in the whole product."""
+
+from support.redis_server import RedisServer
+from support.responses_api import connect, read_until
+from support.server import running_tutor
+
+
+async def test_without_a_key_there_is_no_v1(database_url):
+    async with running_tutor(database_url) as site, connect(f"{site.url}/v1") as api:
+        assert (await api.http.get("/models")).status_code == 404
+        assert (await api.post(input="Hi")).status_code == 404
+
+
+async def test_two_nodes_continue_follow_and_cancel_each_others_responses(database_url, fake):
+    with RedisServer() as redis:
+        settings = {"api_key": "key", "redis_url": redis.url}
+        async with (
+            running_tutor(database_url, fake, server=settings) as one,
+            running_tutor(database_url, fake, server=settings) as two,
+            connect(f"{one.url}/v1") as here,
+            connect(f"{two.url}/v1") as there,
+        ):
+            first = await here.responses.create(input="Hi")
+            slow = {"input": "Tell me slowly", "previous_response_id": first.id}
+            async with await there.responses.create(**slow, background=True, stream=True) as stream:
+                response_id = (await anext(stream)).response.id
+            async with await here.responses.retrieve(response_id, stream=True) as stream:
+                assert (await read_until(stream))[-1].delta == "Well, "
+                assert (await here.responses.cancel(response_id)).status == "cancelled"
+                assert [event async for event in stream][-1].response.status == "cancelled"
+    assert len({request["prompt_cache_key"] for request in fake.requests}) == 1  # one conversation
