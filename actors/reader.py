@@ -11,7 +11,7 @@ from tutorium.actors.log import Cursor, TurnLog
 from tutorium.db.errors import StorageUnavailable
 from tutorium.db.records import Turn
 
-HEARTBEAT_SECONDS = 15
+HEARTBEAT_SECONDS = 14  # and the registry's clock may add one
 LOOK_AGAIN_SECONDS = 0.5
 _MOST_LINES = 256  # in one piece, which bounds what a stalled connection holds
 

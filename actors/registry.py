@@ -241,8 +241,9 @@ class Registry:
         if not node.store_reachable:
             log("the database is back", logging.WARNING)
             node.store_reachable, node.outage_ended = True, trio.current_time()
-        for conversation_id in set(owned) - {each.conversation_id for each in busy if each.mine}:
-            if (actor := self._actors.get(conversation_id)) and actor.writer.owns:
+        mine = {each.conversation_id for each in busy if each.mine}
+        for key in owned:
+            if key not in mine and (actor := self._actors.get(key)) and actor.writer.owns:
                 actor.order("check")  # another node may have taken it while this one was frozen
         room = node.max_running_turns - len(node.running)
         for each in busy:
@@ -254,12 +255,12 @@ class Registry:
 
     async def _keep_beating(self) -> None:
         while True:
-            await trio.sleep(BEAT_SECONDS if self.node.store_reachable else 0.25)
+            await trio.sleep(BEAT_SECONDS if self.node.store_reachable else 0.5)
             await self._beat()
 
     async def _nudge_readers(self) -> None:
         while True:
-            await trio.sleep(0.5)
+            await trio.sleep(1)
             now = trio.current_time()
             for reader in self._readers:
                 reader.nudge(now)
@@ -270,7 +271,7 @@ class Registry:
         for seconds in (grace_seconds, _HAND_BACK_SECONDS):
             with trio.move_on_after(seconds):
                 while self.node.running:  # noqa: ASYNC110 - rare, and keeps actors simple
-                    await trio.sleep(0.05)
+                    await trio.sleep(0.1)
             for actor in self._actors.values():
                 if actor.writer.owns:
                     actor.order("hand back")

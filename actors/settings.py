@@ -89,6 +89,17 @@ class SignInSettings(Settings, frozen=True, kw_only=True):
     audience: str | None = None
     role_claim: str = "role"
 
+    def __post_init__(self) -> None:
+        if (self.secret is None) == (self.jwks_url is None):
+            raise ValueError("`sign_in` needs either `secret` or `jwks_url`")
+        if self.secret is not None and len(self.secret.encode()) < 32:
+            raise ValueError("the sign-in `secret` needs at least 32 characters")
+        if self.jwks_url is not None and not self.jwks_url.startswith(("https://", "http://")):
+            raise ValueError("`jwks_url` must begin with https://")
+        # Or any token that a shared identity provider ever issued would let its holder in.
+        if self.jwks_url is not None and not (self.issuer and self.audience):
+            raise ValueError("`jwks_url` needs `issuer` and `audience` beside it")
+
 
 class ChatbotSettings(Settings, frozen=True, kw_only=True):
     name: str | None = None
@@ -121,5 +132,5 @@ class ChatbotSettings(Settings, frozen=True, kw_only=True):
     retention_days: Count = 365  # 0 keeps conversations for ever
 
     def __post_init__(self) -> None:
-        if (self.access == "code") != bool(self.class_code):
+        if (self.access == "code") != bool((self.class_code or "").strip()):
             raise ValueError('`class_code` and `access = "code"` go together')

@@ -41,6 +41,25 @@ def parser() -> argparse.ArgumentParser:
     search.add_argument("--top", type=_positive, default=5, metavar="K", help="default: 5")
     search.add_argument("--json", action="store_true", help="one line for each question")
 
+    purpose = "Put a running server under load, and check its answers."
+    load = commands.add_parser("load", help=purpose, description=purpose, allow_abbrev=False)
+    load.add_argument("url", metavar="URL")
+    load.add_argument("--learners", type=_positive, default=50, metavar="N", help="default: 50")
+    load.add_argument("--turns", type=_positive, default=3, metavar="N", help="each; default: 3")
+    load.add_argument("--ramp", type=float, default=2, metavar="SECONDS", help="default: 2")
+    load.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    load.add_argument("--chatbot", metavar="KEY", help="default: the first")
+    load.add_argument("--class-code", metavar="CODE")
+    load.add_argument("--json", action="store_true", help="print the report as JSON")
+
+    link = command("teacher-link", "Issue a new link to the teacher's page, ending the old one.")
+    link.add_argument("--url", metavar="URL", help="the tutor's public address")
+
+    learner = command("learner", "Export or erase all that is stored of a learner.")
+    learner.add_argument("action", choices=["export", "erase"])
+    learner.add_argument("id", metavar="ID", help="account id, anonymous token or pseudonym")
+    learner.add_argument("--chatbot", metavar="KEY", help="default: all")
+
     command("backup", "Save the database to a file.").add_argument("file", type=Path)
     command("restore", "Fill an empty database from a backup.").add_argument("file", type=Path)
     return top
@@ -56,8 +75,29 @@ def _config(arguments: argparse.Namespace) -> Config:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    if arguments.command == "load":
+        from tutorium.commands import load
+
+        return load.run(
+            arguments.url,
+            learners=arguments.learners,
+            turns=arguments.turns,
+            ramp_seconds=arguments.ramp,
+            seed=arguments.seed,
+            chatbot=arguments.chatbot,
+            class_code=arguments.class_code,
+            as_json=arguments.json,
+        )
     config = _config(arguments)
     match arguments.command:
+        case "teacher-link":
+            from tutorium.commands import teacher_link
+
+            return teacher_link.run(config, arguments.url)
+        case "learner":
+            from tutorium.commands import learner
+
+            return learner.run(config, arguments.action, arguments.id, arguments.chatbot)
         case "serve":
             from tutorium.commands import serve
 

@@ -11,6 +11,9 @@ from msgspec import Meta
 
 from tutorium.actors.settings import Amount, ChatbotSettings, ModelSettings, Positive, Settings
 from tutorium.course.settings import CourseSettings, SearchSettings
+from tutorium.http.addresses import LOOPBACK, networks
+from tutorium.http.exposure import unguarded_spending
+from tutorium.http.lti_settings import LtiSettings
 
 EXAMPLE_COURSE = Path(__file__).with_name("example_course")
 
@@ -29,6 +32,10 @@ class ServerSettings(Settings, frozen=True, kw_only=True):
     pool_size: Positive = 10
     max_running_turns: Positive = 500
     drain_seconds: Amount = 20
+    trusted_proxies: tuple[str, ...] = LOOPBACK
+
+    def __post_init__(self) -> None:
+        networks(self.trusted_proxies)
 
 
 class Config(Settings, frozen=True, kw_only=True):
@@ -37,6 +44,13 @@ class Config(Settings, frozen=True, kw_only=True):
     models: dict[str, ModelSettings] = {}
     courses: dict[str, CourseSettings] = {}
     chatbots: dict[str, ChatbotSettings] = {}
+    lti: dict[str, LtiSettings] = {}
+
+
+def check_exposure(config: Config, host: str) -> None:
+    """Refuse to let strangers spend without bound. With limits off, no budget would hold anyway."""
+    if config.server.limits and (line := unguarded_spending(host, config.chatbots, config.models)):
+        raise ConfigError(line)
 
 
 def load_config(

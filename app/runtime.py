@@ -18,17 +18,19 @@ from tutorium.actors.telemetry import log
 from tutorium.actors.tools.course import Progress, progress_tool
 from tutorium.actors.tools.kinds import Tool
 from tutorium.chatbots import Chatbots
-from tutorium.config import Config, ConfigError
+from tutorium.config import Config, ConfigError, check_exposure
 from tutorium.course.library import Library, open_library
+from tutorium.db.access import signing_secret
 from tutorium.db.bus import RedisBus
 from tutorium.db.display import Display
 from tutorium.db.errors import StorageError
 from tutorium.db.postgres_store import PostgresStore
 from tutorium.db.redis import open_redis
 from tutorium.db.usage import UsageTable
-from tutorium.http.access import Access
+from tutorium.http.access import Access, SignIn
 from tutorium.http.app import create_app
 from tutorium.http.services import Services
+from tutorium.http.teacher import mount_teacher
 from tutorium.http.v1 import mount_v1
 from tutorium.responses import hosting
 from tutorium.responses.client import Endpoint, open_model
@@ -44,12 +46,14 @@ class Tutor:
 
     def __init__(
         self,
+        config: Config,
         services: Services,
         chatbots: Chatbots,
         library: Library,
         app: QuartTrio,
         drains: Sequence[Callable[[], Awaitable[object]]],
     ) -> None:
+        self._config = config
         self._drains = drains
         self._services = services
         self._chatbots = chatbots
@@ -65,6 +69,7 @@ class Tutor:
         task_status: trio.TaskStatus[str] = trio.TASK_STATUS_IGNORED,
     ) -> None:
         """Serve `app` until `until` returns, then drain. `nursery.start` gives the address."""
+        check_exposure(self._config, host)
         await self._serve(hosting.listen(host, port), until, task_status)
 
     async def _serve(
@@ -111,6 +116,7 @@ async def open_tutor(
     *,
     tools: Sequence[Tool] = (),
     progress: Progress | None = None,
+    sign_in: SignIn | None = None,
     model_keys: Mapping[str, KeySource] | None = None,
     report: Callable[[str], None] = log,
 ) -> AsyncIterator[Tutor]:
@@ -164,11 +170,18 @@ async def open_tutor(
                 usage=usage,
                 registry=registry,
                 suggester=Suggester(display, usage, ledger),
-                access=Access(limits=server.limits),
+                access=Access(
+                    limits=server.limits,
+                    secret=await signing_secret(database),
+                    trusted_proxies=server.trusted_proxies,
+                    sign_in=sign_in,
+                ),
+                lti=config.lti,
                 background=background,
                 prefix=server.prefix,
             )
             app = create_app(services)
+            await mount_teacher(app, services)
             drains: list[Callable[[], Awaitable[object]]] = [
                 partial(registry.drain, server.drain_seconds)
             ]
@@ -182,7 +195,7 @@ async def open_tutor(
                     admit=lambda chatbot, _: services.check_open(chatbot),
                 )
                 drains.append(v1.shutdown)
-            yield Tutor(services, chatbots, library, app, drains)
+            yield Tutor(config, services, chatbots, library, app, drains)
     except BaseExceptionGroup as group:
         # Our nurseries are no business of the caller's, who should catch a plain ConfigError.
         error: BaseException = group

@@ -23,7 +23,8 @@ class UsageTable:
         return Spend(None, *sums)
 
     async def of_learner(self, chatbot_id: UUID, learner: str, since: datetime) -> int:
-        [(total,)] = await self._database.execute(_SQL["of_learner"], [chatbot_id, learner, since])
+        params = {"chatbot": chatbot_id, "learner": learner, "since": since}
+        [(total,)] = await self._database.execute(_SQL["of_learner"], params)
         return int(total)
 
     async def add(self, chatbot_id: UUID, learner: str, spend: Spend) -> None:

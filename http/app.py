@@ -9,10 +9,15 @@ from quart_trio import QuartTrio
 from tutorium.actors.chatbot import stable_id
 from tutorium.actors.errors import Unavailable
 from tutorium.actors.writer import store_is_away
+from tutorium.http.allowance_routes import allowance_routes
 from tutorium.http.bodies import MAX_BODY_BYTES, reply
 from tutorium.http.chatbot_routes import chatbot_routes
 from tutorium.http.conversation_routes import conversation_routes
+from tutorium.http.cors import allow_origins
+from tutorium.http.data_routes import data_routes
 from tutorium.http.errors import handle_errors
+from tutorium.http.lti_routes import lti_routes
+from tutorium.http.lti_settings import framing_origins
 from tutorium.http.pages import pages
 from tutorium.http.services import Services
 from tutorium.http.turn_routes import turn_routes
@@ -25,13 +30,18 @@ def create_app(services: Services) -> QuartTrio:
     node = services.registry.node
 
     api = Blueprint("api", __name__, url_prefix=services.prefix)
-    for routes in (chatbot_routes, conversation_routes, turn_routes):
+    for routes in (chatbot_routes, conversation_routes, turn_routes, allowance_routes, data_routes):
         api.register_blueprint(routes(services))
+    allow_origins(api, services)
     app.register_blueprint(api)
+    if services.lti:
+        app.register_blueprint(lti_routes(services))
 
     def origins(named: str | None) -> Sequence[str]:
         chatbots = [each for each in services.chatbots if not named or each.id == stable_id(named)]
-        return chatbots[0].settings.allowed_origins if len(chatbots) == 1 else ()
+        if len(chatbots) != 1:
+            return ()
+        return [*chatbots[0].settings.allowed_origins, *framing_origins(services.lti, chatbots[0])]
 
     app.register_blueprint(pages(services.prefix, origins))
 

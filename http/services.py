@@ -1,5 +1,6 @@
 """What the routes work with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from tutorium.db.pool import Database
 from tutorium.db.records import Principal
 from tutorium.db.usage import UsageTable
 from tutorium.http.access import Access
+from tutorium.http.lti_settings import LtiSettings
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Services:
     access: Access
     background: trio.Nursery  # for work that outlives its request, and must not raise
     prefix: str
+    lti: Mapping[str, LtiSettings]
     paused: set[UUID] = field(default_factory=set)  # the chatbots that a teacher has paused
 
     @property

@@ -9,7 +9,8 @@ from contextlib import suppress
 import trio
 
 from tutorium.commands import workers
-from tutorium.config import Config, ConfigError
+from tutorium.commands.teacher_link import teacher_line
+from tutorium.config import Config, ConfigError, check_exposure
 from tutorium.logs import log_to_stderr
 from tutorium.responses.hosting import listen
 from tutorium.runtime import open_tutor
@@ -32,6 +33,7 @@ def run(config: Config, host: str, port: int, worker_count: int) -> int:
         return 0
     if worker_count > 1 and config.server.redis_url is None:
         raise ConfigError("--workers needs Redis or Valkey between them: set TUTORIUM_REDIS_URL")
+    check_exposure(config, host)
     _raise_file_limit(config)
     with listen(host, port) as listener:
         if worker_count > 1:
@@ -87,6 +89,8 @@ async def _serve(
 
             nursery.start_soon(obey_signals)
             address = await nursery.start(serve)
+            if worker is None or worker.speaks:
+                _say(await teacher_line(tutor._services.database, address))
             if worker is None:
                 _say(f"Tutorium is ready at {address}")
             else:

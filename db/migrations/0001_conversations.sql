@@ -145,8 +145,8 @@ BEGIN
                  AS cap (period text, tokens bigint, since timestamptz, until timestamptz)
              WHERE cap.tokens <= (
                  SELECT coalesce(sum(u.input_tokens + u.output_tokens), 0) FROM tutorium.usage u
-                 WHERE u.learner = c.learner AND u.chatbot_id = c.chatbot_id
-                     AND u.created_at >= cap.since)
+                 WHERE u.learner IN (c.learner, tutorium.alias(c.learner)) -- erasure refiles it
+                     AND u.chatbot_id = c.chatbot_id AND u.created_at >= cap.since)
              ORDER BY cap.until DESC LIMIT 1))
         INTO refusal FROM tutorium.conversations c WHERE c.id = target AND c.epoch = seen;
         IF refusal IS NOT NULL THEN

@@ -6,7 +6,8 @@ WHERE chatbot_id = %s AND created_at >= %s AND created_at < coalesce(%s::timesta
 
 -- name: of_learner
 SELECT coalesce(sum(input_tokens + output_tokens), 0)::bigint FROM tutorium.usage
-WHERE chatbot_id = %s AND learner = %s AND created_at >= %s
+WHERE chatbot_id = %(chatbot)s AND learner IN (%(learner)s, tutorium.alias(%(learner)s))
+    AND created_at >= %(since)s
 
 -- name: add
 INSERT INTO tutorium.usage VALUES (%s, %s, %s, %s, %s, %s, %s)

@@ -1,0 +1,52 @@
+from collections import Counter
+
+import pytest
+
+from support.memory_store import MemoryStore
+from support.simulation import simulate
+from tutorium.actors.state import Draft
+from tutorium.actors.writer import Writer
+
+
+@pytest.mark.parametrize("first", range(0, 200, 50))
+def test_the_four_promises_hold(first):
+    seen = Counter()
+    for seed in range(first, first + 50):
+        world = simulate(seed)
+        assert not world.violations, f"seed {seed}: {world.violations[0]}"
+        seen += world.seen
+    endings = {"Done", "Suspended", "Stopped", "Error", "Reset"}
+    assert endings | {"crash", "drain", "stall", "outage"} <= seen.keys()
+
+
+def test_a_seed_gives_the_same_run_again():
+    first, second = simulate(7), simulate(7)
+    assert (first.serial(), first.seen) == (second.serial(), second.seen)
+
+
+def caught(promise):
+    return any(promise in each for seed in range(100) for each in simulate(seed).violations)
+
+
+def test_it_fails_without_the_fence(monkeypatch):
+    monkeypatch.setattr(MemoryStore, "fenced", False)
+    assert caught("promise 1")
+
+
+def test_it_fails_without_the_repair_of_a_dead_turns_calls(monkeypatch):
+    monkeypatch.setattr(Draft, "repair", lambda draft, turn_id: None)
+    assert caught("a tool call ran twice")
+
+
+def test_it_fails_if_an_ended_turn_keeps_open_calls(monkeypatch):
+    def end(draft, turn_id, ending, error_code=None, calls=None):
+        draft.edit(turn_id, state="ended", ending=ending, error_code=error_code)
+
+    monkeypatch.setattr(Draft, "end", end)
+    assert caught("promise 3: the model refused a history")
+
+
+def test_it_fails_if_unstored_output_is_not_retracted(monkeypatch):
+    adopt = Writer.adopt
+    monkeypatch.setattr(Writer, "adopt", lambda writer, draft, strays=False: adopt(writer, draft))
+    assert caught("promise 2")

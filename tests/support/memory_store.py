@@ -1,0 +1,161 @@
+"""The actors' store in memory, on Trio's clock. tests/db/test_store_contract.py holds it to the
+same contract as PostgreSQL. Every method takes effect at one instant."""
+
+import copy
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import trio
+from msgspec.structs import replace
+
+from tutorium.db.errors import StorageError, StorageUnavailable
+from tutorium.db.records import Conversation, Reasoning
+from tutorium.db.store import Busy, CapReached, Conflict, DuplicateKey, Snapshot
+
+
+@dataclass
+class Row:
+    conversation: Conversation
+    messages: list
+    turns: dict = field(default_factory=dict)
+    receipts: dict = field(default_factory=dict)
+    last_change: object = None
+
+
+class MemoryBatch:
+    """Also its own `transaction`, whose statements are only recorded."""
+
+    def __init__(self, store):
+        self.transaction = self
+        self.changes, self.statements = [], []
+        self._trial = copy.copy(store)
+        self._trial.rows, self._trial.usage = dict(store.rows), list(store.usage)
+        self._trial.on_change = lambda change, row: None
+
+    async def apply(self, change):
+        self._trial.write(change)
+        self.changes.append(change)
+
+    async def execute(self, sql, params=None):
+        self.statements.append((sql, params))
+        return []
+
+
+class MemoryStore:
+    fenced = True
+
+    def __init__(self):
+        self.rows, self.leases, self.usage, self.statements = {}, {}, [], []
+        self.on_change = lambda change, row: None
+
+    def _alive(self, node):
+        return node in self.leases and self.leases[node] > trio.current_time()
+
+    def _snapshot(self, row, turns, messages):
+        kept = [each for each in messages if not each.deleted]
+        return Snapshot(row.conversation, self._alive(row.conversation.owner), turns, kept)
+
+    async def create(self, conversation, messages):
+        self.rows.setdefault(conversation.id, Row(conversation, list(messages)))
+
+    async def load(self, conversation_id):
+        if (row := self.rows.get(conversation_id)) is None:
+            return None
+        turns = [turn for turn in row.turns.values() if turn.state != "ended"]
+        start = row.conversation.window_start
+        return self._snapshot(row, turns, [m for m in row.messages if m.order_number >= start])
+
+    async def load_turn(self, conversation_id, turn_id):
+        if (row := self.rows.get(conversation_id)) is None:
+            return None
+
+        def precedence(turn):
+            if turn.state in ("running", "queued"):
+                return (turn.state == "queued", turn.rank)
+            return (2, -turn.first_order)
+
+        if turn_id is None:
+            turn = min(row.turns.values(), key=precedence, default=None)
+        else:
+            turn = row.turns.get(turn_id)
+        if turn is None:
+            return self._snapshot(row, [], [])
+        shown = [
+            replace(m, body=replace(m.body, encrypted=None)) if isinstance(m.body, Reasoning) else m
+            for m in row.messages
+            if m.turn_id == turn.id
+        ]
+        return self._snapshot(row, [turn], shown)
+
+    async def apply(self, change):
+        self.write(change)
+
+    def write(self, change):
+        row = self.rows.get(change.conversation_id)
+        if row is None:
+            raise Conflict
+        if row.last_change == change.id:
+            return
+        old = row.conversation
+        if self.fenced and old.epoch != change.epoch:
+            raise Conflict
+        if change.receipt and change.receipt.key in row.receipts:
+            raise DuplicateKey
+        who = (old.chatbot_id, old.learner)
+        for cap in sorted(change.caps, key=lambda cap: cap.until, reverse=True):
+            if sum(n for by, at, n in self.usage if by == who and at >= cap.since) >= cap.tokens:
+                raise CapReached(cap)
+        if self.fenced and old.owner not in (None, change.node) and self._alive(old.owner):
+            raise Conflict
+        taken = {each.order_number for each in row.messages}
+        if self.fenced and taken & {each.order_number for each in change.appended}:
+            raise StorageError("duplicate key value violates unique constraint")
+
+        now = datetime.now(UTC)
+        self.usage += [(who, now, each.input_tokens + each.output_tokens) for each in change.spends]
+        if change.erase:
+            del self.rows[old.id]
+            return
+        updated = {each.id: each for each in change.updated}
+        self.on_change(change, row)
+        self.rows[old.id] = Row(
+            replace(
+                old,
+                epoch=old.epoch + 1,
+                owner=change.node if change.keep else None,
+                next_order=change.next_order,
+                window_start=change.window_start,
+            ),
+            [updated.get(each.id, each) for each in row.messages + change.appended],
+            row.turns | {turn.id: turn for turn in change.turns},
+            row.receipts | ({change.receipt.key: change.receipt} if change.receipt else {}),
+            change.id,
+        )
+
+    @asynccontextmanager
+    async def batch(self):
+        batch = MemoryBatch(self)
+        yield batch
+        try:
+            for change in batch.changes:
+                self.write(change)
+        except Conflict:  # PostgreSQL would have made the other writer wait, or timed this out
+            raise StorageUnavailable("the transaction was ended") from None
+        self.statements += batch.statements
+
+    async def find_receipt(self, conversation_id, learner, key):
+        row = self.rows.get(conversation_id)
+        return row.receipts.get(key) if row and row.conversation.learner == learner else None
+
+    async def beat(self, node, lease_seconds):
+        self.leases[node] = trio.current_time() + lease_seconds
+        return [
+            Busy(each.id, each.chatbot_id, each.owner == node)
+            for row in self.rows.values()
+            if any(turn.state in ("queued", "running") for turn in row.turns.values())
+            and ((each := row.conversation).owner == node or not self._alive(each.owner))
+        ]
+
+    async def leave(self, node):
+        self.leases.pop(node, None)

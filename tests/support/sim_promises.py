@@ -1,0 +1,91 @@
+"""The four promises, checked against what the simulation's store holds and its readers saw."""
+
+import re
+from collections import Counter
+from itertools import groupby
+
+from tutorium.db.records import Call, Output, Reasoning, Text
+
+
+def seen(events):
+    """What a reader holds after these events."""
+    held = {}
+    for event in events:
+        data = event.get("data")
+        match event["type"]:
+            case "Reset":
+                held = {}
+            case "Delta":
+                held[data["message_id"]] = held.get(data["message_id"], "") + data["text"]
+            case "Reasoning":
+                held[data["reasoning_id"]] = data["finished"]
+            case "ToolCall" if data["finished"]:
+                held[data["tool_call_id"]] = (*held[data["tool_call_id"]][:2], True)
+            case "ToolCall":
+                held[data["tool_call_id"]] = (data["tool_name"], data["arguments"], False)
+    return held
+
+
+def stored(messages, turn_id):
+    """The same, from storage."""
+    held = {}
+    for message in messages:
+        body = message.body
+        if message.turn_id != turn_id:
+            continue
+        if isinstance(body, Text) and body.role == "assistant":
+            held[str(message.id)] = body.text
+        elif isinstance(body, Reasoning):
+            held[body.reasoning_id] = True
+        elif isinstance(body, Call):
+            held[body.call_id] = (body.name, body.arguments, False)
+        elif isinstance(body, Output) and body.tool_kind != "client_tool":
+            held[body.call_id] = (*held.get(body.call_id, ())[:2], True)
+    return held
+
+
+class Witness:
+    """Sees every write, and notes each state in which a turn's stream could rightly end."""
+
+    def __init__(self, violations):
+        self.violations = violations
+        self.rests = {}
+
+    def on_change(self, change, row):
+        for turn in change.turns:
+            before = row.turns.get(turn.id)
+            if before is not None and before.state == "ended":
+                self.violations.append("promise 1: a turn was written after its ending")
+            if turn.state in ("suspended", "ended"):
+                rest = (turn.ending or turn.state, stored(row.messages + change.appended, turn.id))
+                self.rests.setdefault(turn.id, []).append(rest)
+
+    def check_stream(self, turn_id, events, deleted):
+        last = events[-1]["type"].lower()
+        if Counter(event["type"] for event in events)["Started"] != 1:
+            self.violations.append("promise 2: a stream did not start exactly once")
+        if (last, seen(events)) not in self.rests.get(turn_id, []) and not deleted:
+            self.violations.append(f"promise 2: a reader holds what was not stored: {events}")
+
+
+def check_conversation(row, tag, accepted):
+    """Yields what is wrong with a conversation at rest."""
+    messages = row.messages
+    if [each.order_number for each in messages] != list(range(1, len(messages) + 1)):
+        yield "promise 1: order numbers are not 1..n"
+    runs = [turn_id for turn_id, _ in groupby(each.turn_id for each in messages)]
+    if len(runs) != len(set(runs)):
+        yield "promise 1: turns are interleaved"
+    texts = [each.body for each in messages if isinstance(each.body, Text) and each.turn_id]
+    asked = Counter(text.text for text in texts if text.role == "user")
+    if any(asked[text] == 0 for text in accepted):
+        yield "promise 1: an accepted message is not stored"
+    if any(count > 1 for count in asked.values()):
+        yield "promise 1: a message is stored twice"
+    if any(turn.state != "ended" for turn in row.turns.values()):
+        yield "promise 1: a turn never ended"
+    calls = Counter(each.body.call_id for each in messages if isinstance(each.body, Call))
+    if calls != Counter(each.body.call_id for each in messages if isinstance(each.body, Output)):
+        yield "promise 3: calls and outputs do not pair up"
+    if {found for text in texts for found in re.findall(r"<(\w+)>", text.text)} - {tag}:
+        yield "promise 4: it holds another conversation's text"

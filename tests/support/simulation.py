@@ -1,0 +1,277 @@
+"""A seeded simulation of real registries and actors on Trio's virtual clock.
+
+    python -m support.simulation FIRST_SEED COUNT      (from the tests folder)
+
+Learners send, answer, stop, delete, drop and resume on any of up to three nodes, while the
+model, the store and the bus fail, and nodes crash, drain, stall and retire their actors. Then
+the weather clears, and everything must come to rest with the four promises kept.
+"""
+
+import itertools
+import json
+import logging
+import random
+import sys
+from collections import Counter
+from contextlib import contextmanager, suppress
+from functools import partial
+from unittest import mock
+
+import trio
+import trio.testing
+
+from support import sim_parts, sim_promises
+from support.learner import ENDINGS
+from support.memory_store import MemoryStore
+from tutorium import ChatbotSettings, ModelSettings, Principal
+from tutorium.actors.chatbot import BoundModel, Chatbot
+from tutorium.actors.commands import Answer, Delete, Idempotency, Send, Stop
+from tutorium.actors.errors import NotFound, Refused, Unavailable
+from tutorium.actors.log import Cursor
+from tutorium.actors.node import Node
+from tutorium.actors.registry import open_registry
+from tutorium.db.errors import StorageUnavailable
+
+STORM_SECONDS = 10
+PATIENCE_SECONDS = 600
+
+
+class Process:
+    """A node that is started again, under a new id, whenever it ends."""
+
+    def __init__(self, world):
+        self.world, self.registry, self.connections = world, None, []
+
+    async def run(self):
+        world = self.world
+        while True:
+            self.link = sim_parts.Link(world)
+            idle = world.chance.choice((0.01, 0.5, 120))
+            node = Node(self.link, {world.chatbot.id: world.chatbot}, idle_seconds=idle)
+            bus = sim_parts.Bus(world, node.id, self.link) if world.has_bus else None
+            self.ending, self.grace = trio.Event(), None
+            async with open_registry(node, bus) as self.registry:
+                await self.ending.wait()
+                if self.grace is not None:
+                    await self.registry.drain(self.grace)
+                self.registry = None
+                for connection in self.connections:
+                    connection.cancel()
+            await trio.sleep(world.chance.uniform(0, 3))
+
+    @contextmanager
+    def connect(self):
+        """Like a request, it ends without a word when the process does."""
+        with trio.CancelScope() as scope, suppress(Unavailable, StorageUnavailable):
+            self.connections.append(scope)
+            try:
+                yield self.registry
+            finally:
+                self.connections.remove(scope)
+
+
+class Chat:
+    """One conversation and the tabs that use it."""
+
+    def __init__(self, world, tag):
+        self.world, self.tag, self.principal = world, tag, Principal(tag)
+        self.id, self.accepted, self.deleted = None, [], False
+
+    async def persist(self, request):
+        """Try any node until one replies."""
+        while True:
+            if up := [each for each in self.world.processes if each.registry]:
+                with self.world.chance.choice(up).connect() as registry:
+                    return await request(registry)
+            await trio.sleep(1)
+
+    async def open(self):
+        chatbot = self.world.chatbot
+        self.id = (await self.persist(lambda each: each.create(chatbot, self.principal))).id
+        self.world.tags[str(self.id)] = self.tag
+
+    async def stream(self, command, events, on_accepted=lambda: None):
+        """Submit under one key, and read to an ending across reconnects."""
+        world, turn = self.world, []
+
+        async def attend(registry):
+            if turn and events:
+                cursor = Cursor.parse(events[-1]["cursor"])
+                reader = await registry.follow(world.chatbot, self.principal, self.id, cursor)
+            else:
+                reader = await registry.submit(world.chatbot, self.id, command())
+                on_accepted()
+            while lines := await reader.read():
+                for line in lines.split(b"\n"):
+                    if not line:
+                        continue
+                    turn[:] = [reader.turn_id]
+                    events.append(json.loads(line))
+                    if events[-1]["type"] in ENDINGS:
+                        return
+                    if world.mishap(0.05):
+                        raise Unavailable("the connection drops")
+            world.violations.append("promise 1: a stream closed without an ending")
+
+        await self.persist(attend)
+        world.witness.check_stream(turn[0], events, self.deleted)
+        world.seen.update(event["type"] for event in events)
+
+    def _once(self):
+        return Idempotency(f"key{self.world.serial()}", "hash")
+
+    async def ask(self, text, when_busy="enqueue"):
+        text, events = f"{text} <{self.tag}>{self.world.serial()}", []
+        send = partial(Send, self.principal, text, when_busy=when_busy, idempotency=self._once())
+        await self.stream(send, events, lambda: self.accepted.append(text))
+        return events
+
+    async def converse(self):
+        chance = self.world.chance
+        events = await self.ask("Why?", chance.choice(["enqueue"] * 3 + ["interrupt", "reject"]))
+        answered = set()
+        while events[-1]["type"] == "Suspended" and chance.random() < 0.85:
+            held = sim_promises.seen(events).items()
+            waiting = [(k, v[0]) for k, v in held if isinstance(v, tuple) and not v[2]]
+            call_id, name = chance.choice([each for each in waiting if each[0] not in answered])
+            answered.add(call_id)
+            result = {"confirmed": chance.random() < 0.8} if name == "act" else {"choice_index": 1}
+            answer = partial(Answer, self.principal, call_id, name, result, self._once())
+            await self.stream(answer, events)
+
+    async def tab(self):
+        world, chatbot = self.world, self.world.chatbot
+        while world.stormy:
+            await trio.sleep(world.chance.expovariate(0.5))
+            with suppress(Refused):
+                if (roll := world.chance.random()) < 0.75:
+                    await self.converse()
+                elif roll < 0.99:
+                    await self.persist(lambda r: r.stop(chatbot, self.id, Stop(self.principal)))
+                else:
+                    self.deleted = True
+                    await self.persist(lambda r: r.delete(chatbot, self.id, Delete(self.principal)))
+
+    async def bystander(self):
+        """Suffers nothing but our own failures, whatever the others do."""
+        while self.world.stormy:
+            last = (await self.ask(sim_parts.CALM))[-1]
+            if last["type"] != "Done" and last["data"]["code"] != "interrupted":
+                self.world.violations.append(f"promise 4: a bystander got {last}")
+            await trio.sleep(5)
+
+    async def finish(self):
+        try:
+            last = (await self.ask(sim_parts.CALM))[-1]
+        except NotFound:
+            last = {"type": "gone"}
+        if last["type"] != ("gone" if self.deleted else "Done"):
+            self.world.violations.append(f"promise 3: the next message got {last}")
+        elif not self.deleted:
+            row = self.world.store.rows[self.id]
+            self.world.violations += sim_promises.check_conversation(row, self.tag, self.accepted)
+
+
+class World:
+    def __init__(self, seed):
+        self.chance = random.Random(seed)
+        self.serial = itertools.count().__next__
+        self.violations, self.seen = [], Counter()
+        self.inboxes, self.tags, self.worked = {}, {}, set()
+        self.stormy, self.store_down_until = True, 0
+        self.severity = self.chance.choice((0.3, 1, 2))
+        self.has_bus = self.chance.random() < 0.7
+        self.store = MemoryStore()
+        self.witness = sim_promises.Witness(self.violations)
+        self.store.on_change = self.witness.on_change
+        self.processes = [Process(self) for _ in range(self.chance.randint(1, 3))]
+        window = self.chance.choice((450, 24_000))
+        model = ModelSettings(url="", model="sim", kind="reasoning", max_input_tokens=window)
+        self.chatbot = Chatbot(
+            "tutor",
+            ChatbotSettings(prompt="Teach.", turn_seconds=25),
+            model=BoundModel(sim_parts.Model(self), model),
+            tools=sim_parts.tools(self),
+        )
+
+    def mishap(self, probability):
+        return self.stormy and self.chance.random() < probability * self.severity
+
+    async def weather(self):
+        while trio.current_time() < STORM_SECONDS:
+            await trio.sleep(self.chance.uniform(0, 5) / self.severity)
+            process, now = self.chance.choice(self.processes), trio.current_time()
+            kind = self.chance.choice(("crash", "crash", "drain", "stall", "outage"))
+            self.seen[kind] += 1
+            if kind == "outage":
+                self.store_down_until = now + self.chance.uniform(0, 10)
+            elif kind == "stall":
+                process.link.stalled_until = now + self.chance.uniform(0, 14)
+            else:
+                process.grace = self.chance.uniform(0, 2) if kind == "drain" else None
+                process.ending.set()
+        self.stormy = False
+
+    async def run(self):
+        chats = [Chat(self, tag) for tag in ("a", "b", "quiet")]
+        async with trio.open_nursery() as self.nursery:
+            for process in self.processes:
+                self.nursery.start_soon(process.run)
+            with trio.move_on_after(PATIENCE_SECONDS) as patience:
+                for chat in chats:
+                    await chat.open()
+                async with trio.open_nursery() as learners:
+                    learners.start_soon(self.weather)
+                    learners.start_soon(chats[2].bystander)
+                    for chat in chats[:2]:
+                        for _ in range(self.chance.randint(1, 3)):
+                            learners.start_soon(chat.tab)
+                for chat in chats:
+                    await chat.finish()
+            if patience.cancelled_caught:
+                self.violations.append("promise 1: a conversation is stuck")
+            if len(self.store.statements) != len(set(self.store.statements)):
+                self.violations.append("promise 1: a confirmed action was applied twice")
+            self.nursery.cancel_scope.cancel()
+
+
+class _Failures(logging.Handler):
+    def __init__(self, violations):
+        super().__init__(logging.ERROR)
+        self.violations = violations
+
+    def emit(self, record):
+        if record.msg in ("actor failed", "step failed"):
+            self.violations.append(f"{record.msg}: {record.fields}")
+
+
+def simulate(seed):
+    """The world after its run. The same seed gives the same run."""
+    world = World(seed)
+    logger, scheduler = logging.getLogger("tutorium"), trio._core._run
+    with (
+        mock.patch.object(scheduler, "_ALLOW_DETERMINISTIC_SCHEDULING", True),
+        mock.patch.object(scheduler, "_r", random.Random(seed)),
+        mock.patch.object(random, "random", random.Random(seed).random),
+        mock.patch.object(logger, "handlers", [_Failures(world.violations)]),
+        mock.patch.object(logger, "propagate", False),
+    ):
+        try:
+            trio.run(world.run, clock=trio.testing.MockClock(autojump_threshold=0))
+        except Exception as error:
+            error.add_note(f"in the simulation with seed {seed}")
+            raise
+    return world
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    failed, totals = 0, Counter()
+    for seed in range(first, first + count):
+        world = simulate(seed)
+        totals += world.seen
+        if world.violations:
+            failed += 1
+            print(f"seed {seed}: {world.violations[0]}", flush=True)
+    print(f"{count} seeds, {failed} failed; {dict(totals)}")
+    sys.exit(bool(failed))
