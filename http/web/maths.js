@@ -71,6 +71,21 @@ function load() {
   return loading;
 }
 
+/** KaTeX sizes arrows and tall brackets by style attributes, which our CSP forbids; CSSOM is allowed. */
+function toElement(tree) {
+  const rename = ({ attributes, children = [] }) => {
+    if (attributes?.style) {
+      attributes["data-style"] = attributes.style;
+      delete attributes.style;
+    }
+    children.forEach(rename);
+  };
+  rename(tree);
+  const element = tree.toNode();
+  for (const styled of element.querySelectorAll("[data-style]")) styled.style.cssText = styled.dataset.style;
+  return element;
+}
+
 /** Shows the TeX itself until KaTeX has loaded, and for good if it is not valid. */
 export function formula(tex, display) {
   const element = h("span", {
@@ -81,10 +96,8 @@ export function formula(tex, display) {
   }, h("code", {}, tex));
   const typeset = () => {
     if (!element.isConnected) return; // `morph` kept an equal one
-    const output = h("span");
     const options = { displayMode: display, trust: false, strict: "ignore", maxSize: 20 };
-    globalThis.katex.render(tex, output, options);
-    element.replaceChildren(output);
+    element.replaceChildren(toElement(globalThis.katex.__renderToDomTree(tex, options)));
   };
   load().then(typeset).catch(() => {});
   return element;

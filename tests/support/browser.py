@@ -52,7 +52,7 @@ def visitor(browser, **options):
         yield context
     finally:
         context.close()
-    assert problems == []
+    assert not problems, problems
 
 
 def accessibility_findings(page):
