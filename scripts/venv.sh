@@ -45,8 +45,11 @@ prepare_venv() {
         fi
     fi
 
-    if ! cmp -s "$root/$1" "$venv/$1"; then
+    # The development lock includes the other.
+    if ! cmp -s "$root/$1" "$venv/$1" &&
+        ! cmp -s "$root/requirements-dev.lock" "$venv/requirements-dev.lock"; then
         say "Installing dependencies into $venv. This takes a minute or two, once."
+        rm -f "$venv"/requirements*.lock
         pip_install --require-hashes --requirement "$root/$1"
         cp "$root/$1" "$venv/$1"
     fi
