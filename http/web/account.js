@@ -37,11 +37,15 @@ export async function manageData(api) {
     h("p", {}, "Your messages, the tutor's answers and your ratings are stored on this course's server."),
     chatbot.mode !== "quote" && h("p", {}, "Your messages are sent to an AI model to be answered."),
     h("p", {}, `${whoReads(chatbot)} ${howLong(chatbot)}`),
-    !api.signedIn && h("p", {}, "You have no account here, so only this browser can open your conversations."),
+    api.anonymous && h("p", {}, "You have no account here, so only this browser can open your conversations."),
   ], [["Close"], ["Download all", "export"], ["Erase all", "erase", "danger"]]);
 
+  const myData = (method) => api.call(method, "my-data").catch((error) => {
+    if (error.status !== 403) throw error;
+    return { conversations: [] }; // a visitor who has never had a conversation
+  });
   if (choice === "export") {
-    const data = api.known ? await api.call("GET", "my-data") : { conversations: [] };
+    const data = await myData("GET");
     const href = URL.createObjectURL(new Blob([JSON.stringify(data, null, 2)], { type: "application/json" }));
     h("a", { href, download: "my-tutor-data.json" }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -49,6 +53,6 @@ export async function manageData(api) {
   if (choice !== "erase") return false;
   const warning = h("p", {}, "All your conversations with this tutor will be erased for good.");
   if (!(await modal("Erase all your data?", warning, [["Cancel"], ["Erase", "yes", "danger"]]))) return false;
-  if (api.known) await api.call("DELETE", "my-data");
+  await myData("DELETE");
   return true;
 }

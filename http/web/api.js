@@ -55,18 +55,14 @@ export class Api {
     this.#base = `${root}/${chatbot.id}`;
   }
 
-  get signedIn() {
-    return this.chatbot.access === "signed_in";
-  }
-
-  /** Whether the server may hold anything of this caller's. A host's cookie needs no token. */
-  get known() {
-    return this.signedIn || Boolean(this.token);
+  /** Whether there is no account, as far as the page can see; a host's cookie is hidden from it. */
+  get anonymous() {
+    return !signedToken && Boolean(this.token);
   }
 
   // Read anew for each request, since another tab may have changed them.
   get token() {
-    return this.signedIn ? signedToken : host.saved.get(`${this.chatbot.id}:token`);
+    return signedToken ?? host.saved.get(`${this.chatbot.id}:token`);
   }
 
   get code() {
@@ -77,15 +73,11 @@ export class Api {
     host.saved.set(`${this.chatbot.id}:code`, code);
   }
 
-  forgetToken() {
-    host.saved.set(`${this.chatbot.id}:token`, null);
-  }
-
   #fetch = async (url, init) => {
-    const used = this.token;
+    const used = signedToken;
     const response = await request(url, init, this);
-    if (response.status !== 401 || !this.signedIn) return response;
-    signedToken = await host.token();
+    if (response.status !== 401) return response;
+    signedToken = (await host.token()) ?? signedToken;
     return signedToken === used ? response : request(url, init, this);
   };
 
@@ -98,10 +90,8 @@ export class Api {
     return call(this.#fetch, "GET", `${root}/conversations/all?chatbot_id=${this.chatbot.id}`);
   }
 
-  /** With `asStranger`, the stored token is not sent, and is replaced only on success. */
-  async newConversation({ asStranger = false } = {}) {
-    const fetch = asStranger ? (url, init) => request(url, init, { code: this.code }) : this.#fetch;
-    const conversation = await call(fetch, "POST", `${this.#base}/conversations/new`);
+  async newConversation() {
+    const conversation = await this.call("POST", "conversations/new");
     if (conversation.anonymous_token) {
       host.saved.set(`${this.chatbot.id}:token`, conversation.anonymous_token);
     }

@@ -43,6 +43,7 @@ export class Chat {
       cite: (citation, button) => openSource(api, citation, button),
       answer: (turn, call, result) => {
         this.#composer.focus();
+        this.#thread.toEnd();
         return this.#attempt(() => this.#current.answer(turn, call, result));
       },
       rate: (turn, id, rating) => this.#attempt(() => this.#current.rate(turn, id, rating)),
@@ -71,8 +72,9 @@ export class Chat {
   }
 
   async start() {
+    const wanted = new URLSearchParams(location.search).get("conversation");
     this.#entering = true;
-    this.#current?.close();
+    await this.#open(null);
     this.#conversations = await this.#enter();
     this.#entering = false;
     this.#showChatbot();
@@ -81,7 +83,6 @@ export class Chat {
     this.#composer.text = this.#composer.text; // it can be measured only now
     if (host.embedded || parent === window) this.#composer.focus();
 
-    const wanted = new URLSearchParams(location.search).get("conversation");
     const first = this.#conversations.find(({ id }) => id === wanted) ?? this.#conversations[0];
     this.#opening = this.#attempt(() => (first ? this.#open(first.id) : this.#startFresh()));
     await this.#opening;
@@ -150,16 +151,14 @@ export class Chat {
     history.replaceState(null, "", address);
     this.#composer.running = false;
     this.#list(this.#conversations);
-
-    if (conversation) await conversation.sync();
-    if (conversation !== this.#current) return;
     this.#thread.show(conversation);
+    await conversation?.sync();
     this.#suggest();
   }
 
   /** Opens a conversation with nothing in it yet, reusing one that was left so. */
   async #startFresh() {
-    if (this.#current?.turns.size && this.#current.unused) return;
+    if (this.#current?.unused) return;
     const newest = this.#conversations[0];
     if (newest && !newest.conversation_title) {
       await this.#open(newest.id);
@@ -252,7 +251,7 @@ export class Chat {
 
   /** Picks up what happened in another tab, or while this one was hidden or offline. */
   async #catchUp(conversationToo) {
-    if (this.#entering || !this.#api.known) return;
+    if (this.#entering) return;
     if (conversationToo) quietly(this.#current?.sync());
     const version = this.#listVersion;
     const conversations = await quietly(this.#api.conversations());
@@ -272,7 +271,7 @@ export class Chat {
   }
 
   async #freshenAllowance() {
-    const metered = this.#api.known && this.#api.chatbot.mode === "model";
+    const metered = this.#api.chatbot.mode === "model";
     showAllowance(metered ? await quietly(this.#api.call("GET", "allowance")) : null);
   }
 }

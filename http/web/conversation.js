@@ -25,6 +25,7 @@ export class Conversation {
   #api;
   #on;
   #follower = null;
+  #loaded = false;
   #closed = false;
   #reads = 0;
   #readAt = new WeakMap();
@@ -45,7 +46,7 @@ export class Conversation {
   }
 
   get unused() {
-    return [...this.turns.keys()].every((id) => id === null);
+    return this.#loaded && [...this.turns.keys()].every((id) => id === null);
   }
 
   close() {
@@ -92,7 +93,7 @@ export class Conversation {
 
   async suggest() {
     const last = this.lastTurn;
-    if (this.suggestions.length || (last && last.ending !== "done")) return;
+    if (!this.#loaded || this.suggestions.length || (last && last.ending !== "done")) return;
     const suggestions = await this.#call("POST", "suggestions");
     if (last !== this.lastTurn) return;
     this.suggestions = suggestions ?? [];
@@ -196,6 +197,7 @@ export class Conversation {
       turn.store(row, messages.get(row.id) ?? [], citations.get(row.id) ?? []);
     }
     if (!only) this.turns = new Map([...rows.map(({ id }) => [id, null]), ...this.turns]);
+    this.#loaded = true;
     this.title = info.current_conversation.conversation_title ?? this.title;
     this.suggestions = info.suggested_messages ?? [];
     this.#on("change");

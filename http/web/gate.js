@@ -14,9 +14,18 @@ function show(title, ...content) {
 }
 
 export function showChooser(chatbots) {
-  show("Choose a tutor", h("ul", {}, chatbots.map(({ id, key, name, course_name }) =>
-    h("li", {}, h("a", { href: `?chatbot=${encodeURIComponent(key ?? id)}` },
-      h("b", {}, name), " ", h("small", {}, course_name))))));
+  show("Choose a tutor", h("ul", {}, chatbots.map(({ key, name, course_name, access }) => {
+    const query = new URLSearchParams(location.search);
+    query.set("chatbot", key);
+    // The token joins the address only now, so that "Copy link" cannot give it away.
+    const signIn = async (event) => {
+      event.preventDefault();
+      const token = host.embedded ? null : await host.token();
+      location.assign(`?${query}${token ? `#token=${token}` : ""}`);
+    };
+    return h("li", {}, h("a", { href: `?${query}`, onclick: access === "signed_in" && signIn },
+      h("b", {}, name), " ", h("small", {}, course_name)));
+  })));
 }
 
 /** Resolves when the learner asks to try again. */

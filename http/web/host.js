@@ -36,25 +36,21 @@ function storage(name) {
 /** Lasts as long as the tab. */
 export const session = storage("sessionStorage");
 
-function tokenInAddress() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token) {
-    history.replaceState(null, "", location.pathname + location.search);
-    session.set("signed", token);
-  }
-  return token;
-}
+const tokenInAddress = () => new URLSearchParams(location.hash.slice(1)).get("token");
 
 function standalone() {
-  tokenInAddress();
+  // One chatbot's token would be refused by another.
+  const tokenKey = `${location.pathname}${query.get("chatbot") ?? ""}:signed`;
+  if (tokenInAddress()) {
+    session.set(tokenKey, tokenInAddress());
+    history.replaceState(null, "", location.pathname + location.search);
+  }
   // A new token in the address of an open page changes only the fragment, and loads nothing.
-  addEventListener("hashchange", () => {
-    if (new URLSearchParams(location.hash.slice(1)).has("token")) location.reload();
-  });
+  addEventListener("hashchange", () => tokenInAddress() && location.reload());
   return {
     embedded: false,
     saved: storage("localStorage"),
-    token: async () => session.get("signed"),
+    token: async () => session.get(tokenKey),
     page: async () => query.get("page"),
   };
 }
@@ -80,7 +76,7 @@ async function framed() {
         ask("save", saved);
       },
     },
-    token: () => ask("token"),
+    token: async () => (await ask("token")) || null,
     page: () => ask("page"),
     close: () => ask("close"),
   };

@@ -7,6 +7,7 @@ import { askForCode, showChooser, showObstacle } from "./gate.js";
 import { explainRefusal } from "./wording.js";
 
 const SIGN_IN = "This tutor is for signed-in learners. Sign in to your course site and open it from there.";
+const WRONG_CODE = "That code is not right. Check it, or ask your teacher for the current one.";
 
 /** Null when the learner has been given a choice. */
 async function findChatbot() {
@@ -26,35 +27,23 @@ async function findChatbot() {
   }
 }
 
-/** The learner's conversations. A 401 from here means a wrong class code or sign-in. */
-async function conversationsOf(api) {
-  try {
-    if (api.known) return await api.conversations();
-  } catch (error) {
-    // An anonymous token that the server has forgotten is replaced, if the class code is right.
-    if (error.status !== 401 || api.signedIn) throw error;
-  }
-  try {
-    return [await api.newConversation({ asStranger: true })];
-  } catch (error) {
-    if (error.type !== "paused") throw error;
-    api.forgetToken();
-    return [];
-  }
-}
-
+/** Asks for whatever the server wants, until it gives the learner's conversations. */
 async function enter(api) {
   const coded = api.chatbot.access === "code";
-  let problem = null;
   for (;;) {
-    if (coded && (problem || !api.code)) api.code = await askForCode(api.chatbot, api.code, problem);
     try {
-      return await conversationsOf(api);
+      return await api.conversations();
     } catch (error) {
-      problem = null;
-      if (error.status !== 401) await showObstacle("The tutor is not available", explainRefusal(error));
-      else if (coded) problem = "That code is not right. Check it, or ask your teacher for the current one.";
-      else await showObstacle("Sign in first", api.token ? explainRefusal(error) : SIGN_IN);
+      // A wrong code and a bad sign-in token are both 401, and differ only in their message.
+      if (coded && error.status === 401 && /class code/i.test(error.message)) {
+        api.code = await askForCode(api.chatbot, api.code, api.code && WRONG_CODE);
+      } else if (coded && error.status === 429) {
+        api.code = await askForCode(api.chatbot, api.code, explainRefusal(error));
+      } else if (error.status === 401) {
+        await showObstacle("Sign in first", api.token ? explainRefusal(error) : SIGN_IN);
+      } else {
+        await showObstacle("The tutor is not available", explainRefusal(error));
+      }
     }
   }
 }

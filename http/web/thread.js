@@ -1,4 +1,7 @@
-/** The scrolling list of turns. It follows new text only while the reader stays at its end. */
+/**
+ * The scrolling list of turns. It follows new text only while the reader stays at its end, and
+ * after a send only until the question reaches the top, so a long answer is read from its start.
+ */
 
 import { announce, arrange, byId, h } from "./dom.js";
 import { questionBubble, TurnView } from "./turn-view.js";
@@ -15,6 +18,7 @@ export class Thread {
   #timer = null;
   #cost = 0;
   #pinned = true;
+  #holdQuestion = false;
   #top = 0;
 
   /** `actions`: those of TurnView, and suggest(text). */
@@ -25,7 +29,7 @@ export class Thread {
     observer.observe(byId("column"));
     observer.observe(scroller);
     byId("latest").onclick = () => {
-      this.#toEnd();
+      this.toEnd();
       scroller.focus({ preventScroll: true });
     };
   }
@@ -34,7 +38,7 @@ export class Thread {
   show(conversation) {
     this.#conversation = conversation;
     this.#draw();
-    this.#toEnd();
+    this.toEnd();
   }
 
   /** Shows a message that the server has yet to accept, or with null, no longer. */
@@ -42,7 +46,9 @@ export class Thread {
     this.#unsent = text && h("div", { class: "turn" }, questionBubble(text),
       h("div", { class: "answer" }, h("p", { class: "activity busy" }, "Sending…")));
     this.#draw();
-    if (text) this.#toEnd();
+    if (!text) return;
+    this.toEnd();
+    this.#holdQuestion = true;
   }
 
   /** Draws soon. The costlier drawing gets, the rarer, so that typing and scrolling stay smooth. */
@@ -95,7 +101,7 @@ export class Thread {
     // Content that shrinks also lowers scrollTop, but leaves the view at the very end.
     const gap = scroller.scrollHeight - top - scroller.clientHeight;
     if (top < this.#top && gap > 2) this.#pinned = false;
-    else if (top > this.#top && this.#atEnd) this.#pinned = true;
+    else if (top > this.#top && this.#atEnd) [this.#pinned, this.#holdQuestion] = [true, false];
     this.#top = top;
     byId("latest").hidden = this.#pinned || this.#atEnd;
   }
@@ -104,13 +110,22 @@ export class Thread {
     this.#noteScroll();
     const selection = getSelection();
     const selecting = !selection.isCollapsed && scroller.contains(selection.anchorNode);
-    if (this.#pinned && !selecting) this.#toEnd();
+    if (!this.#pinned || selecting) return;
+    const turn = this.#holdQuestion && byId("thread").lastChild;
+    // A question of many lines may leave the view, as long as the answer's start stays in it.
+    const limit = turn
+      ? Math.max(turn.offsetTop - 12, turn.lastChild.offsetTop - scroller.clientHeight / 3)
+      : Infinity;
+    scroller.scrollTop = Math.max(scroller.scrollTop, Math.min(limit, scroller.scrollHeight));
+    this.#top = scroller.scrollTop;
+    this.#pinned = this.#atEnd;
+    byId("latest").hidden = this.#pinned;
   }
 
-  #toEnd() {
+  toEnd() {
     scroller.scrollTop = scroller.scrollHeight;
     this.#top = scroller.scrollTop;
-    this.#pinned = true;
+    [this.#pinned, this.#holdQuestion] = [true, false];
     byId("latest").hidden = true;
   }
 }

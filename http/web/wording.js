@@ -25,7 +25,7 @@ export function explainRefusal({ type, message, retryAfter }) {
     queue_full: "Too many of your messages are waiting. Let the tutor answer them, then send this one.",
     paused: PAUSED,
     too_large: "That message is too long. Shorten it and send it again.",
-    unauthorized: "Your sign-in has expired. Open the tutor again from your course site.",
+    unauthorized: `${sentence(message)} Open the tutor again from your course site.`,
     forbidden: "This conversation belongs to someone else. Start a new one.",
     not_found: "This conversation no longer exists. Start a new one.",
     validation_error: `${sentence(message)} Change it and try again.`,
