@@ -305,7 +305,7 @@ class Actor:
                 send.turn_id, "queued", send.principal, send.text, send.context, send.options, rank
             )
         )
-        draft.caps = node.ledger.caps(chatbot) if send.principal.role == "learner" else []
+        draft.caps = node.ledger.caps(chatbot) if send.capped else []
         if once := send.idempotency:
             draft.receipt = Receipt(once.key, once.body_hash, send.turn_id)
         steps.start_next(draft, chatbot)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import msgspec
+import trio
 from msgspec import Meta, Struct
 from quart import Blueprint, Response, request
 
@@ -70,12 +71,20 @@ def turn_routes(services: Services) -> Blueprint:
     async def submit(chatbot: Chatbot, conversation: UUID, command: Send | Answer) -> Response:
         compat = chatbot.settings.compat
         admit = partial(services.admit, chatbot, command.principal)
-        reader = await registry.submit(
-            chatbot, conversation, command, admit=admit, resettable=not compat
-        )
-        stop = Stop(command.principal, reader.turn_id)
-        on_hang_up = partial(registry.stop_soon, chatbot, conversation, stop) if compat else None
-        return stream(reader, on_hang_up)
+
+        def hang_up(turn_id: UUID) -> None:
+            if compat:
+                registry.stop_soon(chatbot, conversation, Stop(command.principal, turn_id))
+
+        try:
+            reader = await registry.submit(
+                chatbot, conversation, command, admit=admit, resettable=not compat
+            )
+        except trio.Cancelled:  # the actor goes on to store the message
+            if isinstance(command, Send):
+                hang_up(command.turn_id)
+            raise
+        return stream(reader, partial(hang_up, reader.turn_id))
 
     @routes.post("/send-message")
     async def send_message(bot: str, conversation: UUID) -> Response:

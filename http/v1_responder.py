@@ -61,11 +61,8 @@ class _Place:
 
 
 def _learner(name: str) -> Principal:
-    """Anonymous, since only the caller vouches for the name.
-
-    With no name it is the key's holder, whom a single learner's allowance would not fit.
-    """
-    return Principal(f"{CALLER}:{name}", "learner" if name else "teacher", anonymous=True)
+    """Anonymous, since only the caller vouches for the name."""
+    return Principal(f"{CALLER}:{name}", anonymous=True)
 
 
 class Responder:
@@ -176,7 +173,11 @@ class Responder:
     async def _submit(
         self, chatbot: Chatbot, principal: Principal, asking: Asking, place: _Place
     ) -> Reader:
-        send = Send(principal, asking.text, options=asking.options, turn_id=place.turn_id)
+        # With no name it is the key's holder, whom a single learner's allowance would not fit.
+        capped = principal != _learner("")
+        send = Send(
+            principal, asking.text, options=asking.options, turn_id=place.turn_id, capped=capped
+        )
         commands: list[Answer] | list[Send] = place.answers or [send]
         submit = partial(self._registry.submit, chatbot, place.conversation_id, resettable=False)
         for command in commands:

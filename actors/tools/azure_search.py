@@ -63,12 +63,12 @@ def definition(search: AzureSearchSettings) -> Json:
     return {"type": NAME, NAME: {"indexes": [index]}}
 
 
-def document_urls(output: str) -> list[str]:
-    """A failed search has plain text for its output, and so no documents."""
+def document_urls(output: str) -> list[str] | None:
+    """None for a failed search, whose output is plain text."""
     try:
-        return msgspec.json.decode(output, type=_Found).get_urls
+        return msgspec.json.decode(output or "{}", type=_Found).get_urls
     except (msgspec.DecodeError, RecursionError):
-        return []
+        return None
 
 
 async def fetch_citations(search: AzureSearchSettings, urls: Mapping[int, str]) -> list[Citation]:

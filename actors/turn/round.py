@@ -197,6 +197,8 @@ class Round:
         )
         # Its addresses may come only with the final event, so it takes a full block of numbers.
         urls = azure_search.document_urls(output)
+        if urls is None:
+            return
         self._searches.append(_Search(_string(item, "call_id"), self.last_citation + 1, urls))
         self.last_citation += self._hits_per_search
 
@@ -208,7 +210,8 @@ class Round:
         for item in completed.output:
             for search in self._searches:
                 if item.get("type") == _SEARCH_OUTPUT and item.get("call_id") == search.call_id:
-                    search.urls = search.urls or azure_search.document_urls(_string(item, "output"))
+                    late = azure_search.document_urls(_string(item, "output"))
+                    search.urls = search.urls or late or []
         for text in self._slots.values():
             if isinstance(text, _Text):
                 self._show(text, text.markers.flush())
