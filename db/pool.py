@@ -2,17 +2,23 @@
 
 Nothing here keeps session state (prepared statements, settings, locks), so a pooler in
 transaction mode may stand in between. Statements outside `transaction` commit by themselves.
+
+An outage costs a caller seconds, however many others wait. Once no connection can be had, one
+caller at a time tries again and the rest are refused at once. A server that falls silent is told
+from a slow statement by whether it answers a new connection.
 """
 
 import asyncio
+import socket
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeAlias, TypeVar
 
 import psycopg
 import trio
 from psycopg.rows import TupleRow
-from psycopg_pool import AsyncConnectionPool
+from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
 from tutorium.db.bridge import Bridge, open_bridge
 from tutorium.db.errors import StorageError, StorageUnavailable
@@ -25,6 +31,9 @@ OLDEST_SERVER = 15
 CONNECT_SECONDS = 5
 CHECKOUT_SECONDS = 1.5
 CLEANUP_SECONDS = 3
+QUIET_SECONDS = 0.5  # with statements waiting and none answered, before the server is probed
+PROBE_SECONDS = 2
+_TICK_SECONDS = 0.25
 # Shorter than a node's lease, so a frozen process loses its locks before its conversations.
 IDLE_TRANSACTION_SECONDS = 5
 
@@ -56,6 +65,10 @@ class Database:
         self._pool = pool
         # psycopg's pool loses connections when its waiters are cancelled, so they wait here.
         self._slots = trio.Semaphore(pool.max_size)
+        self._awaited: set[Connection] = set()  # those with a statement under way
+        self._heard = time.monotonic()  # when the server last answered
+        self._away = False
+        self._trying = False  # a caller is finding out whether it is back
 
     @property
     def slots_in_use(self) -> int:
@@ -65,9 +78,9 @@ class Database:
         """Run one statement in one round trip, and return its rows."""
 
         async def work() -> list[TupleRow]:
-            connection = await self._pool.getconn()
+            connection = await self._take()
             try:
-                return await _rows(connection, sql, params)
+                return await self._rows(connection, sql, params)
             finally:
                 await self._give_back(connection)
 
@@ -79,10 +92,10 @@ class Database:
         """Commits on a normal exit. PostgreSQL ends it if it idles for five seconds."""
         async with self._slots:
             with trio.CancelScope(shield=True):  # bounded by CHECKOUT_SECONDS
-                connection = await self._run(self._pool.getconn)
+                connection = await self._run(self._take)
             try:
                 transaction = Transaction(
-                    lambda sql, params: self._run(lambda: _rows(connection, sql, params))
+                    lambda sql, params: self._run(lambda: self._rows(connection, sql, params))
                 )
                 await transaction.execute(
                     "BEGIN; SET LOCAL idle_in_transaction_session_timeout"
@@ -95,6 +108,39 @@ class Database:
             finally:
                 with trio.move_on_after(CLEANUP_SECONDS, shield=True):
                     await self.bridge.run(lambda: self._give_back(connection))
+
+    async def _take(self) -> Connection:
+        trial, began = self._away, time.monotonic()
+        if trial and self._trying:
+            raise StorageUnavailable("the database does not answer")
+        self._trying |= trial
+        try:
+            return await self._pool.getconn()
+        except PoolTimeout:
+            self._away = self._heard < began  # otherwise it is only short of connections
+            raise
+        finally:
+            self._trying &= not trial
+
+    async def _rows(self, connection: Connection, sql: str, params: Params) -> list[TupleRow]:
+        self._awaited.add(connection)
+        try:
+            cursor = await connection.execute(sql.encode(), params)
+        finally:
+            self._awaited.discard(connection)
+        self._heard, self._away = time.monotonic(), False
+        return await cursor.fetchall() if cursor.rownumber is not None else []
+
+    async def _watch(self, url: str) -> None:
+        """Fail the statements that wait on a silent server. Cancelling them would wait on it."""
+        while True:
+            heard, waiting = self._heard, set(self._awaited)
+            await asyncio.sleep(QUIET_SECONDS)
+            stalled = waiting & self._awaited and self._heard == heard
+            if stalled and await _is_silent(url) and self._heard == heard:
+                self._away = True
+                for connection in self._awaited:
+                    _cut(connection)
 
     async def _give_back(self, connection: Connection) -> None:
         broken = connection.broken
@@ -111,9 +157,31 @@ class Database:
             raise _translate(error) from error
 
 
-async def _rows(connection: Connection, sql: str, params: Params) -> list[TupleRow]:
-    cursor = await connection.execute(sql.encode(), params)
-    return await cursor.fetchall() if cursor.rownumber is not None else []
+async def _is_silent(url: str) -> bool:
+    """A refusal is an answer: the server may only be full."""
+
+    async def probe() -> None:
+        with suppress(psycopg.Error):
+            connection = await psycopg.AsyncConnection.connect(url, **_CONNECTION_OPTIONS)
+            await connection.close()
+
+    task = asyncio.ensure_future(probe())
+    try:
+        # In ticks, so that time for which this process itself stood still does not count.
+        for _ in range(round(PROBE_SECONDS / _TICK_SECONDS)):
+            await asyncio.wait([task], timeout=_TICK_SECONDS)
+        return not task.done()
+    finally:
+        task.cancel()
+
+
+def _cut(connection: Connection) -> None:
+    """Break its socket but leave it open, so that its waiter wakes to an ordinary failure."""
+    with (
+        suppress(OSError, psycopg.Error),
+        socket.socket(fileno=socket.dup(connection.fileno())) as twin,
+    ):
+        twin.shutdown(socket.SHUT_RDWR)
 
 
 def _translate(error: psycopg.Error) -> StorageError:
@@ -163,9 +231,15 @@ async def open_database(url: str, *, pool_size: int = 10) -> AsyncIterator[Datab
             await pool.open()
             return pool
 
+        async def start_watching() -> asyncio.Task[None]:
+            return asyncio.create_task(database._watch(url))
+
         pool = await bridge.run(open_pool)
+        database = Database(bridge, pool)
+        watcher = await bridge.run(start_watching)
         try:
-            yield Database(bridge, pool)
+            yield database
         finally:
+            watcher.cancel()
             with trio.move_on_after(CLEANUP_SECONDS, shield=True):
                 await bridge.run(pool.close)
