@@ -4,6 +4,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+import trio
 
 from tutorium.db.embedded import embedded_postgres
 from tutorium.db.migrate import migrate
@@ -30,12 +31,33 @@ def postgres_url():
             yield url
 
 
+@pytest.fixture(scope="session")
+def indexed_template(postgres_url):
+    """A database that has read the example course, which takes most of a tutor's start."""
+    from support.server import running_tutor
+
+    async def index():
+        async with running_tutor(psycopg.conninfo.make_conninfo(postgres_url, dbname="indexed")):
+            pass
+
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        connection.execute("CREATE DATABASE indexed")
+    trio.run(index)
+    return "indexed"
+
+
 @pytest.fixture
-def database_url(postgres_url):
-    """An empty database of this test's own."""
+def template():
+    """A folder of tests may override this with `indexed_template`."""
+    return "template1"
+
+
+@pytest.fixture
+def database_url(postgres_url, template):
+    """A database of this test's own, by default empty."""
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(postgres_url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         yield psycopg.conninfo.make_conninfo(postgres_url, dbname=name)
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 

@@ -8,6 +8,11 @@ from support.server import running_tutor
 
 
 @pytest.fixture
+def template(indexed_template):
+    return indexed_template
+
+
+@pytest.fixture
 def fake():
     with FakeModel() as model:
         yield model

@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.command import Learner, Serve
+from support.learner import open_learner, text_of
 from support.llama import llama_server, needs_llama
+from support.server import Server
 
 pytestmark = [needs_llama, pytest.mark.timeout(900)]
 
@@ -14,20 +15,13 @@ QUESTIONS = [
 ]
 
 
-def test_three_turns(api, database_url, tmp_path):
-    with (
-        llama_server() as url,
-        Serve(
-            *("--data-dir", str(tmp_path)),
-            database_url=database_url,
-            model_url=url,
-            model="smollm2",
-            model_api=api,
-        ) as server,
-    ):
-        learner = Learner(server.url)
-        answers = [learner.ask(question) for question in QUESTIONS]
-        stored = [each["message"] for each in learner.info()["current_conversation_messages"]]
+async def test_three_turns(api, database_url):
+    with llama_server() as url:
+        env = {"TUTORIUM_MODEL_URL": url, "TUTORIUM_MODEL_API": api}
+        with Server(database_url=database_url, env=env) as server:
+            async with open_learner(server.url) as learner:
+                answers = [text_of(await learner.ask(question)) for question in QUESTIONS]
+                stored = await learner.messages()
     assert all(answer.strip() for answer in answers)
     said = [text for turn in zip(QUESTIONS, answers, strict=True) for text in turn]
     assert [(each["text"], each["message_is_complete"]) for each in stored[-6:]] == [
