@@ -95,7 +95,7 @@ class Embedder:
             try:
                 version = await (self._connect() if self._settings.url else self._open())
                 await self._calibrate()
-                self.version = f"{version}@{self._size}"
+                self.version = f"{version}/{self._size}"
             except EmbeddingError as error:
                 self._failure = trio.current_time() + RETRY_SECONDS / 2, str(error)
                 raise

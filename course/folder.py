@@ -21,10 +21,11 @@ MAX_SOURCE_MB = 1  # more than this is generated code or data
 
 _NEVER = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
 _BUILT = {"_site", "_build", "_book", "_static", "_templates", "_layouts", "venv", "renv"}
+_SITE_CODE = re.compile(r"(?:^|/)(?:assets|static|theme|site_libs|[^/]*_files)/.*\.(?:css|[jt]s)$")
 _BOILERPLATE = re.compile(
     r"(?i:licen[cs]e(?:-\w+)?|copying|contributing|contributors|code[_-]of[_-]conduct|changelog)"
     r"\.(?i:md|txt|rst)|(?:AUTHORS|CITATION|NOTICE|SECURITY|SOURCE|SUMMARY|TODO)\.\w+"
-    r"|requirements[\w-]*\.txt|robots\.txt|CMakeLists\.txt|conf\.py|(?:404|genindex)\.\w+"
+    r"|requirements[\w-]*\.txt|robots\.txt|CMakeLists\.txt|conf\.py|(?:404|genindex)\.html"
     r"|.*\.(?:min|config|bundle)\.\w+"
 )
 _CONVERTIBLE = {"doc", "ppt", "odt", "odp", "rtf", "pages", "key", "epub", "adoc", "org"}
@@ -74,7 +75,8 @@ class Rules:
         if path in self.include:
             return Verdict(forced=True)
         *folders, name = path.split("/")
-        if repository and (_BOILERPLATE.fullmatch(name) or not _BUILT.isdisjoint(folders)):
+        is_tooling = _BOILERPLATE.fullmatch(name) or _SITE_CODE.search(path)
+        if repository and (is_tooling or not _BUILT.isdisjoint(folders)):
             return Verdict("it is part of the repository, not of the course")
         kind = kind_of_path(path)
         if kind is None or kind in self._show:
@@ -138,7 +140,11 @@ class Folder:
                     target = Path(entry.path).resolve(strict=True)
                     if not target.is_relative_to(root):
                         scan.unreadable[path] = "it is a link that leads out of the course"
-                    continue  # a target inside is met, and judged, under its own name
+                        continue
+                    # A target inside is met, and judged, under its own name. But Kubernetes keeps
+                    # a volume's files in a folder named "..date", and shows only links to them.
+                    if not str(target.relative_to(root)).startswith(".."):
+                        continue
                 if entry.is_dir() and prefix.count("/") >= MAX_DEPTH:
                     scan.unreadable[path] = f"it is more than {MAX_DEPTH} folders deep"
                 elif entry.is_dir():

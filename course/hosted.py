@@ -1,6 +1,7 @@
 """Pages that a host puts under its own ids. They pass through the same readers as files."""
 
 import hashlib
+from typing import Any
 
 import msgspec
 
@@ -25,7 +26,7 @@ class HostedPage(msgspec.Struct, frozen=True, kw_only=True):
     url: str | None
     order: float | None
     hidden: bool
-    release: object
+    release: Any
 
 
 def check_name(what: str, value: str) -> None:
@@ -38,6 +39,10 @@ def read_hosted(page: HostedPage) -> Entry:
     from tutorium.course.formats.marks import plain
     from tutorium.course.reading import read_file
 
+    try:  # one value of the wrong type would spoil the whole course when it is loaded
+        page = msgspec.convert(msgspec.structs.asdict(page), HostedPage)
+    except msgspec.ValidationError as error:
+        raise CourseError(f"the page is not valid: {error}") from None
     path = page.path or page.id
     check_name("a page's id", page.id)
     check_name("a page's path", path)

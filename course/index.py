@@ -45,6 +45,7 @@ class Index:
         vocabulary: Vocabulary,
     ) -> None:
         self.name = name
+        self._language = vocabulary.language
         self.outline = tuple(info for info, _ in pages)
         self.digests = [digest for info, _ in pages for digest in prepared[info.id].digests]
         self._passages = [(info, each, span) for info, each in pages for span in each.spans]
@@ -82,11 +83,12 @@ class Index:
         if not self._passages:
             return []
         words = self._words.score(question)
-        meaning = self._meaning.score(vector) if self._meaning and vector is not None else None
+        meaning = self._meaning.score(vector, words.passage) if self._meaning and vector else None
+        scores = ranking.combine(words, meaning, self._language)
         relevant = ranking.relevant(words, meaning)
         return [
             Hit(_passage(*self._passages[index]), score, bool(relevant[index]))
-            for index, score in ranking.best(ranking.combine(words, meaning), self._pages, top)
+            for index, score in ranking.best(scores, self._pages, top)
         ]
 
 

@@ -6,6 +6,7 @@ Every format asks here, so a class, a tag, a heading and a file name are judged 
 import re
 from collections import Counter
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Literal, TypeAlias
 
@@ -30,8 +31,9 @@ _TASK = (
 )
 _NUMBER = r"(?: (?:[a-z]?\d+[a-z]?|[a-z]))"
 _QUALIFIER = (
-    r"(?:show|view|see|reveal|click|here|to|for|the|a|an|my|our|one|model|sample|example|suggested"
-    r"|possible|correct|full|worked|reference|official|alternative|hints?|and|check(?: your)?|selected)"
+    r"(?:show|view|see|reveal|click|here|to|for|the|a|an|my|our|one|model|sample|example"
+    r"|suggested|possible|correct|full|worked|reference|official|alternative|hints?|and"
+    r"|check(?: your)?|selected)"
 )
 _SUBJECT = rf"(?:{_TASK}|questions?|part|chapter|week|lab|frage)"
 
@@ -52,7 +54,7 @@ TASK_LEAD = re.compile(
 )
 _WORK_WORD = re.compile(rf"\b(?:{_SUBJECT}|ex|hw|ps|pset|set|sheet|test|midterm|final|blatt)\b")
 _CHEMISTRY = re.compile(
-    r"solute|solvent|dissol|molar|aqueous|concentrat|solub|dilut|\bacid|lösungsmittel|konzentrat"
+    r"solute|solvent|dissol|molar|aqueous|concentration|solub|dilut|\bacid|lösungsmittel|konzentrat"
 )
 
 
@@ -64,6 +66,7 @@ def words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
+@lru_cache(maxsize=1000)
 def kind_of_name(name: str) -> Kind | None:
     """Judge one class, tag, directive or style name."""
     name = words(name[:100])
@@ -74,8 +77,8 @@ def kind_of_name(name: str) -> Kind | None:
     return "hidden" if _HIDDEN_NAME.fullmatch(name) else None
 
 
-def kind_of_label(label: str, *, after_task: bool = True) -> Kind | None:
-    """Judge a heading or caption. "Solutions" and "Answer" count only after a task was set."""
+def kind_of_label(label: str, *, strict: bool = True) -> Kind | None:
+    """Judge a heading or caption. A bare "Solutions" or "Answer" counts only if `strict`."""
     for part in re.split(r"[:(–—]| - ", label[:200]):
         part = words(part)
         if _NOTES_LABEL.fullmatch(part):
@@ -83,7 +86,7 @@ def kind_of_label(label: str, *, after_task: bool = True) -> Kind | None:
         if _LABEL.fullmatch(part):
             doubtful = part in ("solutions", "lösungen") or re.fullmatch(_ANSWER, part)
             whole = words(label).startswith(part) or TASK_WORD.search(label)
-            if (after_task or not doubtful) and whole:
+            if (strict or not doubtful) and whole:
                 return "solutions"
     return None
 
@@ -129,6 +132,11 @@ def is_chemistry(text: str) -> bool:
     opening = text[:600]
     answers = TASK_WORD.search(opening) or re.search(r"(?im)\banswers?\b|^\W*\d+[.)] ", opening)
     return not answers and len(set(_CHEMISTRY.findall(text.lower()))) >= 2
+
+
+def may_be_innocent(text: str) -> bool:
+    """Whether a heading "Solutions" or "Answer" may be chemistry, or part of a FAQ, here."""
+    return re.search(rf"{_CHEMISTRY.pattern}|\bfaq|frequently asked", text.lower()) is not None
 
 
 class Censor:

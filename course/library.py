@@ -134,7 +134,7 @@ class Library:
 
     def _changed(self, course_id: str) -> None:
         if course := self._courses.get(course_id):
-            course.invalidate()
+            course.invalidate(at_once=True)
 
     def _embedder(self, settings: CourseSettings) -> Embedder | None:
         name = model_name(self._search, language_code(settings.language))

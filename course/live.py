@@ -8,6 +8,7 @@
 - Everything that replaces `_index` holds `_lock`.
 """
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -25,6 +26,8 @@ from tutorium.course.material import Hit, Page, PageInfo
 from tutorium.course.settings import CourseError, CourseSettings
 from tutorium.course.summary import counted, left_out, printable
 from tutorium.db.errors import StorageError
+
+logger = logging.getLogger(__name__)
 
 MAX_QUESTION_CHARS = 2000
 WATCH_SECONDS = 1.0
@@ -46,7 +49,7 @@ class LiveCourse:
         self._index: Index
         self._builder: IndexBuilder
         self._entries: dict[str, Entry] = {}
-        self._changes = self._changes_seen = 0
+        self._changes = self._changes_seen = self._changes_due = 0
         self._next_release = float("inf")
         self._folder: Folder | None = None
         self._scan = Scan()
@@ -111,9 +114,11 @@ class LiveCourse:
         self._told = []
         self._tell()
 
-    def invalidate(self) -> None:
-        """The store has changed; the next use will catch up."""
+    def invalidate(self, *, at_once: bool = False) -> None:
+        """The store has changed. With `at_once`, the next search waits to see the change."""
         self._changes += 1
+        if at_once:
+            self._changes_due = self._changes
 
     async def refresh(self) -> None:
         async with self._lock:
@@ -135,8 +140,10 @@ class LiveCourse:
                 pause = max(WATCH_SECONDS, 30 * await self.look_at_folder())
                 await self.refresh()
                 trouble = None
-            except (CourseError, StorageError, OSError) as error:
-                if trouble is None:
+            except Exception as error:  # the course as it stands is worth more than a crash
+                if trouble is None and not isinstance(error, CourseError | StorageError | OSError):
+                    logger.exception("a course could not be updated")
+                elif trouble is None:
                     self._report(printable(f"{self.name} stays as it is for now: {error}"))
                 trouble = error
 
@@ -173,7 +180,7 @@ class LiveCourse:
         return self._changes != self._changes_seen or time.time() >= self._next_release
 
     async def _current(self) -> Index:
-        if self._is_behind():
+        if self._changes_seen < self._changes_due:
             with suppress(StorageError), trio.move_on_after(CATCH_UP_SECONDS):
                 await self.refresh()
         return self._index
@@ -206,7 +213,7 @@ class LiveCourse:
         elif problem:
             raise problem
         else:
-            await syncing.store_files(self._store, settings, scan.sources, self._report)
+            await syncing.store_files(self._store, settings, scan.sources, self._report, retry=True)
             await self._store.set_folder(root)
         return scan
 

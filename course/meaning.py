@@ -17,6 +17,7 @@ from tutorium.course.words import Scores
 
 WINDOW_CHARS = 350
 LONGEST_WINDOW_CHARS = 900
+CANDIDATES = 100
 
 _MARKUP = re.compile(r"\]\([^()\s]*\)|```\w*|[#*`|\[]|-{3,}")
 _SENTENCE_END = re.compile(r"(?<=[.?!:]) |(?<=[。？！])")
@@ -45,8 +46,10 @@ def windows(context: str, text: str) -> list[str]:
 
 
 def pack(vectors: Vectors) -> bytes:
-    """The vectors' length, and then the vectors, at half precision."""
-    return int(vectors.shape[1]).to_bytes(2, "little") + vectors.astype("<f2").tobytes()
+    """The vectors' length, and then their mean and themselves, at half precision."""
+    mean = vectors.sum(0)
+    rows = np.vstack([mean / max(np.linalg.norm(mean), 1e-9), vectors])
+    return len(mean).to_bytes(2, "little") + rows.astype("<f2").tobytes()
 
 
 def _unpack(packed: bytes) -> NDArray[np.float16]:
@@ -65,28 +68,36 @@ class MeaningScores:
 class MeaningIndex:
     def __init__(self, passages: Sequence[bytes | None], pages: NDArray[np.intp]) -> None:
         """At least one passage must have vectors."""
+        self._packed = passages
         self._pages = pages
         self._embedded = np.array([packed is not None for packed in passages])
-        size = _unpack(next(filter(None, passages))).shape[1]
-        nothing = np.zeros((1, size), np.float16)
-        groups = [_unpack(packed) if packed else nothing for packed in passages]
-        self._starts = np.cumsum([0, *map(len, groups[:-1])])
+        width = _unpack(next(filter(None, passages)))[0].nbytes
+        means = b"".join(packed[2 : 2 + width] if packed else bytes(width) for packed in passages)
+        self._means = np.frombuffer(means, "<f2").reshape(len(passages), -1).astype(np.float32)
         self._page_starts = np.flatnonzero(np.diff(pages, prepend=-1))
-        self._windows = np.concatenate(groups, dtype=np.float32)
-        # The cosine with a mean of windows is the sum of their cosines over the sum's length.
-        sums = np.add.reduceat(self._windows, self._starts)
-        self._lengths = np.maximum(np.linalg.norm(sums, axis=1), 1e-9)
-        page_sums = np.add.reduceat(sums / self._lengths[:, None], self._page_starts)
-        self._page_lengths = np.maximum(np.linalg.norm(page_sums, axis=1), 1e-9)
+        # The cosine with a page's mean is the sum of its passages' cosines over their sum's length.
+        sums = np.array([each.sum(0) for each in np.split(self._means, self._page_starts[1:])])
+        self._page_lengths = np.maximum(np.linalg.norm(sums, axis=1), 1e-9)
 
-    def score(self, question: Question) -> MeaningScores:
+    def score(self, question: Question, by_words: Scores) -> MeaningScores:
+        """Windows are looked at only in the passages that lead by their mean or their words."""
         # Not `@`: BLAS would wake a thread on every core, and they spin long after.
-        cosines = np.einsum("ij,j->i", self._windows, question.vector)
-        best = np.maximum.reduceat(cosines, self._starts)
-        mean = np.add.reduceat(cosines, self._starts) / self._lengths
-        page = np.add.reduceat(mean, self._page_starts) / self._page_lengths
-        passage, page = (
-            (each.astype(float) - question.unrelated) * question.scale
-            for each in ((best + mean) / 2, page[self._pages])
-        )
-        return MeaningScores(passage, page, self._embedded)
+        passage = np.einsum("ij,j->i", self._means, question.vector).astype(float)
+        page = np.add.reduceat(passage, self._page_starts) / self._page_lengths
+        leading = {*highest(passage, CANDIDATES), *highest(by_words, CANDIDATES)}
+        groups = {n: _unpack(packed)[1:] for n in leading if (packed := self._packed[n])}
+        if groups:
+            vectors = np.concatenate(list(groups.values()), dtype=np.float32)
+            starts = np.cumsum([0, *map(len, groups.values())])[:-1]
+            best = np.maximum.reduceat(np.einsum("ij,j->i", vectors, question.vector), starts)
+            passage[list(groups)] = (passage[list(groups)] + best) / 2
+        passage, page = ((each - question.unrelated) * question.scale for each in (passage, page))
+        return MeaningScores(passage, page[self._pages], self._embedded)
+
+
+def highest(scores: Scores, count: int) -> list[int]:
+    """The positions of the highest scores, highest first; equals keep their order."""
+    bar = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    above = np.flatnonzero(scores >= bar)
+    positions: list[int] = above[np.argsort(-scores[above], kind="stable")][:count].tolist()
+    return positions

@@ -83,6 +83,8 @@ def _address(entry: Entry, document: Document, settings: CourseSettings) -> str 
     given = document.address
     if given and given.lower().startswith(("http://", "https://")):
         return given
+    if entry.hosted and given and not settings.base_url and re.match(r"/(?![/\\\s])", given):
+        return given  # on the host's own site
     if not settings.base_url or (entry.hosted and not given):
         return None
     path = PurePosixPath(entry.path)

@@ -7,19 +7,19 @@ and one in the learner's own leans on meaning. benchmarks/search_quality.py meas
 import numpy as np
 from numpy.typing import NDArray
 
-from tutorium.course.meaning import MeaningScores
+from tutorium.course.meaning import MeaningScores, highest
 from tutorium.course.words import Scores, WordScores
 
-WORDS_WEIGHT = 0.3
+# Small multilingual models are weaker than English ones, so words count for more beside them.
+WORDS_WEIGHT = {"en": 0.25, "other": 0.4}
 PAGE_WEIGHT = 0.5  # a page that is all about the subject beats a mention elsewhere
 REPEAT_FACTOR = 0.95  # for each better hit from the same page, so that other pages get a turn
 
-ENOUGH = 0.45
+ENOUGH = 0.5
 ENOUGH_BY_WORDS = 0.85
-ENOUGH_WITHOUT_SUBJECT = 0.5
 
 
-def combine(words: WordScores, meaning: MeaningScores | None) -> Scores:
+def combine(words: WordScores, meaning: MeaningScores | None, language: str) -> Scores:
     if meaning is None:
         return np.where(words.passage > 0, words.passage + PAGE_WEIGHT * words.page, 0) / (
             1 + PAGE_WEIGHT
@@ -28,26 +28,24 @@ def combine(words: WordScores, meaning: MeaningScores | None) -> Scores:
     if not meaning.embedded.all():  # just edited: guess its meaning from its words
         guess = cosine.max() * words.passage / max(words.passage.max(), 1e-9)
         cosine = np.where(meaning.embedded, cosine, guess)
-    return (cosine + WORDS_WEIGHT * words.passage) / (1 + WORDS_WEIGHT)
+    weight = WORDS_WEIGHT.get(language, WORDS_WEIGHT["other"])
+    return (cosine + weight * words.passage) / (1 + weight)
 
 
 def best(scores: Scores, pages: NDArray[np.intp], top: int) -> list[tuple[int, float]]:
-    candidates = np.argsort(-scores, kind="stable")[: top + 100]
     factors: dict[int, float] = {}
     ranked = []
-    for index in candidates[scores[candidates] > 0].tolist():
+    for index in highest(scores, top + 100):
         factor = factors.get(pages[index], 1)
         ranked.append((index, float(scores[index]) * factor))
         factors[pages[index]] = factor * REPEAT_FACTOR
-    return sorted(ranked, key=lambda each: -each[1])[:top]
+    return sorted((each for each in ranked if each[1] > 0), key=lambda each: -each[1])[:top]
 
 
 def relevant(words: WordScores, meaning: MeaningScores | None) -> NDArray[np.bool_]:
     """A subject word that the course never uses counts against every passage."""
     by_words = (words.coverage + 0.5 * words.known >= ENOUGH_BY_WORDS) & (words.known > 0.5)
-    if meaning is None:
+    if meaning is None or not words.subjects:  # a greeting has no subject, and matches nothing
         return by_words
-    if not words.subjects:  # a greeting, or "what does or do?"
-        return meaning.passage >= ENOUGH_WITHOUT_SUBJECT
-    evidence = meaning.passage + 0.2 * words.coverage + 0.1 * words.known
+    evidence = meaning.passage + 0.2 * words.coverage + 0.15 * words.known
     return np.where(meaning.embedded, evidence >= ENOUGH, by_words)

@@ -5,6 +5,7 @@ libraries never enter the server's memory. Requests and replies are lines of JSO
 """
 
 import os
+import resource
 import subprocess
 import sys
 from contextlib import suppress
@@ -16,6 +17,7 @@ import trio
 from tutorium.course.document import Document, Hidden, LeftOut
 
 READ_SECONDS = 120
+READ_MEMORY_GB = 4
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -30,6 +32,7 @@ class Reply(msgspec.Struct, frozen=True):
     document: Document | None = None
     left_out: str | None = None
     hidden: bool = False
+    may_pass: bool = False
 
 
 class Reader:
@@ -56,8 +59,10 @@ class Reader:
                     return msgspec.json.decode(line, type=Reply)
         await self.aclose()
         if timer.cancelled_caught:
-            return Reply(left_out=f"reading it took more than {self._seconds:g} seconds")
-        return Reply(left_out="reading it crashed the parser")
+            return Reply(
+                left_out=f"reading it took more than {self._seconds:g} seconds", may_pass=True
+            )
+        return Reply(left_out="reading it crashed the parser", may_pass=True)
 
     async def aclose(self) -> None:
         process, self._process = self._process, None
@@ -72,6 +77,8 @@ class Reader:
 def _serve() -> None:
     from tutorium.course.reading import read_file
 
+    with suppress(ValueError, OSError):  # a lower limit may be in force already
+        resource.setrlimit(resource.RLIMIT_DATA, (READ_MEMORY_GB << 30, READ_MEMORY_GB << 30))
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not pass for a reply
     for line in sys.stdin.buffer:
@@ -85,7 +92,7 @@ def _serve() -> None:
         except LeftOut as error:
             reply = Reply(left_out=str(error), hidden=isinstance(error, Hidden))
         except OSError as error:
-            reply = Reply(left_out=f"it cannot be opened ({error.strerror})")
+            reply = Reply(left_out=f"it cannot be opened ({error.strerror})", may_pass=True)
         replies.write(msgspec.json.encode(reply) + b"\n")
         replies.flush()
 

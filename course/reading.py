@@ -15,7 +15,14 @@ from tutorium.course.formats import FORMATS, Draft
 from tutorium.course.formats.fences import mask_code
 from tutorium.course.formats.marks import CLOSE, OPEN, PLACE, Masks, plain
 from tutorium.course.formats.sections import without_sections
-from tutorium.course.labels import TASK_WORD, Censor, is_chemistry, kind_of_label, words
+from tutorium.course.labels import (
+    TASK_WORD,
+    Censor,
+    is_chemistry,
+    kind_of_label,
+    may_be_innocent,
+    words,
+)
 from tutorium.course.outline import is_index, title_of_name
 from tutorium.course.settings import moment
 from tutorium.course.splitting import heading_text, split
@@ -93,13 +100,14 @@ def _finish(draft: Draft, censor: Censor, file: PurePosixPath, *, forced: bool) 
     top = first or re.search(r"^# +(.+)()", text, re.MULTILINE)
     heading = heading_text(masks.restore(top[1] or top[2]).rstrip("# ")) if top else ""
     title = _field(fields, "title") or " ".join((draft.title or "").split())[:300] or heading
-    if not forced and censor.hides(kind_of_label(title, after_task=False)):
+    strict = not may_be_innocent(f"{file} {title} {text}")
+    if not forced and censor.hides(kind_of_label(title, strict=strict)):
         raise Hidden(f"its title is {title!r}")
     after_task = TASK_WORD.search(f"{words(str(file))} {title}") is not None
     # The title has been judged; a page that was let in must not lose its body to it.
     keep = first.end() if first and heading == title else 0
     after_task = after_task or TASK_WORD.search(text[:keep]) is not None
-    body = without_sections(text[keep:], censor, after_task=after_task)
+    body = without_sections(text[keep:], censor, after_task=after_task, strict=strict)
     text, marks = _unmark(text[:keep] + body, masks)
     release = _field(fields, "release", "release_date", "publishdate", "publish_date")
     try:

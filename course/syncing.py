@@ -24,6 +24,7 @@ PROGRESS_SECONDS = 3
 ROWS_AT_ONCE = 100
 HOSTED = "host:"  # begins the fingerprint of a page that no folder holds
 
+_FAILED = "failed:"
 _PAGES = uuid.UUID("0d6c1f0e-5a57-4c59-9b0b-7f3f5b1c2a64")
 
 
@@ -64,9 +65,17 @@ def row(entry: Entry) -> tuple[str, str, str]:
 
 
 async def store_files(
-    store: Store, settings: CourseSettings, sources: Sequence[Source], report: Callable[[str], None]
+    store: Store,
+    settings: CourseSettings,
+    sources: Sequence[Source],
+    report: Callable[[str], None],
+    *,
+    retry: bool = False,
 ) -> list[str]:
-    """Make the stored files those of `sources`. Returns the paths that had to be read."""
+    """Make the stored files those of `sources`. Returns the paths that had to be read.
+
+    With `retry`, files are read again whose failure may have been the machine's, not theirs.
+    """
     wanted = {str(uuid.uuid5(_PAGES, f"{settings.id}\n{each.path}")): each for each in sources}
     stored = await store.fingerprints()
     if gone := [id for id in stored.keys() - wanted.keys() if not stored[id].startswith(HOSTED)]:
@@ -75,7 +84,8 @@ async def store_files(
     for id, source in wanted.items():
         facts = (READER_VERSION, source.digest, source.verdict, sorted(settings.show))
         fingerprint = hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:32]
-        if stored.get(id) != fingerprint and not stored.get(id, "").startswith(HOSTED):
+        current = (fingerprint,) if retry else (fingerprint, _FAILED + fingerprint)
+        if stored.get(id) not in current and not stored.get(id, "").startswith(HOSTED):
             stale.append((id, fingerprint, source))
     progress = Progress(report, "Reading the course: {} files", len(stale))
     rows = []
@@ -84,7 +94,8 @@ async def store_files(
             verdict, file = source.verdict, os.fsencode(source.file)
             request = Request(source.path, file, settings.show, verdict.forced, verdict.doubt)
             reply = msgspec.structs.asdict(await reader.read(request))
-            rows.append(row(Entry(id=id, path=source.path, fingerprint=fingerprint, **reply)))
+            mark = _FAILED * reply.pop("may_pass") + fingerprint
+            rows.append(row(Entry(id=id, path=source.path, fingerprint=mark, **reply)))
             if len(rows) == ROWS_AT_ONCE or done == len(stale):
                 await store.put_pages(rows)
                 rows = []

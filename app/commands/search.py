@@ -1,5 +1,6 @@
 """`tutorium search`: what the tutor would find. Only results go to standard output."""
 
+import io
 import json
 import sys
 import textwrap
@@ -19,6 +20,8 @@ def run(
     course: CourseSettings, search: SearchSettings, question: str | None, top: int, as_json: bool
 ) -> int:
     """Answer `question`, or each line of standard input. Returns the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         if top < 1:
             raise CourseError("--top must be 1 or more")

@@ -67,6 +67,8 @@ def _hidden_part(element: Tag, censor: Censor) -> Tag | None:
         # It must stay, for its whole section to be recognised.
         element.insert(0, heading_prefix(attributes.get("class", "").split()))
         return None
+    if attributes.get("class") == "notes" and element.find("h1"):
+        return None  # lecture notes, not a speaker's
     if censor.hides(*element_kinds(element.name, attributes)):
         return element
     is_caption = element.name in ("summary", "legend") or _CAPTION.search(

@@ -15,6 +15,7 @@ from tutorium.course.formats.tags import without_tags
 from tutorium.course.labels import Censor, heading_prefix, kind_of_name
 
 MAX_FRONT_MATTER_CHARS = 20_000
+SLIDE_CHARS = 500
 
 _OPENING = re.compile(r"\s*(---|\+\+\+)-*[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---+|\+\+\+|\.\.\.)[ \t]*$", re.MULTILINE)
@@ -31,8 +32,9 @@ _NOISE = re.compile(
     re.MULTILINE,
 )
 # reveal.js and remark: all that follows, to the end of the slide.
-_SLIDE_NOTES = re.compile(r"^\?\?\?[ \t]*$(?s:.*?)(?=^---|\Z)", re.MULTILINE)
+_REMARK_NOTES = re.compile(r"^\?\?\?[ \t]*$(?s:.*?)(?=^---|\Z)", re.MULTILINE)
 _REVEAL_NOTES = re.compile(r"^Notes?:(?s:.*?)(?=^---|\Z)", re.MULTILINE)
+_DECK_FIELDS = {"revealoptions", "slideoptions", "separator", "transition", "marp"}
 
 
 def read(text: str, censor: Censor, extension: str = "md") -> Draft:
@@ -40,8 +42,10 @@ def read(text: str, censor: Censor, extension: str = "md") -> Draft:
     masks = Masks()
     text = mask_code(without_marked(text, censor), masks, censor, markup=True)
     text = without_boxes(without_tags(text, masks, censor), censor)
-    is_deck = len(re.findall(r"^\n---+\n", text, re.MULTILINE)) >= 2
-    for notes in (_SLIDE_NOTES, _REVEAL_NOTES) if is_deck else (_SLIDE_NOTES,):
+    # Ordinary pages have rules and "Note:" paragraphs too, so those alone do not make a deck.
+    rules = len(re.findall(r"^\n---+\n", text, re.MULTILINE))
+    is_deck = _DECK_FIELDS & fields.keys() or (rules >= 3 and len(text) < SLIDE_CHARS * rules)
+    for notes in [_REMARK_NOTES] * bool(rules) + [_REVEAL_NOTES] * bool(is_deck):
         text = notes.sub(lambda note: "\n" if censor.hides("notes") else note[0], text)
     anchors = {}
 
@@ -69,7 +73,7 @@ def _picture(image: re.Match[str]) -> str:
 def front_matter(text: str) -> tuple[dict[str, Any], str]:
     """The fields and the body. `hidden: true` is honoured even if the rest is broken."""
     opening = _OPENING.match(text)
-    if opening is None or not re.match(r"\s*(?:#.*\n)*\s*[\w-]+ *[:=]|---", text[opening.end() :]):
+    if opening is None or not re.match(r"(?:\s|#.*)*+[\w-]++ *+[:=]|---", text[opening.end() :]):
         return {}, text
     closing = _CLOSING.search(text, opening.end(), MAX_FRONT_MATTER_CHARS)
     if closing and not re.search(r"\n\n#+ .*\n\n", text[: closing.start()]):

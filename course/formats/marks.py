@@ -12,13 +12,15 @@ CLOSE = "\x03"  # and ends
 PLACE = "\x04"  # at the start of a line: what follows, such as "page 3", names a location
 _CODE = "\x05"
 
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
+_CONTROL = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
 _BREAK = re.compile("\r\r?\n|[\r\x0b\x0c\x85\u2028\u2029]")
 _MASK = re.compile(f"{_CODE}(\\d+){_CODE}")
 
 
 def plain(text: str) -> str:
-    return unicodedata.normalize("NFC", _CONTROL.sub("", _BREAK.sub("\n", text)))
+    return unicodedata.normalize(
+        "NFC", _CONTROL.sub("", _BREAK.sub("\n", text).replace("\xa0", " "))
+    )
 
 
 def fenced(code: str, language: str = "") -> str:

@@ -83,4 +83,4 @@ def _kinds(cell: _Cell, source: str) -> list[Kind | None]:
 def _printed(cell: _Cell) -> str:
     texts = [output.text or output.data.get("text/plain", "") for output in cell.outputs]
     printed = "\n".join("".join(map(str, text)).strip("\n") for text in texts)
-    return plain(re.sub(r"\x1b\[[\d;]*m", "", printed[:MAX_OUTPUT_CHARS])).strip("\n")
+    return plain(printed[:MAX_OUTPUT_CHARS]).strip("\n")

@@ -33,7 +33,7 @@ def read(data: bytes, censor: Censor) -> Draft:
     parts = [
         f"{PLACE}page {number}\n{_paragraphs(page)}"
         for number, page in enumerate(pages, 1)
-        if not censor.hides(kind_of_label(page.partition("\n")[0], after_task=False))
+        if not censor.hides(kind_of_label(page.partition("\n")[0], strict=False))
     ]
     return Draft("\n\n".join(parts), None if _NO_TITLE.search(title) else title)
 

@@ -13,7 +13,7 @@ _LEAD_LEVEL = 7  # below every heading, so any of them ends it
 _LOOK_AHEAD_LINES = 80
 
 
-def without_sections(text: str, censor: Censor, *, after_task: bool = False) -> str:
+def without_sections(text: str, censor: Censor, *, after_task: bool, strict: bool) -> str:
     """A hidden section runs to the next heading of its rank, or the end of the box it is in."""
     lines = text.split("\n")
     kept = []
@@ -39,7 +39,7 @@ def without_sections(text: str, censor: Censor, *, after_task: bool = False) -> 
                     kept.append(line)
                 continue
         if level:
-            kind = kind_of_label(heading, after_task=after_task)
+            kind = kind_of_label(heading, strict=strict or after_task)
         else:
             kind = _lead_kind(line, lines[index - 1] if index else "", after_task)
         if censor.hides(kind):
@@ -71,7 +71,7 @@ def _lead_kind(line: str, above: str, after_task: bool) -> Kind | None:
     if lead[0].rstrip().endswith(".") and above.strip():
         return None  # the end of a wrapped sentence
     kind = kind_of_label(lead[1])
-    emphasised = line.lstrip().startswith(("**", "__")) and kind_of_label(lead[1], after_task=False)
+    emphasised = line.lstrip().startswith(("**", "__")) and kind_of_label(lead[1], strict=False)
     return kind if after_task or emphasised or kind == "notes" else None
 
 

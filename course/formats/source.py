@@ -38,7 +38,7 @@ def without_marked(text: str, censor: Censor) -> str:
 
 def _is_label(line: str, censor: Censor) -> bool:
     comment = _COMMENT.match(line)
-    return comment is not None and censor.hides(kind_of_label(comment[1], after_task=False))
+    return comment is not None and censor.hides(kind_of_label(comment[1], strict=False))
 
 
 def before_solution(text: str, censor: Censor) -> str:

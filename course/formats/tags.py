@@ -9,7 +9,7 @@ from tutorium.course.labels import Censor, Kind, kind_of_label, kind_of_name
 
 _TAG = re.compile(
     r"(?<!\\)<(?P<close>/)?(?P<name>[A-Za-z][\w.-]*)"
-    r"""(?P<attributes>\s(?:"[^"]{0,2000}"|'[^'\n]{0,500}'|=>|[^<>/]|/(?!>)){0,1000}+)?"""
+    r"""(?P<attributes>\s(?:="[^"]{0,2000}"|='[^'\n]{0,500}'|=>|[^<>/]|/(?!>)){0,1000}+)?"""
     r"(?P<empty>/)?>"
 )
 _SHORTCODE = re.compile(
@@ -37,7 +37,7 @@ def element_kinds(name: str, attributes: Mapping[str, str]) -> list[Kind | None]
         kinds += [kind_of_name(each) for each in names if name not in ("body", "html", "main")]
     kinds += [kind_of_label(attributes[key]) for key in _CAPTIONS if key in attributes]
     if name != "a":
-        kinds.append(kind_of_label(attributes.get("id", ""), after_task=False))
+        kinds.append(kind_of_label(attributes.get("id", ""), strict=False))
     style = attributes.get("style", "")
     if "hidden" in attributes or re.search(r"display\W+none|visibility\W+hidden", style):
         kinds.append("hidden")
@@ -84,15 +84,15 @@ def _drop_hidden(text: str, pattern: re.Pattern[str], censor: Censor) -> str:
 
 def _is_hidden(tag: re.Match[str], censor: Censor) -> bool:
     name, text = tag["name"], tag.string
-    begins_line = not _before(tag).strip(" \t>")
-    is_closed = begins_line or re.compile(rf"(?:/|end)\s*{re.escape(name)}", re.I).search(
-        text, tag.end(), tag.end() + 50_000
-    )
-    if not is_closed and not tag["attributes"]:
-        return False  # a placeholder in a sentence: "type <answer> and press Enter"
+    attributes = _attributes(tag)
+    kinds = element_kinds(name, attributes)
+    in_sentence = _before(tag).strip(" \t>") and not re.search("=[\"']", tag[0])
+    if in_sentence and (name.lower() in _NEVER_SHOWN or any(kinds)):
+        closing = re.compile(rf"(?:[<%]\s*/|%-?\s*end){re.escape(name)}\b", re.IGNORECASE)
+        if not closing.search(text, tag.end()):
+            return False  # not a tag: "type <answer> and press Enter", or "n<m hidden units, k>1"
     if name.lower() in _NEVER_SHOWN:
         return True
-    kinds = element_kinds(name, _attributes(tag))
     if tag.re is _SHORTCODE:
         kinds += map(kind_of_label, re.findall(r'"([^"]*)"', tag["attributes"]))
     elif summary := _SUMMARY.match(text, tag.end()):

@@ -11,7 +11,7 @@ from tutorium.course.settings import CourseSettings
 
 MARKDOWN = {
     "pandoc": "::::: solution\nSECRET\n:::::",
-    "pandoc nested": "::: challenge\nDo it\n::: solution\n::: callout\nSECRET\n:::\nSECRET\n:::\n:::",
+    "pandoc nested": "::: task\n::: solution\n::: callout\nSECRET\n:::\nSECRET\n:::\n:::",
     "pandoc attributes": "::: {#one .Solution}\nSECRET\n:::",
     "pandoc in a list": "1. Do it\n\n   ::: solution\n   SECRET\n   :::",
     "instructor": ":::instructor\nSECRET\n:::",
@@ -33,7 +33,7 @@ MARKDOWN = {
     "kramdown quote": "> ## Task\n> Do it\n> > SECRET\n> {: .solution}\n{: .challenge}",
     "kramdown paragraph": "SECRET\n{: .solution}",
     "callout": "> [!solution]- Look\n> SECRET",
-    "details": "<details>\n<summary><b>Click to see the solution</b></summary>\n\nSECRET\n</details>",
+    "details": "<details>\n<summary><b>See the solution</b></summary>\n\nSECRET\n</details>",
     "jsx": "<Solution lang={'py'}>\n<Solution>SECRET</Solution>\nSECRET\n</Solution>",
     "custom tag": "<model-solution>\nSECRET\n</model-solution>",
     "captioned tag": "<text-box variant='hint' name='Mallivastaus'>\nSECRET\n</text-box>",
@@ -53,6 +53,8 @@ MARKDOWN = {
     "german": "## Musterlösung\nSECRET\n## Weiter",
     "lead-in": "**Solution:** SECRET\n\nSECRET\n\n## Next",
     "answer after a task": "Exercise 1: add.\n\nAnswer: SECRET\n\nExercise 2: subtract.",
+    "answers": "1. Add them.\n\n## Answers\n1. SECRET\n## Next",
+    "reveal": "---\n\nOne\n\n---\n\nTwo\nNote: SECRET\n\n---",
     "remark": "???\nSECRET\n\n---",
 }
 
@@ -86,6 +88,9 @@ def test_an_unclosed_block_hides_the_rest(opening):
         "# Mixtures\n\n## Solutions\n\nSalt dissolves.\n\n## Buffer solutions\n\nThey resist.",
         "## Name resolution\n\nThe solution is to wait.\n\n## Solutions of linear systems\n\nOne.",
         "Q: Is there an exam fee?\n\nNo.\n\nNote: bring a pen.",
+        "With n<m hidden units and k>1, it learns.",
+        "One\n\n---\n\nNote: this matters.\n\n---\n\nTwo",
+        "# FAQ\n\n## Is it free?\n\n### Answer\n\nYes.",
         "When is it due?\n\nAnswer: on Friday.",
     ],
 )
@@ -169,9 +174,23 @@ def judge(path, **settings):
 
 @pytest.mark.parametrize(
     "path",
-    """ex3_solutions.pdf HW2Solution.java Solutions/a.md week1/answer-key.docx hw1_sol.py
-    quiz2_key.pdf Blatt3_Lösung.pdf malliratkaisut/1.py instructors/a.md teacher_guide.md
-    _drafts/a.md private/a.md LICENSE.md _site/index.html ex3solutions.pdf""".split(),
+    [
+        "ex3_solutions.pdf",
+        "HW2Solution.java",
+        "Solutions/a.md",
+        "week1/answer-key.docx",
+        "hw1_sol.py",
+        "quiz2_key.pdf",
+        "Blatt3_Lösung.pdf",
+        "malliratkaisut/1.py",
+        "instructors/a.md",
+        "teacher_guide.md",
+        "_drafts/a.md",
+        "private/a.md",
+        "LICENSE.md",
+        "_site/index.html",
+        "ex3solutions.pdf",
+    ],
 )
 def test_names_that_hide(path):
     assert judge(path).hidden
@@ -180,8 +199,18 @@ def test_names_that_hide(path):
 
 @pytest.mark.parametrize(
     "path",
-    """resolution.md dissolution.md hidden-markov-models.md private-methods.md primary-key.md
-    questions-and-answers.md notes/week1.md lecture-notes.pdf security.md exam.md""".split(),
+    [
+        "resolution.md",
+        "dissolution.md",
+        "hidden-markov-models.md",
+        "private-methods.md",
+        "primary-key.md",
+        "questions-and-answers.md",
+        "notes/week1.md",
+        "lecture-notes.pdf",
+        "security.md",
+        "exam.md",
+    ],
 )
 def test_names_that_do_not(path):
     assert not judge(path).hidden and not judge(path).doubt

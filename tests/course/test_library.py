@@ -81,6 +81,15 @@ async def test_a_messy_folder(node, write, said, tmp_path):
         assert {*await found(course, "secret")} == {"ex3_solutions.md", "later.md", "week-2/a.md"}
 
 
+async def test_a_kubernetes_volume(node, write):
+    folder = write({"..2031_01_15/a.md": "Apples"})
+    os.symlink("..2031_01_15", f"{folder}/..data")
+    os.symlink("..data/a.md", f"{folder}/a.md")
+    async with node() as library:
+        course = await library.open(CourseSettings(id="c", folder=folder))
+        assert await found(course, "apple") == ["a.md"]
+
+
 async def test_edits_reach_every_node_and_only_they_are_read(node, write, said):
     folder = write({"a.md": "Apples", "b.md": "Bananas", "c.md": "Cherries"})
     async with node() as first, node() as second:
@@ -159,6 +168,8 @@ async def test_a_hosts_pages(node):
         assert await found(other, "whales") == ["p"]
         with pytest.raises(CourseError, match="not a date"):
             await first.put_page("c", "p", title="", text="", release="soon")
+        with pytest.raises(CourseError, match="order"):
+            await first.put_page("c", "p", title="", text="", order="first")
 
 
 @pytest.mark.parametrize(

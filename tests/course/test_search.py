@@ -5,7 +5,7 @@ import sys
 import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
+from pathlib import Path
 
 import pytest
 import trio
@@ -15,7 +15,7 @@ from tutorium.commands import search as command
 from tutorium.course.library import CourseSettings, SearchSettings
 from tutorium.course.offline import read_course
 
-EXAMPLE = CourseSettings(id="example", folder=str(files("tutorium") / "example_course"))
+EXAMPLE = CourseSettings(id="example", folder=str(Path(__file__).parents[2] / "app/example_course"))
 OFF_TOPIC = ["hi", "Thanks!", "What is the capital of Australia?", "How do I bake bread?", "?!"]
 
 
@@ -105,7 +105,8 @@ async def test_finnish_is_searched_by_meaning(node):
         await library.put_page("c", "bank", title="2", text="Pankki myöntää lainan asuntoa varten.")
         course = await library.open(CourseSettings(id="c", language="fi"))
         await library.settled()
-        assert await best(course, "Mistä saan rahaa talon ostamiseen?") == "bank"
+        for question, page in (("Mistä rahaa taloon?", "bank"), ("Äänekäs lemmikki", "dog")):
+            assert (await course.search(question, 1))[0].passage.page.id == page
         assert await best(course, "Kuka voitti vaalit?") is None
 
 

@@ -1,0 +1,115 @@
+"""Start-up and query time on a course of 1,000 pages and 10,000 passages, in PostgreSQL.
+
+    python benchmarks/search_speed.py
+
+The text is drawn from 30,000 words by Zipf's law. Questions go through the real model. Passages
+get random vectors, which cost a query the same, unless --embed asks for the real first indexing.
+"""
+
+import argparse
+import random
+import statistics
+import string
+import tempfile
+import time
+from contextlib import contextmanager, nullcontext
+from itertools import accumulate
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import trio
+
+from tutorium.course.embedding import Embedder
+from tutorium.course.library import CourseSettings, SearchSettings, open_library
+from tutorium.db.embedded import embedded_postgres
+from tutorium.db.migrate import migrate
+from tutorium.db.pool import open_database
+
+PAGES, SECTIONS, QUESTIONS = 1000, 10, 200
+
+chance = random.Random(0)
+WORDS = [
+    "".join(chance.choices(string.ascii_lowercase, k=chance.randint(3, 9))) for _ in range(30_000)
+]
+WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+real_embed = Embedder.embed
+
+
+def words(count):
+    return " ".join(chance.choices(WORDS, cum_weights=WEIGHTS, k=count))
+
+
+def write_course(folder):
+    folder.mkdir()
+    for number in range(PAGES):
+        bodies = (". ".join(words(14) for _ in range(8)) for _ in range(SECTIONS))
+        sections = "".join(f"## {words(3)}\n\n{body}.\n\n" for body in bodies)
+        (folder / f"{number}.md").write_text(f"# {words(3)}\n\n{sections}")
+
+
+async def random_passages(self, texts, *, query=False):
+    if not self.version:
+        return await real_embed(self, texts, query=query)
+    return np.random.default_rng().normal(0, 0.05, (len(texts), self._size)).astype(np.float32)
+
+
+@contextmanager
+def timed(label):
+    wall, cpu = time.perf_counter(), time.process_time()
+    yield
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    print(f"{label}: {wall:.1f} s ({cpu:.1f} s of this process's CPU)", flush=True)
+
+
+async def query(course):
+    wall, cpu = [], []
+    for _ in range(QUESTIONS):
+        question = f"How do I use {words(4)}?"
+        started = time.perf_counter(), time.process_time()
+        await course.search(question, 5)
+        wall.append(1000 * (time.perf_counter() - started[0]))
+        cpu.append(1000 * (time.process_time() - started[1]))
+    for label, times in (("wall", wall), ("CPU", cpu)):
+        median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+        print(f"query, {label}: median {median:.1f} ms, 95th percentile {slow:.1f} ms")
+
+
+async def measure(url, folder, arguments):
+    settings = CourseSettings(id="speed", folder=str(folder), language=arguments.language)
+    faked = nullcontext() if arguments.embed else patch.object(Embedder, "embed", random_passages)
+    async with open_database(url) as database:
+        await migrate(database)
+        async with open_library(database, SearchSettings(), report=print) as library:
+            with timed("first start"), faked:
+                await library.open(settings)
+                await library.settled()
+        async with open_library(database, SearchSettings(), report=print) as library:
+            with timed("start on the unchanged course"):
+                course = await library.open(settings)
+                await library.settled()
+            assert course.has_meaning, "the embedding model could not be loaded"
+            await query(course)
+            with timed("idle for five seconds"):
+                await trio.sleep(5)
+            with timed("an edit, until it is found"):
+                (folder / "0.md").write_text("# Edited\n\nA new paragraph.")
+                while await course.page("Edited") is None:  # noqa: ASYNC110
+                    await trio.sleep(0.05)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--language", default="en", help="chooses the model")
+    parser.add_argument("--embed", action="store_true", help="embed every passage for real")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        root.chmod(0o755)
+        write_course(root / "course")
+        with embedded_postgres(root) as url:
+            trio.run(measure, url, root / "course", arguments)
+
+
+if __name__ == "__main__":
+    main()
