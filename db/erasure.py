@@ -37,8 +37,9 @@ class LearnerData:
         rows = await self._execute(_SQL["holdings"], {"learners": list(learners)})
         return [Holding(*row) for row in rows]
 
-    async def behind(self, pseudonym: str) -> list[Holding]:
-        return [Holding(*row) for row in await self._execute(_SQL["behind_pseudonym"], [pseudonym])]
+    async def known_as(self, name: str) -> list[str]:
+        """The learners with this pseudonym, or this id at the site that signed them in."""
+        return [learner for (learner,) in await self._execute(_SQL["known_as"], {"name": name})]
 
     async def export(self, holding: Holding) -> AsyncIterator[bytes]:
         """One JSON object, a conversation at a time."""

@@ -1,7 +1,7 @@
 """`tutorium learner export` and `tutorium learner erase`."""
 
 import hashlib
-import re
+import shlex
 import sys
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
@@ -50,25 +50,26 @@ def with_database(config: Config, work: Callable[[Database], Awaitable[T]]) -> T
 
 
 async def _find(data: LearnerData, name: str) -> list[Holding]:
-    """By pseudonym, account id, anonymous token, /v1 `user`, or the `learner` of an export."""
-    name = clean(name).strip()
+    """By the `learner` of an export, account id, anonymous token, /v1 `user` or pseudonym."""
+    if exact := await data.holdings([name] if name.startswith(("user:", "anon:")) else []):
+        return exact
     digest = hashlib.sha256(name.encode()).hexdigest()
     keys = [f"user:{name}", f"anon:{digest}", f"anon:api:{digest[:32]}"]
-    if name.startswith(("user:", "anon:")):
-        keys.append(name)
-    if re.fullmatch(r"L-[0-9a-f]{12}", name, re.IGNORECASE):
-        keys += [each.learner for each in await data.behind(f"L-{name[2:].lower()}")]
-    return await data.holdings(keys)
+    return await data.holdings(keys + await data.known_as(name))
 
 
 def run(config: Config, action: str, name: str, chatbot: str | None = None) -> int:
     async def work(database: Database) -> int:
         data = LearnerData(database)
-        holdings = await _find(data, name)
+        holdings = await _find(data, clean(name).strip())
         if chatbot is not None:
             holdings = [each for each in holdings if each.chatbot_id == stable_id(chatbot)]
-        if not holdings:
+        learners = sorted({each.learner for each in holdings})
+        if not learners:
             _note("tutorium: nothing is stored under that account id, token or pseudonym")
+            return 1
+        if len(learners) > 1:  # two sites may well have given one id to different people
+            _note(f"tutorium: that id fits several learners; give one of: {shlex.join(learners)}")
             return 1
         await (_export if action == "export" else _erase)(data, holdings)
         return 0
@@ -89,5 +90,4 @@ async def _export(data: LearnerData, holdings: list[Holding]) -> None:
 async def _erase(data: LearnerData, holdings: list[Holding]) -> None:
     week, _ = period_around(datetime.now(UTC), "week")
     erased = sum([await data.erase(holding, week) for holding in holdings])
-    chatbots = len({holding.chatbot_id for holding in holdings})
-    print(f"Erased {erased} conversation(s) with {chatbots} chatbot(s).")
+    print(f"Erased {erased} conversation(s) with {len(holdings)} chatbot(s).")

@@ -16,6 +16,13 @@ CREATE TABLE tutorium.chatbot_states (
     private tstzmultirange NOT NULL DEFAULT '{}' -- when it ran with transcripts off
 );
 
+-- Whether no part of a conversation's life fell in a time when transcripts were off.
+CREATE FUNCTION tutorium.is_readable(c tutorium.conversations, private tstzmultirange)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT (private && tstzrange(
+        least(c.created_at, c.updated_at), greatest(c.created_at, c.updated_at), '[]')) IS NOT TRUE
+$$;
+
 -- What teachers call a learner. The letter keeps a spreadsheet from reading it as a number.
 CREATE FUNCTION tutorium.pseudonym(secret text, chatbot uuid, learner text) RETURNS text
 LANGUAGE sql STABLE AS $$

@@ -7,12 +7,14 @@ SELECT u.chatbot_id, named.learner
 FROM named JOIN tutorium.usage u ON u.learner IN (named.learner, tutorium.alias(named.learner))
 ORDER BY 1, 2
 
--- name: behind_pseudonym
-SELECT chatbot_id, learner
+-- name: known_as
+-- By pseudonym, or by the subject in a JWT or an LTI launch from any issuer.
+SELECT DISTINCT learner
 FROM tutorium.site, (
     SELECT chatbot_id, learner FROM tutorium.conversations
     UNION SELECT chatbot_id, learner FROM tutorium.usage WHERE learner > '') known
-WHERE tutorium.pseudonym(secret, chatbot_id, learner) = %s
+WHERE lower(tutorium.pseudonym(secret, chatbot_id, learner)) = lower(%(name)s)
+    OR substring(learner FROM '^user:(?:jwt|lti):[^#]*#(.*)$') = %(name)s
 
 -- name: conversations
 -- The second column says whether an actor may be holding it.

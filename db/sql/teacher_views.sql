@@ -1,0 +1,99 @@
+-- Days are numbered from 1 by their place in `starts`. The counts read indexes alone.
+
+-- name: questions_by_day
+SELECT width_bucket(created_at, %(starts)s::timestamptz[]), count(*),
+    count(*) FILTER (WHERE uncovered), count(*) FILTER (WHERE ending = 'error')
+FROM tutorium.turns
+WHERE chatbot_id = %(chatbot)s AND created_at >= %(since)s AND state = 'ended'
+GROUP BY 1
+
+-- name: tokens_by_day
+SELECT width_bucket(created_at, %(starts)s::timestamptz[]),
+    sum(input_tokens)::bigint, sum(output_tokens)::bigint, sum(cached_tokens)::bigint
+FROM tutorium.usage WHERE chatbot_id = %(chatbot)s AND created_at >= %(since)s
+GROUP BY 1
+
+-- name: people
+-- A conversation that only holds the greeting has had no change, and so has no epoch.
+SELECT count(DISTINCT learner COLLATE "C"), count(*) FROM tutorium.conversations
+WHERE chatbot_id = %(chatbot)s AND updated_at >= %(since)s AND epoch > 0
+
+-- name: ratings
+SELECT count(*) FILTER (WHERE rating = 1), count(*) FILTER (WHERE rating = -1)
+FROM (
+    SELECT min(rating) AS rating FROM tutorium.messages m JOIN tutorium.turns t ON t.id = m.turn_id
+    WHERE rating IS NOT NULL AND m.created_at >= %(since)s
+        AND t.chatbot_id = %(chatbot)s AND t.created_at >= %(since)s AND t.state = 'ended'
+    GROUP BY t.id) rated
+
+-- name: pages
+WITH top AS (
+    SELECT page_key, count(*) AS citations, max(created_at) AS latest FROM tutorium.citations
+    WHERE chatbot_id = %(chatbot)s AND created_at >= %(since)s AND used
+    GROUP BY page_key ORDER BY 2 DESC, 1 LIMIT %(most)s
+)
+SELECT title, citations, url, page_id
+FROM top, LATERAL (
+    SELECT title, url, page_id FROM tutorium.citations
+    WHERE chatbot_id = %(chatbot)s AND created_at = latest AND used AND page_key = top.page_key
+    LIMIT 1) newest
+ORDER BY citations DESC, title
+
+-- name: conversations
+SELECT json_build_object(
+    'id', c.id, 'created_at', c.created_at,
+    'learner', tutorium.pseudonym(secret, c.chatbot_id, c.learner),
+    'questions', (SELECT count(*) FROM tutorium.turns WHERE conversation_id = c.id),
+    -- Not the title, which may have been typed while transcripts were off.
+    'opening', (
+        SELECT left(body ->> 'text', 200) FROM tutorium.messages
+        WHERE conversation_id = c.id AND body ->> 'role' = 'user' AND deleted_at IS NULL
+        ORDER BY order_number LIMIT 1)
+)::text
+FROM tutorium.site, (
+    SELECT * FROM tutorium.conversations c
+    WHERE chatbot_id = %(chatbot)s AND created_at >= %(since)s AND epoch > 0
+        AND (created_at, id) < (%(before)s, %(before_id)s)
+        AND tutorium.is_readable(c, (
+            SELECT private FROM tutorium.chatbot_states WHERE chatbot_id = %(chatbot)s))
+    ORDER BY created_at DESC, id DESC LIMIT %(most)s) c
+ORDER BY c.created_at DESC, c.id DESC
+
+-- name: exchanges
+-- With `conversations`, the only way by which a learner's words reach a teacher.
+SELECT json_build_object(
+    'id', t.id, 'created_at', t.created_at, 'ending', t.ending, 'uncovered', t.uncovered,
+    'input_tokens', coalesce(t.record -> 'input_tokens', '0'),
+    'output_tokens', coalesce(t.record -> 'output_tokens', '0'),
+    'rating', said.rating,
+    'sources', array(
+        SELECT json_build_object(
+            'number', number, 'title', title, 'heading', heading, 'location', location)
+        FROM tutorium.citations WHERE conversation_id = c.id AND turn_id = t.id AND used
+        ORDER BY number),
+    'words', CASE WHEN %(transcripts)s AND tutorium.is_readable(c, (
+        SELECT private FROM tutorium.chatbot_states WHERE chatbot_id = %(chatbot)s))
+    THEN json_build_object(
+        'conversation_id', c.id,
+        'learner', tutorium.pseudonym((SELECT secret FROM tutorium.site), c.chatbot_id, c.learner),
+        'bodies', coalesce(said.bodies, '[]')) END
+)::text
+FROM (
+    SELECT * FROM tutorium.turns
+    WHERE chatbot_id = %(chatbot)s AND state = 'ended' AND created_at >= %(since)s
+        AND (created_at, id) < (%(before)s, %(before_id)s)
+        AND (%(conversation)s::uuid IS NULL OR conversation_id = %(conversation)s)
+        AND (%(only)s::text <> 'uncovered' OR uncovered)
+        AND (%(only)s::text <> 'marked_down' OR id = ANY (array(
+            SELECT turn_id FROM tutorium.messages
+            WHERE rating = -1 AND created_at >= %(since)s)))
+    ORDER BY created_at DESC, id DESC LIMIT %(most)s) t
+JOIN tutorium.conversations c ON c.id = t.conversation_id,
+LATERAL (
+    SELECT min(rating) AS rating, json_agg(body ORDER BY order_number) FILTER (
+        WHERE body ->> 'role' IN ('user', 'assistant') OR body ->> 'tool_kind' = 'client_tool'
+    ) AS bodies
+    FROM tutorium.messages
+    WHERE conversation_id = t.conversation_id AND order_number >= t.first_order AND turn_id = t.id
+        AND deleted_at IS NULL) said
+ORDER BY t.created_at DESC, t.id DESC

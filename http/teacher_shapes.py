@@ -1,0 +1,92 @@
+"""A question and its answer, as the teacher's page and exports show them."""
+
+import re
+from datetime import UTC, datetime
+from uuid import UUID
+
+import msgspec
+from msgspec import Struct
+
+from tutorium.db.records import Body, Call, Output, Text
+from tutorium.db.teacher_views import Exchange, Source
+
+_MARKER = re.compile(r"【(?:\d+:)?(\d{1,9})†[^】\n]{0,200}】")
+
+
+class Question(Struct, frozen=True):
+    """Where the words are hidden, so is who wrote them: the four after `time` are None."""
+
+    time: datetime
+    learner: str | None
+    conversation_id: UUID | None
+    question: str | None
+    answer: str | None
+    sources: list[str]
+    no_good_passage: bool
+    rating: int | None
+    ending: str
+    input_tokens: int
+    output_tokens: int
+
+
+class _Quiz(Struct):
+    question: str
+    choices: list[str]
+
+
+def _quiz(call: Call, bodies: list[Body]) -> str | None:
+    """Other tools stay out, since their arguments and outputs may name the learner's account."""
+    if call.name != "ask_multiple_choice_question":
+        return None
+    try:
+        quiz = msgspec.json.decode(call.arguments, type=_Quiz)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    replies = (
+        b.client_answer for b in bodies if isinstance(b, Output) and b.call_id == call.call_id
+    )
+    chosen = (next(replies, None) or {}).get("choice_index")
+    choices = (
+        f"{number + 1}. {choice}{' (chosen)' if number == chosen else ''}"
+        for number, choice in enumerate(quiz.choices)
+    )
+    return "\n".join([quiz.question, *choices])
+
+
+def _said(role: str, bodies: list[Body]) -> str:
+    parts = []
+    for body in bodies:
+        if isinstance(body, Text) and body.role == role:
+            parts.append(body.text)
+        elif isinstance(body, Call) and role == "assistant" and (quiz := _quiz(body, bodies)):
+            parts.append(quiz)
+    return "\n\n".join(parts)
+
+
+def _label(source: Source) -> str:
+    heading = source.heading if source.heading != source.title else None
+    return " · ".join(filter(None, [source.title, heading, source.location]))
+
+
+def question(exchange: Exchange) -> Question:
+    labels = {source.number: _label(source) for source in exchange.sources}
+    sources = list(dict.fromkeys(labels.values()))
+
+    def number(marker: re.Match[str]) -> str:
+        label = labels.get(int(marker[1]))
+        return "" if label is None else f"[{sources.index(label) + 1}]"
+
+    words = exchange.words
+    return Question(
+        exchange.created_at.astimezone(UTC),
+        words.learner if words else None,
+        words.conversation_id if words else None,
+        _said("user", words.bodies) if words else None,
+        _MARKER.sub(number, _said("assistant", words.bodies)) if words else None,
+        sources,
+        exchange.uncovered,
+        exchange.rating,
+        exchange.ending,
+        exchange.input_tokens,
+        exchange.output_tokens,
+    )

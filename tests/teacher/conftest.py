@@ -1,0 +1,9 @@
+import pytest
+
+from support.fake_model import FakeModel
+
+
+@pytest.fixture
+def fake():
+    with FakeModel("An answer.") as fake:
+        yield fake
