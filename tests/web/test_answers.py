@@ -1,0 +1,248 @@
+"""How answers look: Markdown, maths, citations and cards."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from support.fake_model import Call, Gate, Reasoning, Reply, Text
+
+SEARCH = Reply(*(Call("course_material_search", {"query": q}) for q in ("for loop", "variable")))
+
+
+def test_an_answer_streams_in_and_is_there_after_a_reload(tutor, fake):
+    thinking, writing = Gate(), Gate()
+    fake.script(Reply(Reasoning(), thinking, Text("Use a **for", "** loop", writing, " here.")))
+    tutor.send("How do I repeat <b>things</b>?")
+    expect(tutor.answer).to_contain_text("Thinking…")
+    thinking.open()
+    expect(tutor.prose).to_have_text("Use a for loop")
+    expect(tutor.prose.locator("strong")).to_have_text("for")
+    writing.open()
+    tutor.finished()
+    expect(tutor.button("How do I repeat <b>things</b>?")).to_be_visible()
+
+    tutor.page.reload()
+    expect(tutor.questions).to_have_text(["How do I repeat <b>things</b>?"])
+    expect(tutor.prose).to_have_text("Use a for loop here.")
+
+
+def test_code_is_highlighted_and_copied_and_maths_is_typeset(tutor, fake):
+    code = 'for x in xs:\n    print("<b>", x[1])'
+    fake.script(
+        f"```python\n{code}\n```\n\n"
+        r"So $a_1 * b_1$ and \(\vec{v}\) cost $5 or $6 in $HOME/$USER, as a\[0\] says."
+        "\n$$\n\\frac{1}{2}\n- x\n$$\n\n"
+        r"\[ \sqrt{x^2} \] and $\notacommand$"
+    )
+    tutor.ask("Show me")
+    expect(tutor.prose.locator(".hljs-keyword").first).to_have_text("for")
+    expect(tutor.prose.locator("annotation")).to_have_text(
+        ["a_1 * b_1", r"\vec{v}", r"\frac{1}{2} - x", r"\sqrt{x^2}"]
+    )
+    expect(tutor.prose).to_contain_text("cost $5 or $6 in $HOME/$USER, as a[0] says.")
+    expect(tutor.prose).to_contain_text(r"\notacommand")
+
+    tutor.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    tutor.button("Copy code").click()
+    assert tutor.page.evaluate("navigator.clipboard.readText()") == code
+    # As on plain HTTP:
+    tutor.page.evaluate("navigator.clipboard.writeText = undefined")
+    tutor.button("Copy answer").click()
+    assert tutor.page.evaluate("navigator.clipboard.readText()").startswith("```python")
+
+
+def test_hostile_text_stays_text_and_loads_nothing(tutor, fake, course_site):
+    away = course_site.url
+    requests = []
+    tutor.page.on("request", lambda request: requests.append(request.url))
+    hostile = [
+        "<script>window.broken = 1</script>",
+        f'<img src="{away}/a.png" onerror="window.broken = 1">',
+        f'<iframe src="{away}"></iframe><style>body {{ display: none }}</style>',
+        f"![secret]({away}/b.png) [![nested]({away}/c.png)](data:text/html,x)",
+        "[click](javascript:window.broken=1) <javascript:window.broken=1> [here](/api/chatbots)",
+        '```html" onmouseover="window.broken=1\n</code><img src=x onerror="window.broken=1">\n```',
+        rf"$\href{{javascript:1}}{{x}}$ $\includegraphics{{{away}/d.png}}$ $\def\a{{\a\a}}\a$",
+        ">" * 500 + " deep",
+        "*" * 4000 + "deep" + "*" * 4000,
+        "The end.",
+    ]
+    fake.script(Reply(Text("\n\n".join(hostile))))
+    tutor.ask("Anything")
+    expect(tutor.prose.locator(".katex")).to_have_count(2)
+    for text in (hostile[0], hostile[1], "The end."):
+        expect(tutor.prose).to_contain_text(text)
+    assert tutor.prose.locator("script, img, iframe, style, [onerror], [onmouseover]").count() == 0
+    links = tutor.prose.locator("[href]").evaluate_all("links => links.map(a => a.href)")
+    assert links and all(link.startswith(away) for link in links)
+    assert tutor.page.evaluate("window.broken") is None
+    assert [url for url in requests if url.startswith(away)] == []
+
+
+def test_markers_link_once_whole_and_are_numbered_by_first_use(tutor, fake):
+    split, whole = Gate(), Gate()
+    rest = (
+        " Made up 【0:99†source】. Then [1], again【0:2†source】. Not a[1], `b`[1], `[1]` or [77]."
+    )
+    code = "\n\n```\nx = [1] # 【0:1†source】\n```"
+    fake.script(SEARCH, Reply(Text("Loops repeat【0:", split, "2†source】.", whole, rest, code)))
+    tutor.send("Loops?")
+    expect(tutor.answer).to_contain_text("Searched the course for “for loop”")
+    expect(tutor.prose).to_have_text("Loops repeat")
+    split.open()
+    expect(tutor.prose.locator(".cite")).to_have_text(["1"])
+    whole.open()
+    tutor.finished()
+
+    expect(tutor.prose.locator("p")).to_have_text(
+        "Loops repeat1. Made up. Then2, again1. Not a[1], b[1], [1] or [77]."
+    )
+    expect(tutor.prose.locator("pre")).to_have_text("x = [1] # 【0:1†source】")
+    first, second = headings_found(fake)[:2]
+    expect(tutor.answer.locator(".sources small")).to_have_text([second, first])
+
+
+def headings_found(fake):
+    output = "".join(item.get("output", "") for item in fake.requests[-1]["input"])
+    return [json.loads(text) for text in re.findall(r'"heading": ?(".*?")', output)]
+
+
+def test_a_citation_opens_its_passage_even_after_the_page_changes_or_goes(visit, fake, site):
+    lesson = site.changing_course / "gears.md"
+    fake.script(
+        Reply(Call("course_material_search", {"query": "derailleur"})), "It shifts【0:1†source】."
+    )
+    tutor = visit("changing")
+    tutor.ask("What moves the chain?")
+    panel, passage = tutor.page.get_by_role("dialog"), tutor.page.get_by_label("Cited passage")
+
+    def look():
+        tutor.page.keyboard.press("Escape")
+        tutor.button("Source 1: Gears").click()
+        expect(passage).to_contain_text("The derailleur moves the chain.")
+        return panel.inner_text()
+
+    assert "Brakes stop the wheel." in look()
+    expect(passage).to_be_in_viewport()
+    expect(passage).not_to_contain_text("Brakes")
+    link = panel.get_by_role("link", name="Open on the course site")
+    expect(link).to_have_attribute("href", re.compile("https://course.example/gears"))
+
+    lesson.write_text("# Gears\n\nRewritten from scratch.\n")
+    tutor.until(lambda: "This page has changed" in look())
+    lesson.unlink()
+    tutor.until(lambda: "This page is no longer in the course" in look())
+
+
+def test_quote_mode_cites_the_lesson_on_loops(visit, shared):
+    tutor = visit("inflammation")
+    expect(tutor.page.get_by_text("Quote mode")).to_be_visible()
+    tutor.ask("How do I loop over a list?")
+    tutor.answer.locator(".sources").get_by_text("Repeating Actions with Loops").first.click()
+    expect(tutor.page.get_by_label("Cited passage")).to_contain_text("loop")
+    expect(tutor.page.get_by_role("dialog").locator(".notice")).to_have_count(0)
+
+
+def test_parallel_questions_survive_a_reload_and_resume_after_the_last_answer(tutor, fake):
+    fake.script(
+        Reply(
+            "Two checks.",
+            Call("ask_multiple_choice_question", {"question": "A?", "choices": ["1.", "`a[0]`"]}),
+            Call("ask_multiple_choice_question", {"question": "B?", "choices": ["<i>y", "> 0"]}),
+        ),
+        "Both right.",
+    )
+    tutor.send("Quiz me")
+    tutor.button("a[0]").click()
+    expect(tutor.button("a[0] (your answer)")).to_be_disabled()
+    expect(tutor.button("<i>y")).to_be_enabled()
+    tutor.page.reload()
+    expect(tutor.button("1.")).to_be_disabled()
+    assert len(fake.requests) == 1
+    tutor.button("> 0").click()
+    tutor.finished()
+    expect(tutor.prose).to_have_text(["Two checks.", "Both right."])
+    assert "> 0" in fake.requests[-1]["input"][-1]["output"]
+
+
+def test_a_new_message_closes_a_waiting_question(tutor, fake):
+    question = {"question": "Which?", "choices": ["this", "that"]}
+    fake.script(Reply(Call("ask_multiple_choice_question", question)))
+    tutor.send("Quiz me")
+    expect(tutor.button("this")).to_be_enabled()
+    tutor.ask("Never mind")
+    expect(tutor.button("this")).to_be_disabled()
+    expect(tutor.page.get_by_role("group", name="Which?")).to_contain_text("Not answered")
+
+
+@pytest.mark.parametrize(
+    ("choice", "shown"), [("Confirm", "Room 12"), ("Decline", "You declined this")]
+)
+def test_a_confirmation_card_shows_what_is_agreed_to(tutor, fake, choice, shown):
+    fake.script(Reply(Call("book_office_hour", {"day": "**Monday**"})), "Noted.")
+    tutor.send("Book me in")
+    card = tutor.page.get_by_role("group", name="Book an office hour?")
+    expect(card).to_contain_text("**Monday**")
+    tutor.button(choice).click()
+    tutor.finished()
+    expect(card).to_contain_text(shown)
+    expect(card.get_by_role("button")).to_have_count(0)
+
+
+def test_a_suggestion_is_sent_with_a_click(visit, fake):
+    fake.script("A name for a value.", json.dumps({"suggestions": ["And a type?"]}))
+    tutor = visit("suggesting")
+    tutor.button("What is a variable?").click()
+    expect(tutor.button("And a type?")).to_be_visible()
+    expect(tutor.questions).to_have_text(["What is a variable?"])
+
+
+def test_a_long_answer_takes_neither_scroll_nor_selection_nor_focus(tutor, fake):
+    first, second = Gate(), Gate()
+    lines = [f"Paragraph {n}.\n\n" for n in range(120)]
+    fake.script(Reply(Text(*lines[:60], "Select me", first, " too.\n\n", *lines[60:], second)))
+    tutor.send("Go on")
+    growing = tutor.prose.get_by_text("Select me")
+    expect(growing).to_be_attached()
+    expect(tutor.questions).to_be_in_viewport()
+    tutor.button("Go to the latest message").click()
+    expect(growing).to_be_in_viewport()
+    growing.evaluate("p => getSelection().setBaseAndExtent(p.firstChild, 0, p.firstChild, 9)")
+    scroller = tutor.page.get_by_role("region", name="Messages")
+    scroller.evaluate("element => { element.focus(); element.scrollTop = 100; }")
+    first.open()
+    expect(tutor.prose).to_contain_text("Paragraph 119.")
+    second.open()
+    tutor.finished()
+    assert tutor.page.evaluate("getSelection().toString()") == "Select me"
+    assert scroller.evaluate("element => element.scrollTop") == 100
+    expect(scroller).to_be_focused()
+    tutor.button("Go to the latest message").click()
+    expect(tutor.prose.get_by_text("Paragraph 119.")).to_be_in_viewport()
+
+
+def test_markdown_looks_the_same_however_the_stream_cuts_it(tutor):
+    differing = tutor.page.evaluate(
+        r"""async () => {
+          const { MarkdownView } = await import("./static/markdown.js");
+          const bits = ["\n", "\n", "\n\n", "\n\n", "word ", "1. ", "- ", "> ", "# ", "```", "    ",
+            "**", "`", "$$", "\\[", "\\]", "|a|b|\n", "|-|-|\n", "===", "---", "[r]", "\r\n",
+            "[r]: https://a.example", "【0:1†source】", "[1]"];
+          const citations = new Map([[1, {}]]);
+          let seed = 1;
+          const below = (n) => (seed = (seed * 48271) % 2147483647) % n;
+          for (let round = 0; round < 200; round++) {
+            const text = Array.from({ length: 40 }, () => bits[below(bits.length)]).join("");
+            const [streamed, whole] = [new MarkdownView(), new MarkdownView()];
+            for (let n = 0; n < text.length; n += 1 + below(12)) {
+              streamed.update(text.slice(0, n), citations);
+            }
+            for (const view of [streamed, whole]) view.update(text, citations);
+            if (streamed.element.innerHTML !== whole.element.innerHTML) return text;
+          }
+          return null;
+        }"""
+    )
+    assert differing is None

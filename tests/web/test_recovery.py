@@ -1,0 +1,124 @@
+"""Stop, reloads, lost connections, retries and many tabs."""
+
+from playwright.sync_api import expect
+
+from support.fake_model import Cut, Filtered, Gate, Reply, Silence, Text
+
+
+def test_a_reload_in_mid_answer_carries_on(tutor, fake):
+    gate = Gate()
+    fake.script(Reply(Text("First half", gate, ", second half.")))
+    tutor.send("Explain")
+    expect(tutor.prose).to_have_text("First half")
+    tutor.page.reload()
+    expect(tutor.prose).to_have_text("First half")
+    gate.open()
+    tutor.finished()
+    expect(tutor.prose).to_have_text("First half, second half.")
+    assert len(fake.requests) == 1
+
+
+def test_a_dropped_connection_resumes_from_its_cursor(visit, fake, wire):
+    dropped, resumed = Gate(), Gate()
+    fake.script(Reply(Text("One", dropped, " two", resumed, " three.")))
+    tutor = visit("tutor", at=wire.url)
+    tutor.send("Count")
+    expect(tutor.prose).to_have_text("One")
+    wire.unplug()
+    dropped.open()
+    expect(tutor.page.locator("#connection")).to_be_visible()
+    wire.plug_in()
+    expect(tutor.prose).to_have_text("One two")
+    expect(tutor.page.locator("#connection")).to_be_hidden()
+    resumed.open()
+    tutor.finished()
+    expect(tutor.prose).to_have_text("One two three.")
+    assert len(fake.requests) == 1
+
+
+def test_a_send_whose_reply_is_lost_is_answered_once(tutor, fake):
+    def lose_the_reply(route):
+        route.fetch()
+        route.abort()
+
+    tutor.page.route("**/send-message", lose_the_reply, times=1)
+    tutor.ask("Only once")
+    tutor.page.reload()
+    expect(tutor.questions).to_have_text(["Only once"])
+    assert len(fake.requests) == 1
+
+
+def test_a_message_that_cannot_be_sent_is_given_back(tutor, fake):
+    tutor.page.context.set_offline(True)
+    tutor.send("Keep my words")
+    expect(tutor.page.get_by_role("alert")).to_contain_text("Check your connection")
+    expect(tutor.box).to_have_value("Keep my words")
+    tutor.page.context.set_offline(False)
+    tutor.button("Try again").click()
+    tutor.finished()
+    expect(tutor.questions).to_have_text(["Keep my words"])
+    expect(tutor.box).to_have_value("")
+
+
+def test_an_oversized_message_is_kept_for_shortening(tutor):
+    tutor.send("x" * 200_000)
+    expect(tutor.page.get_by_role("alert")).to_contain_text("Shorten it")
+    assert len(tutor.box.input_value()) == 200_000
+
+
+def test_stop_keeps_the_text_so_far_and_a_queued_message_follows(tutor, fake):
+    gate = Gate()
+    fake.script(Reply(Text("So far", Silence())), Reply(Text("Next", gate, " answer.")))
+    tutor.send("First")
+    expect(tutor.prose).to_have_text("So far")
+    tutor.send("Second")
+    expect(tutor.answer).to_contain_text("Waiting for the answer above")
+    tutor.button("Stop").click()
+    expect(tutor.prose).to_have_text("Next")
+    gate.open()
+    tutor.finished()
+    tutor.page.reload()
+    expect(tutor.questions).to_have_text(["First", "Second"])
+    expect(tutor.page.locator(".answer").nth(1)).to_contain_text("So farStopped before the end.")
+    tutor.until(lambda: fake.streaming == 0)
+
+
+def test_a_retracted_answer_disappears(tutor, fake):
+    cut, retried = Gate(), Gate()
+    fake.script(Reply(Text("False start", cut, Cut())), Reply(Text("Real", retried, " answer.")))
+    tutor.send("Explain")
+    expect(tutor.prose).to_have_text(["False start"])
+    cut.open()
+    expect(tutor.prose).to_have_text(["Real"])
+    retried.open()
+    tutor.finished()
+    expect(tutor.prose).to_have_text(["Real answer."])
+
+
+def test_a_failed_turn_can_be_tried_again(tutor, fake):
+    fake.script(Reply(Filtered()), "Better luck.")
+    tutor.send("Explain")
+    expect(tutor.answer.locator(".error")).to_contain_text("filter")
+    tutor.button("Try again").click()
+    tutor.finished()
+    expect(tutor.prose).to_have_text("Better luck.")
+    expect(tutor.button("Try again")).to_have_count(0)
+
+
+def test_seven_tabs_follow_one_turn_and_the_last_can_stop_it(tutor, visit, fake):
+    gate = Gate()
+    fake.script(Reply(Text("One", gate, " two", Silence())))
+    tabs = [tutor, *(visit("tutor", new_tab=True) for _ in range(2))]
+    tutor.send("Count")
+    for tab in tabs:
+        expect(tab.prose).to_have_text("One")
+    for _ in range(4):
+        tabs.append(visit("tutor", new_tab=True))
+        expect(tabs[-1].prose).to_have_text("One")
+    gate.open()
+    for tab in tabs:
+        expect(tab.prose).to_have_text("One two")
+    tabs[-1].button("Stop").click()
+    for tab in tabs:
+        expect(tab.answer).to_contain_text("Stopped before the end.")
+    assert len(fake.requests) == 1
