@@ -4,8 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tutorium.actors.settings import AzureSearchSettings as AzureSearchSettings
+    from tutorium.actors.settings import BudgetSettings as BudgetSettings
     from tutorium.actors.settings import ChatbotSettings as ChatbotSettings
+    from tutorium.actors.settings import LimitSettings as LimitSettings
     from tutorium.actors.settings import ModelSettings as ModelSettings
+    from tutorium.actors.settings import SignInSettings as SignInSettings
     from tutorium.actors.tools.kinds import ClientTool as ClientTool
     from tutorium.actors.tools.kinds import ConfirmationTool as ConfirmationTool
     from tutorium.actors.tools.kinds import ServerTool as ServerTool
@@ -16,22 +20,31 @@ if TYPE_CHECKING:
     from tutorium.config import ConfigError as ConfigError
     from tutorium.config import ServerSettings as ServerSettings
     from tutorium.config import load_config as load_config
+    from tutorium.course.settings import CourseError as CourseError
     from tutorium.course.settings import CourseSettings as CourseSettings
     from tutorium.course.settings import SearchSettings as SearchSettings
+    from tutorium.db.errors import StorageError as StorageError
     from tutorium.db.pool import Transaction as Transaction
     from tutorium.db.records import Principal as Principal
-    from tutorium.runtime import Tutor as Tutor
+    from tutorium.http.lti_settings import LtiSettings as LtiSettings
     from tutorium.runtime import open_tutor as open_tutor
+    from tutorium.tutor import Tutor as Tutor
 
 # Loaded on first use, so that importing tutorium.responses loads nothing else.
 _HOMES = {
-    "actors.settings": "ChatbotSettings ModelSettings",
+    "actors.settings": (
+        "AzureSearchSettings BudgetSettings ChatbotSettings LimitSettings ModelSettings"
+        " SignInSettings"
+    ),
     "actors.tools.kinds": "ClientTool ConfirmationTool ServerTool ToolContext ToolError ToolResult",
     "config": "Config ConfigError ServerSettings load_config",
-    "course.settings": "CourseSettings SearchSettings",
+    "course.settings": "CourseError CourseSettings SearchSettings",
+    "db.errors": "StorageError",
     "db.pool": "Transaction",
     "db.records": "Principal",
-    "runtime": "Tutor open_tutor",
+    "http.lti_settings": "LtiSettings",
+    "runtime": "open_tutor",
+    "tutor": "Tutor",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
 

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from tutorium.config import Config, ConfigError, load_config
-from tutorium.course.settings import CourseError
+from msgspec.structs import replace
+
+from tutorium.config import Config, ConfigError, load_config, load_tables
+from tutorium.config_file import EXAMPLE_COURSE, absolute, course_for, folder_key
+from tutorium.course.settings import CourseError, CourseSettings
 from tutorium.db.errors import StorageError
 
 
@@ -34,6 +37,14 @@ def parser() -> argparse.ArgumentParser:
     serve.add_argument("--host", default="127.0.0.1", metavar="H", help="default: 127.0.0.1")
     serve.add_argument("--port", type=int, default=8000, metavar="P", help="default: 8000")
     serve.add_argument("--workers", type=_positive, default=1, metavar="N", help="processes")
+
+    purpose = "Write a commented tutorium.toml in this folder."
+    init = commands.add_parser("init", help=purpose, description=purpose)
+    init.add_argument("course_dir", nargs="?", type=Path, metavar="COURSE_DIR")
+
+    check = command("check", "Try the database, the course and the model, and say what is wrong.")
+    check.add_argument("course_dir", nargs="?", type=Path, metavar="COURSE_DIR")
+    check.add_argument("--questions", type=Path, metavar="FILE", help="answer each line of FILE")
 
     search = command("search", "Show what the tutor would find.", data=False)
     search.add_argument("course_dir", type=Path, metavar="COURSE_DIR")
@@ -65,13 +76,30 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
-def _config(arguments: argparse.Namespace) -> Config:
+def _file(arguments: argparse.Namespace) -> Path | None:
     default = Path("tutorium.toml")
-    return load_config(
-        arguments.config or (default if default.exists() else None),
-        course_dir=getattr(arguments, "course_dir", None),
-        data_dir=getattr(arguments, "data_dir", None),
-    )
+    return arguments.config or (default if default.exists() else None)
+
+
+def _config(arguments: argparse.Namespace) -> Config:
+    file = _file(arguments)
+    match arguments.command:
+        case "serve" | "check":
+            return load_config(file, course_dir=arguments.course_dir, data_dir=arguments.data_dir)
+        case "search":
+            return load_tables(["search", "courses"], file)
+        case _:
+            return load_tables(["server"], file, data_dir=arguments.data_dir)
+
+
+def _course_to_search(config: Config, course_dir: Path) -> CourseSettings:
+    """Under the settings that `serve` would give it, or with none if the file has none for it."""
+    folder = absolute(course_dir, Path.cwd())
+    folders = {key: each.folder for key, each in config.courses.items()}
+    key = course_for(folder, folders)
+    if key is None or folders[key] == str(EXAMPLE_COURSE):
+        return CourseSettings(id=folder_key(folder), folder=folder)
+    return replace(config.courses[key], folder=folder)
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -88,8 +116,16 @@ def _run(arguments: argparse.Namespace) -> int:
             class_code=arguments.class_code,
             as_json=arguments.json,
         )
+    if arguments.command == "init":
+        from tutorium.commands import init
+
+        return init.run(arguments.course_dir)
     config = _config(arguments)
     match arguments.command:
+        case "check":
+            from tutorium.commands import check
+
+            return check.run(config, arguments.questions)
         case "teacher-link":
             from tutorium.commands import teacher_link
 
@@ -105,8 +141,7 @@ def _run(arguments: argparse.Namespace) -> int:
         case "search":
             from tutorium.commands import search
 
-            folder = str(arguments.course_dir.resolve())
-            course = next(each for each in config.courses.values() if each.folder == folder)
+            course = _course_to_search(config, arguments.course_dir)
             return search.run(
                 course, config.search, arguments.question, arguments.top, arguments.json
             )

@@ -1,25 +1,26 @@
 """All of Tutorium's settings, and reading them from a file and the environment."""
 
 import os
-import tomllib
+import re
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any
+from uuid import UUID
 
 import msgspec
 import platformdirs
-from msgspec import Meta
 
+from tutorium import config_file, environment
 from tutorium.actors.settings import Amount, ChatbotSettings, ModelSettings, Positive, Settings
+from tutorium.chatbot_rules import QUOTE, settled
+from tutorium.config_file import EXAMPLE_COURSE as EXAMPLE_COURSE
 from tutorium.course.settings import CourseSettings, SearchSettings
 from tutorium.http.addresses import LOOPBACK, networks
 from tutorium.http.exposure import unguarded_spending
 from tutorium.http.lti_settings import LtiSettings
+from tutorium.mistakes import ConfigError as ConfigError
+from tutorium.mistakes import Key, Mistake, choices, convert, dotted
 
-EXAMPLE_COURSE = Path(__file__).with_name("example_course")
-
-
-class ConfigError(Exception):
-    """Tutorium cannot run as it is set up. The text is one line that says why."""
+SHORTEST_OPERATOR_KEY = 16
 
 
 class ServerSettings(Settings, frozen=True, kw_only=True):
@@ -27,7 +28,8 @@ class ServerSettings(Settings, frozen=True, kw_only=True):
     database_url: str | None = None
     redis_url: str | None = None
     api_key: str | None = None
-    prefix: Annotated[str, Meta(pattern=r"^(/[\w.~-]+)+$")] = "/api/chatbots"
+    operator_key: str | None = None
+    prefix: str = "/api/chatbots"
     limits: bool = True
     pool_size: Positive = 10
     max_running_turns: Positive = 500
@@ -36,9 +38,20 @@ class ServerSettings(Settings, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         networks(self.trusted_proxies)
+        if not re.fullmatch(r"(/[A-Za-z0-9_.~-]+)+", self.prefix):
+            raise ValueError("`prefix` must be a path such as /api/chatbots, with no / at its end")
+        for name in ("api_key", "operator_key"):
+            if not re.fullmatch("[!-~]([ -~]*[!-~])?", getattr(self, name) or "unset"):
+                raise ValueError(f"`{name}` must be ASCII, with no space at either end")
+        if self.operator_key and len(self.operator_key) < SHORTEST_OPERATOR_KEY:
+            raise ValueError(f"`operator_key` needs at least {SHORTEST_OPERATOR_KEY} characters")
+        if self.operator_key and self.operator_key == self.api_key:
+            raise ValueError("`operator_key` must differ from the key of /v1")
 
 
-class Config(Settings, frozen=True, kw_only=True):
+class Tables(Settings, frozen=True, kw_only=True):
+    """What tutorium.toml can hold."""
+
     server: ServerSettings = msgspec.field(default_factory=ServerSettings)
     search: SearchSettings = msgspec.field(default_factory=SearchSettings)
     models: dict[str, ModelSettings] = {}
@@ -47,41 +60,102 @@ class Config(Settings, frozen=True, kw_only=True):
     lti: dict[str, LtiSettings] = {}
 
 
+class Config(Tables, frozen=True, kw_only=True):
+    _file: str | None = None  # to name in mistakes that show only at start
+
+
 def check_exposure(config: Config, host: str) -> None:
     """Refuse to let strangers spend without bound. With limits off, no budget would hold anyway."""
     if config.server.limits and (line := unguarded_spending(host, config.chatbots, config.models)):
         raise ConfigError(line)
 
 
+def check_folders(config: Config) -> None:
+    for course in config.courses.values():
+        if course.folder is not None and not os.path.isdir(os.path.expanduser(course.folder)):
+            wrong = "is not a folder" if os.path.exists(course.folder) else "does not exist"
+            problem = f"the course folder {course.folder} {wrong}"
+            key = ("courses", course.id, "folder") if config._file else ()
+            raise Mistake(key, problem).within(config._file)
+
+
 def load_config(
-    file: Path | None = None, *, course_dir: Path | None = None, data_dir: Path | None = None
+    file: str | Path | None = None,
+    *,
+    course_dir: str | Path | None = None,
+    data_dir: str | Path | None = None,
 ) -> Config:
     """The file's settings, overridden by TUTORIUM_* variables and then by the arguments."""
-    raw: dict[str, Any] = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file else {}
-    server = raw.setdefault("server", {})
-    for name in ("database_url", "redis_url", "api_key"):
-        if value := os.environ.get(f"TUTORIUM_{name.upper()}"):
-            server[name] = value
-    if os.environ.get("TUTORIUM_LIMITS") == "off":
-        server["limits"] = False
-    if data_dir is not None:
-        server["data_dir"] = str(data_dir)
-    for variable, name in {"_URL": "url", "": "model", "_KEY": "key", "_API": "api"}.items():
-        if value := os.environ.get(f"TUTORIUM_MODEL{variable}"):
-            raw.setdefault("models", {}).setdefault("default", {})[name] = value
-    if value := os.environ.get("TUTORIUM_EMBEDDINGS"):
-        raw.setdefault("search", {})["model"] = value
-    courses = raw.setdefault("courses", {})
-    if course_dir is not None or not courses:
-        folder = (course_dir or EXAMPLE_COURSE).resolve()
-        courses.setdefault(folder.name, {})["folder"] = str(folder)
-    for key, course in courses.items():
-        course["id"] = key
-    chatbots = raw.setdefault("chatbots", {key: {"course": key} for key in courses})
-    for chatbot in chatbots.values():
-        if len(courses) == 1:
-            chatbot.setdefault("course", next(iter(courses)))
+    return load_tables(
+        Tables.__struct_fields__,
+        Path(file) if file else None,
+        course_dir=Path(course_dir) if course_dir else None,
+        data_dir=Path(data_dir) if data_dir else None,
+    )
+
+
+def load_tables(
+    wanted: Collection[str],
+    file: Path | None,
+    *,
+    course_dir: Path | None = None,
+    data_dir: Path | None = None,
+) -> Config:
+    """Only these tables, so that a backup, say, does not need the model's key."""
+    text = config_file.read_text(file) if file else ""
+    environment.refuse_misspelt(text)
+    variables: dict[Key, str] = {}
     try:
-        return msgspec.convert(raw, Config)
-    except msgspec.ValidationError as error:
-        raise ConfigError(str(error)) from None
+        raw = config_file.parse(text)
+        config_file.resolve_paths(raw, file.parent if file else Path())
+        variables = environment.apply_variables(raw, wanted)
+        config_file.complete_courses(raw, course_dir)
+        config_file.complete_chatbots(raw)
+        for name in {*Tables.__struct_fields__} - {*wanted}:
+            raw.pop(name, None)
+        environment.expand_secrets(raw, variables)
+        tables = msgspec.structs.asdict(convert(raw, Tables))
+        if data_dir is not None:
+            tables["server"] = msgspec.structs.replace(tables["server"], data_dir=str(data_dir))
+        config = Config(**tables, _file=str(file) if file else None)
+        config = checked(config) if "chatbots" in wanted else config
+        for key, chatbot in config.chatbots.items():
+            if chatbot.course is None and config.courses:
+                hint = choices(key, config.courses)
+                raise Mistake(("chatbots", key, "course"), f'is missing ("" for none){hint}')
+        return config
+    except Mistake as mistake:
+        for place, variable in variables.items():
+            # A table's own rules name the setting in their text.
+            named = place[:-1] == mistake.key and f"`{place[-1]}`" in mistake.problem
+            if place == mistake.key or named:
+                raise ConfigError(f"{variable}: {mistake.problem}") from None
+        raise mistake.within(file) from None
+
+
+def checked(config: Config) -> Config:
+    """With every name checked, and each chatbot's model named. Raises `Mistake`."""
+    # Slow to import, and `tutorium --help` has no need of them.
+    from tutorium.actors.chatbot import stable_id
+    from tutorium.responses.client import Endpoint
+
+    for name, model in config.models.items():
+        if name == QUOTE:
+            raise Mistake(("models", name), "this name stands for quote mode; choose another")
+        for setting, secret in (("url", None), ("key", model.key)):
+            try:
+                Endpoint(model.url, secret)
+            except ValueError as error:
+                raise Mistake(("models", name, setting), str(error)) from None
+    for key, course in config.courses.items():
+        if course.id != key:
+            raise Mistake(("courses", key, "id"), "must be the same as the course's key")
+    ids: dict[UUID, str] = {}
+    for key in config.chatbots:
+        if (first := ids.setdefault(stable_id(key), key)) != key:
+            raise Mistake(("chatbots", key), f"has the same id as {dotted(('chatbots', first))}")
+    chatbots = {
+        key: settled(key, settings, config.courses, config.models)
+        for key, settings in config.chatbots.items()
+    }
+    return msgspec.structs.replace(config, chatbots=chatbots)

@@ -1,113 +1,62 @@
 """Wiring: from settings to a running tutor."""
 
-import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 import trio
-from quart_trio import QuartTrio
+from msgspec.structs import replace
 
 from tutorium.actors.budget import Ledger
-from tutorium.actors.chatbot import BoundModel
+from tutorium.actors.chatbot import stable_id
 from tutorium.actors.node import Node
 from tutorium.actors.registry import open_registry
-from tutorium.actors.settings import ModelSettings
 from tutorium.actors.suggestions import Suggester
 from tutorium.actors.telemetry import log
 from tutorium.actors.tools.course import Progress, progress_tool
 from tutorium.actors.tools.kinds import Tool
-from tutorium.chatbots import Chatbots
-from tutorium.config import Config, ConfigError, check_exposure
-from tutorium.course.library import Library, open_library
+from tutorium.chatbots import Chatbots, KeySource, lti_names, open_models
+from tutorium.config import Config, ConfigError, check_folders, checked
+from tutorium.course.library import open_library
 from tutorium.db.access import signing_secret
 from tutorium.db.bus import RedisBus
 from tutorium.db.display import Display
 from tutorium.db.errors import StorageError
+from tutorium.db.hosted_chatbots import HostedTable
 from tutorium.db.postgres_store import PostgresStore
 from tutorium.db.redis import open_redis
 from tutorium.db.usage import UsageTable
+from tutorium.hosted import Hosted
 from tutorium.http.access import Access, SignIn
 from tutorium.http.app import create_app
+from tutorium.http.openapi import openapi_routes
+from tutorium.http.operator_routes import operator_routes
 from tutorium.http.services import Services
 from tutorium.http.teacher import mount_teacher
 from tutorium.http.v1 import mount_v1
-from tutorium.responses import hosting
-from tutorium.responses.client import Endpoint, open_model
+from tutorium.mistakes import Mistake, choices
 from tutorium.storage import open_storage
+from tutorium.tutor import Tutor as Tutor
+from tutorium.tutor import address_of as address_of
 
 BUDGET_REFRESH_SECONDS = 2
 
-KeySource = Callable[[], str | Awaitable[str]]
+
+def _as_run(config: Config, model_keys: Mapping[str, KeySource]) -> Config:
+    models = dict(config.models)
+    for name in model_keys:
+        if name not in models:
+            raise ConfigError(f"model_keys: no model is named {name!r}{choices(name, models)}")
+        if models[name].paid is None:  # as it would be taken to be with a plain key
+            models[name] = replace(models[name], paid=True)
+    return checked(replace(config, models=models))
 
 
-class Tutor:
-    """A running Tutorium. `open_tutor` makes one."""
-
-    def __init__(
-        self,
-        config: Config,
-        services: Services,
-        chatbots: Chatbots,
-        library: Library,
-        app: QuartTrio,
-        drains: Sequence[Callable[[], Awaitable[object]]],
-    ) -> None:
-        self._config = config
-        self._drains = drains
-        self._services = services
-        self._chatbots = chatbots
-        self._library = library
-        self.app = app
-
-    async def serve(
-        self,
-        host: str = "127.0.0.1",
-        port: int = 8000,
-        *,
-        until: Callable[[], Awaitable[object]] = trio.sleep_forever,
-        task_status: trio.TaskStatus[str] = trio.TASK_STATUS_IGNORED,
-    ) -> None:
-        """Serve `app` until `until` returns, then drain. `nursery.start` gives the address."""
-        check_exposure(self._config, host)
-        await self._serve(hosting.listen(host, port), until, task_status)
-
-    async def _serve(
-        self,
-        listener: socket.socket,
-        until: Callable[[], Awaitable[object]],
-        task_status: trio.TaskStatus[str],
-    ) -> None:
-        async def drain_when_told() -> None:
-            await until()
-            async with trio.open_nursery() as draining:
-                for drain in self._drains:
-                    draining.start_soon(drain)
-
-        address = address_of(listener)
-        async with trio.open_nursery() as nursery:
-            await nursery.start(
-                lambda task_status: hosting.serve(
-                    self.app,
-                    listener,
-                    until=drain_when_told,
-                    grace_seconds=1,
-                    task_status=task_status,
-                )
-            )
-            task_status.started(address)
-
-
-def address_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def endpoint_of(name: str, model: ModelSettings, key: KeySource | None = None) -> Endpoint:
-    try:
-        return Endpoint(model.url, key or model.key, model.api, model.context_tokens)
-    except ValueError as error:
-        raise ConfigError(f"models.{name}: {error}") from None
+def sole_error(group: BaseExceptionGroup[BaseException]) -> BaseException:
+    error: BaseException = group
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    return error
 
 
 @asynccontextmanager
@@ -125,15 +74,19 @@ async def open_tutor(
     try:
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
-            models = {}
-            for name, model in config.models.items():
-                endpoint = endpoint_of(name, model, (model_keys or {}).get(name))
-                models[name] = BoundModel(await enter(open_model(endpoint)), model)
-            chatbots = Chatbots(models, [*tools, *([progress_tool(progress)] if progress else [])])
-
-            for course in config.courses.values():  # before the slow start of a database
-                if course.folder is not None and not await trio.Path(course.folder).is_dir():
-                    raise ConfigError(f"the course folder {course.folder} does not exist")
+            try:  # all that can be refused before the slow start of a database
+                config = _as_run(config, model_keys or {})
+                chatbots = Chatbots(
+                    config,
+                    await enter(open_models(config.models, model_keys or {})),
+                    [*tools, *([progress_tool(progress)] if progress else [])],
+                    host_signs_in=sign_in is not None,
+                )
+                for key, settings in config.chatbots.items():
+                    chatbots.check(key, settings)
+            except Mistake as mistake:
+                raise mistake.within(config._file) from None
+            check_folders(config)
 
             database = await enter(open_storage(server, report))
             url = server.redis_url
@@ -142,7 +95,13 @@ async def open_tutor(
             for key, course in config.courses.items():
                 chatbots.courses[key] = await library.open(course)
             for key, settings in config.chatbots.items():
-                chatbots.put(key, settings)
+                chatbots.by_id[stable_id(key)] = chatbots.build(key, settings)
+            hosted = Hosted(config, chatbots, library, HostedTable(database), report)
+            await hosted.sync()
+            for name, platform in lti_names(config).items():
+                if stable_id(name) not in chatbots.by_id:
+                    hint = choices(name, (each.key for each in chatbots.by_id.values()))
+                    report(f"lti.{platform}.courses: there is no chatbot {name!r} yet{hint}")
 
             usage, display = UsageTable(database), Display(database)
             ledger = Ledger(enforce=server.limits)
@@ -164,6 +123,7 @@ async def open_tutor(
                         await ledger.refresh(usage, chatbots.by_id.values())
 
             background.start_soon(refresh_budgets)
+            background.start_soon(hosted.keep_syncing)
             services = Services(
                 database=database,
                 display=display,
@@ -182,6 +142,11 @@ async def open_tutor(
             )
             app = create_app(services)
             await mount_teacher(app, services)
+            if server.operator_key:
+                app.register_blueprint(operator_routes(hosted, server.operator_key))
+            app.register_blueprint(
+                openapi_routes(server.prefix, operator=bool(server.operator_key))
+            )
             drains: list[Callable[[], Awaitable[object]]] = [
                 partial(registry.drain, server.drain_seconds)
             ]
@@ -195,10 +160,8 @@ async def open_tutor(
                     admit=lambda chatbot, _: services.check_open(chatbot),
                 )
                 drains.append(v1.shutdown)
-            yield Tutor(config, services, chatbots, library, app, drains)
+            yield Tutor(config, services, hosted, app, drains)
     except BaseExceptionGroup as group:
         # Our nurseries are no business of the caller's, who should catch a plain ConfigError.
-        error: BaseException = group
-        while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
-            error = error.exceptions[0]
+        error = sole_error(group)
         raise error from error.__cause__

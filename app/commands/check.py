@@ -1,0 +1,164 @@
+"""`tutorium check`. It can run beside a server, and changes nothing that the server shows."""
+
+import textwrap
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import trio
+
+from tutorium.actors.chatbot import BoundModel
+from tutorium.chatbots import Chatbots, open_models
+from tutorium.commands.check_model import Finding, probe
+from tutorium.commands.check_questions import answer_all, read_questions
+from tutorium.config import Config, ConfigError
+from tutorium.course.library import open_library
+from tutorium.course.offline import read_course
+from tutorium.course.settings import CourseError, CourseSettings
+from tutorium.course.summary import counted, printable
+from tutorium.db.errors import StorageError
+from tutorium.db.pool import Database
+from tutorium.db.redis import open_redis
+from tutorium.http.exposure import unguarded_spending
+from tutorium.mistakes import Mistake
+from tutorium.runtime import sole_error
+from tutorium.storage import open_storage
+
+
+def run(config: Config, questions_file: Path | None) -> int:
+    questions = read_questions(questions_file) if questions_file else []
+    try:
+        return trio.run(_check, config, questions)
+    except BaseExceptionGroup as group:
+        raise sole_error(group) from None
+
+
+def _detail(line: str) -> None:
+    print(textwrap.indent(printable(line), " " * 7), flush=True)
+
+
+async def _check(config: Config, questions: list[str]) -> int:
+    async with AsyncExitStack() as stack:
+        models = await stack.enter_async_context(open_models(config.models, {}))
+        check = _Check(config, stack, Chatbots(config, models))
+        check.settings()
+        database = await check.database()
+        await check.redis(database)
+        for course in config.courses.values():
+            await check.course(course, database)
+        for name, model in models.items():
+            await check.model(name, model)
+        if not models:
+            check.say("Model", Finding("note", "none is set, so the tutor quotes the course"))
+        if questions and database is not None:
+            await check.questions(database, questions)
+        faults = check.faults
+        print(f"\n{counted(faults, 'fault')} found." if faults else "\nNo faults found.")
+    return 1 if faults else 0
+
+
+class _Check:
+    def __init__(self, config: Config, stack: AsyncExitStack, chatbots: Chatbots) -> None:
+        self._config, self._chatbots = config, chatbots
+        self._enter = stack.enter_async_context
+        self._silent_models: set[str] = set()
+        self.faults = 0
+
+    def say(self, subject: str, finding: Finding) -> None:
+        self.faults += finding.level == "FAULT"
+        print(printable(f"{finding.level:<7}{subject}: {finding.text}"), flush=True)
+
+    def settings(self) -> None:
+        config = self._config
+        for key, settings in config.chatbots.items():
+            try:
+                self._chatbots.check(key, settings)
+            except Mistake as mistake:
+                self.say("Settings", Finding("FAULT", str(mistake.within(config._file))))
+        if not self.faults:
+            source = config._file or "no tutorium.toml, so the defaults"
+            chatbots = counted(len(config.chatbots), "chatbot")
+            self.say("Settings", Finding("ok", f"{source}; {chatbots}"))
+        if not config.server.limits:
+            self.say("Settings", Finding("note", "limits are off, so no quota or budget holds"))
+        elif line := unguarded_spending("a public address", config.chatbots, config.models):
+            self.say("Settings", Finding("note", f"to be served on this machine only, as {line}"))
+
+    async def database(self) -> Database | None:
+        server = self._config.server
+        try:
+            database = await self._enter(open_storage(server, _detail, join=True))
+            [(version,)] = await database.execute("SHOW server_version")
+        except (StorageError, BaseExceptionGroup) as raised:
+            error = sole_error(raised) if isinstance(raised, BaseExceptionGroup) else raised
+            if not isinstance(error, StorageError):
+                raise
+            self.say("Database", Finding("FAULT", str(error)))
+            return None
+        where = "" if server.database_url else f", embedded in {server.data_dir}"
+        self.say("Database", Finding("ok", f"PostgreSQL {version.split()[0]}{where}"))
+        return database
+
+    async def redis(self, database: Database | None) -> None:
+        if (url := self._config.server.redis_url) is None:
+            return
+        if database is None:
+            return self.say("Redis", Finding("note", "not tried, for want of the database"))
+        try:
+            async with open_redis(database.bridge, url):
+                self.say("Redis", Finding("ok", "it answers"))
+        except StorageError as error:
+            self.say("Redis", Finding("FAULT", str(error)))
+
+    async def course(self, settings: CourseSettings, database: Database | None) -> None:
+        subject, search = f"Course {settings.id}", self._config.search
+        lines: list[str] = []
+        try:
+            if settings.folder is not None:
+                # Not through the database, where a draft would replace what the server serves.
+                course = await self._enter(read_course(settings, search, lines.append))
+            elif database is not None:
+                library = await self._enter(open_library(database, search, report=lines.append))
+                course = await library.open(settings)
+            else:
+                return
+            if pages := await course.outline():
+                self._chatbots.courses[settings.id] = course
+                self.say(subject, Finding("ok", f"learners can see {counted(len(pages), 'page')}"))
+            elif settings.folder is None:
+                self.say(subject, Finding("note", "it has no `folder`, and no page has been put"))
+            else:
+                raise CourseError(f"{settings.folder} has no pages that learners may see")
+        except CourseError as error:
+            self.say(subject, Finding("FAULT", str(error)))
+        for line in lines:
+            _detail(line)
+
+    async def model(self, name: str, model: BoundModel) -> None:
+        # Only a chatbot that leaves searching to the model is harmed if it never calls a tool.
+        reliant = [
+            key
+            for key, each in self._config.chatbots.items()
+            if name in (each.model, each.fallback_model)
+            and each.course
+            and each.grounding == "auto"
+        ]
+        if not await probe(name, model, reliant, lambda found: self.say(f"Model {name}", found)):
+            self._silent_models.add(name)
+
+    async def questions(self, database: Database, questions: list[str]) -> None:
+        for key, settings in self._config.chatbots.items():
+            subject = f"Chatbot {key}"
+            has_course = not settings.course or settings.course in self._chatbots.courses
+            if not has_course or settings.model in self._silent_models:
+                self.say(subject, Finding("note", "not asked, as its course or model fails"))
+                continue
+            try:
+                failed = await answer_all(database, self._chatbots.build(key, settings), questions)
+            except (ConfigError, StorageError) as error:
+                self.say(subject, Finding("FAULT", str(error)))
+                continue
+            print()
+            answered = (
+                f"answered {len(questions) - failed} of {counted(len(questions), 'question')}"
+            )
+            self.say(subject, Finding("FAULT" if failed else "ok", answered))

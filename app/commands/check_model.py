@@ -1,0 +1,197 @@
+"""Trying a model as the tutor would use it: a tool call and its output, then a long prompt."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+from uuid import uuid4
+
+import trio
+from msgspec.structs import replace
+
+from tutorium.actors.chatbot import BoundModel
+from tutorium.actors.settings import ChatbotSettings
+from tutorium.actors.tools.course import COURSE_TOOLS, SEARCH
+from tutorium.actors.turn import request
+from tutorium.chatbots import open_models
+from tutorium.mistakes import dotted
+from tutorium.responses import wire
+from tutorium.responses.client import ModelError, retry_delay
+from tutorium.responses.client.model import ItemDone, ModelEvent
+
+REQUEST_SECONDS = 180
+_SHORT_ANSWER_TOKENS = 300
+_TOOLS = [tool._definition for tool in COURSE_TOOLS if tool.name == SEARCH]
+_QUESTIONS = (
+    "What does the course say about its main topic?",
+    f"Call {SEARCH} now, to find what the course says about its first topic.",
+)
+_FOUND = '{"results": [{"cite_as": "【0:1†source】", "text": "The course is about tides."}]}'
+# Each is one token, after a space, to every tokenizer in use; and never less.
+_FILLER = ("the", "and", "for", "you", "not", "are", "all", "new", "was", "can", "has", "one")
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "note", "FAULT"]
+    text: str
+
+
+@dataclass
+class _Reply:
+    items: list[wire.Item] = field(default_factory=list)
+    input_tokens: int = 0
+
+    @property
+    def text(self) -> str:
+        return " ".join(wire.text_of(item) for item in self.items if item.get("type") == "message")
+
+    @property
+    def calls(self) -> list[wire.Item]:
+        return [item for item in self.items if item.get("type") == "function_call"]
+
+
+async def probe(
+    name: str, model: BoundModel, reliant: Sequence[str], say: Callable[[Finding], None]
+) -> bool:
+    """Returns whether the model answers at all. `reliant` chatbots need it to call tools."""
+    table = f"[{dotted(('models', name))}]"
+    try:
+        say(await _tool_round(model, reliant))
+    except ModelError as error:
+        say(Finding("FAULT", f"{await _diagnose(name, table, model, error)} ({error})"))
+        return False
+    say(await _long_prompt(table, model))
+    return True
+
+
+async def _ask(model: BoundModel, items: list[wire.Item], tools: Sequence[wire.Json]) -> _Reply:
+    settings = model.settings
+    if not request.kind_of(settings).endswith("reasoning"):  # small models can go on and on
+        limit = min(_SHORT_ANSWER_TOKENS, request.output_limit(settings))
+        settings = replace(settings, max_output_tokens=limit)
+    reply, reasoning, attempt = _Reply(), True, 0
+
+    def keep(event: ModelEvent) -> None:
+        if isinstance(event, ItemDone):
+            reply.items.append(event.item)
+
+    while True:
+        reply.items.clear()
+        sent = [item for item in items if reasoning or item["type"] != "reasoning"]
+        body = request.build(settings, uuid4(), sent, tools, reasoning=reasoning)
+        try:
+            with trio.fail_after(REQUEST_SECONDS):
+                usage = (await model.stream(body, keep)).usage
+        except trio.TooSlowError:
+            raise ModelError("unavailable", f"no whole answer in {REQUEST_SECONDS} s") from None
+        except ModelError as error:
+            delay = retry_delay(error, attempt, 0) if error.fault == "rate_limited" else None
+            if error.fault == "reasoning_refused" and reasoning:
+                reasoning = False
+                continue
+            if delay is not None:
+                attempt += 1
+                await trio.sleep(delay)
+                continue
+            if error.fault != "output_truncated":
+                raise
+            usage = error.usage
+        reply.input_tokens = usage.input_tokens if usage else 0
+        return reply
+
+
+async def _tool_round(model: BoundModel, reliant: Sequence[str]) -> Finding:
+    system = wire.message("system", request.system_prompt(ChatbotSettings(), _TOOLS, None))
+    for question in _QUESTIONS:
+        items = [system, wire.message("user", question)]
+        reply = await _ask(model, items, _TOOLS)
+        if reply.calls:
+            items += [item for item in reply.items if item.get("encrypted_content")]
+            ids = [str(call.get("call_id") or uuid4()) for call in reply.calls]
+            for id, call in zip(ids, reply.calls, strict=True):
+                arguments = call.get("arguments") or "{}"
+                items.append(wire.function_call(id, call.get("name", SEARCH), arguments))
+            await _ask(model, items + [wire.function_call_output(id, _FOUND) for id in ids], _TOOLS)
+            return Finding("ok", "it calls the search tool, and accepts the result")
+    if not reliant:
+        return Finding("ok", "it answers. It calls no tools, but no chatbot depends on that")
+    tables = " and ".join(f"[{dotted(('chatbots', key))}]" for key in reliant)
+    return Finding(
+        "FAULT",
+        "it answers, but never calls the search tool, so its answers would not rest on the course."
+        f' Set grounding = "always" under {tables}, or use a model that can call tools',
+    )
+
+
+async def _diagnose(name: str, table: str, model: BoundModel, error: ModelError) -> str:
+    def setting(variable: str, line: str) -> str:
+        return (
+            f"{variable} (or {line} under {table})"
+            if name == "default"
+            else f"{line} under {table}"
+        )
+
+    if error.status in (404, 405, 501):
+        other: Literal["chat", "responses"] = (
+            "responses" if model.settings.api == "chat" else "chat"
+        )
+        switch = setting(f"TUTORIUM_MODEL_API={other}", f'api = "{other}"')
+        missing = "/responses" if other == "chat" else "/chat/completions"
+        try:
+            async with open_models({name: replace(model.settings, api=other)}, {}) as models:
+                await _ask(models[name], [wire.message("user", "Say hello.")], ())
+        except ModelError:
+            return (
+                "the server knows no such address or model. Check the model's name, and the URL,"
+                f" which mostly ends in /v1. If the server has no {missing}, set {switch}"
+            )
+        return f"the server has no {missing}, but answers by the other protocol. Set {switch}"
+    if error.status in (401, 403):
+        wrong = "refuses the key" if model.settings.key else "wants a key"
+        return f"the server {wrong}. Check {setting('TUTORIUM_MODEL_KEY', '`key`')}"
+    if error.fault == "rate_limited":
+        return "the provider says that its rate limit is reached, with no learner here yet"
+    if error.fault == "context_overflow":
+        return "the server's context window is too small for even one question. Raise it"
+    if error.fault == "unavailable":
+        url = setting("TUTORIUM_MODEL_URL", "`url`")
+        return f"no answer came. Check that the server is running, and {url}"
+    if not model.settings.model:
+        return f"the request was refused. Name the model in {setting('TUTORIUM_MODEL', '`model`')}"
+    return "the request was refused"
+
+
+async def _recalls(model: BoundModel, words: int) -> tuple[bool, int]:
+    """Whether the model can repeat the start of a prompt, and how many tokens it read."""
+    code = str(random.randrange(100_000, 1_000_000))
+    filler = " ".join(random.choices(_FILLER, k=words))
+    text = f"Remember that the pass code is {code}.\n\n{filler}\n\nWhat is the pass code?"
+    reply = await _ask(model, [wire.message("user", text)], ())
+    return code in reply.text, reply.input_tokens
+
+
+async def _long_prompt(table: str, model: BoundModel) -> Finding:
+    """A small model may forget what it did read, so the server's own count weighs most."""
+    words = max(int(request.input_limit(model.settings) * 0.9), 100)
+    remedy = f"`context_tokens` under {table} to the size of the server's window"
+    try:
+        recalled, read = await _recalls(model, words)
+        if recalled or read >= words * 0.9:
+            return Finding("ok", f"it reads a prompt of {words:,} tokens whole")
+        recalled_short, read_short = await _recalls(model, 10)
+    except ModelError as error:
+        if error.fault == "context_overflow":
+            return Finding("note", f"it refuses a prompt of {words:,} tokens. Set {remedy}")
+        return Finding("note", f"a prompt of {words:,} tokens failed: {error}")
+    if read > read_short > 0:
+        proof = f"it read only {read:,} tokens of {words:,}"
+    elif recalled_short:
+        proof = f"the start of a prompt of {words:,} tokens was lost"
+    else:
+        return Finding("note", "cannot tell if it cuts long prompts: the server counts no tokens")
+    return Finding(
+        "FAULT",
+        f"the server silently cuts long prompts: {proof}, so the tutor would lose its instructions"
+        f" or sources. Raise the window (for Ollama, OLLAMA_CONTEXT_LENGTH), and set {remedy}",
+    )

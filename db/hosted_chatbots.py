@@ -1,0 +1,46 @@
+"""The courses and chatbots that a host has put. Their settings are JSON text to this layer."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from tutorium.db.pool import Database
+from tutorium.db.queries import load_queries
+
+_SQL = load_queries("hosted")
+
+
+@dataclass(frozen=True, repr=False)
+class Stored:
+    version: str
+    courses: dict[str, str]
+    chatbots: dict[str, str]
+
+
+class HostedTable:
+    def __init__(self, database: Database) -> None:
+        self._execute = database.execute
+
+    async def read_if_changed(self, version: str) -> Stored | None:
+        for found, courses, chatbots in await self._execute(_SQL["read_if_changed"], [version]):
+            return Stored(found, courses or {}, chatbots or {})
+        return None
+
+    async def put_course(self, id: str, settings: str) -> None:
+        await self._execute(_SQL["put_course"], [id, settings])
+
+    async def remove_course(self, id: str) -> bool:
+        return bool(await self._execute(_SQL["remove_course"], [id]))
+
+    async def put_chatbot(self, id: UUID, key: str, course: str | None, settings: str) -> None:
+        await self._execute(_SQL["put_chatbot"], [id, key, course, settings])
+
+    async def remove_chatbot(self, id: UUID) -> bool:
+        return bool(await self._execute(_SQL["remove_chatbot"], [id]))
+
+    async def chatbots_of_course(self, id: str) -> list[str]:
+        return [key for (key,) in await self._execute(_SQL["chatbots_of_course"], [id])]
+
+
+async def erase_trial(database: Database, chatbot_id: UUID) -> None:
+    """Leave nothing of a chatbot that was made only to be tried, not even its token counts."""
+    await database.execute(_SQL["erase_trial"], {"id": chatbot_id})
