@@ -21,7 +21,7 @@ from tutorium.actors.errors import Refused, Unavailable
 from tutorium.actors.log import TurnLog
 from tutorium.actors.telemetry import log, log_failure
 from tutorium.db.bus import Bus
-from tutorium.db.errors import StorageUnavailable
+from tutorium.db.errors import StorageError
 from tutorium.db.store import DuplicateKey
 
 CALL_SECONDS = 6
@@ -100,9 +100,9 @@ class Peers:
             while True:
                 try:
                     payloads = await self._bus.receive()
-                except StorageUnavailable:
+                except StorageError as error:
                     if reachable:
-                        log("the bus cannot be reached", logging.WARNING)
+                        log("the bus cannot be reached", logging.WARNING, detail=str(error))
                     reachable = False
                     await trio.sleep(0.25)
                     continue
@@ -116,6 +116,7 @@ class Peers:
 
     async def _send_all(self) -> None:
         """All that is waiting for one node goes in one round trip."""
+        sending = True
         async for node, payload in self._outgoing:
             batches = defaultdict(list, {node: [payload]})
             for _ in range(self._outbox.statistics().current_buffer_used):
@@ -124,8 +125,15 @@ class Peers:
             for node, payloads in batches.items():
                 try:
                     await self._bus.send(node, payloads)
-                except StorageUnavailable:
+                except StorageError as error:
+                    if sending:
+                        log("the bus takes no frames", logging.WARNING, detail=str(error))
+                    sending = False
+                    while self._calls:  # rather than let each wait out its time
+                        call_id, waiting = self._calls.popitem()
+                        waiting.send_nowait(_no_reply(call_id))
                     break
+                sending = True
 
     def _receive(self, nursery: trio.Nursery, payload: bytes) -> None:
         try:
@@ -152,7 +160,7 @@ class Peers:
         call = _Call(uuid4(), self._node, chatbot_id, conversation_id, command)
         self._calls[call.id], replies = trio.open_memory_channel[_Reply](1)
         self._post(owner, call)
-        reply = _Reply(call.id, None, Unavailable.code, "Another server is not answering.", 2)
+        reply = _no_reply(call.id)
         try:
             with trio.move_on_after(CALL_SECONDS):
                 reply = await replies.receive()
@@ -248,6 +256,10 @@ class Peers:
                 for key, mirror in self._watching.items()
                 if not mirror.answered.is_set() or _is_live(mirror)
             }
+
+
+def _no_reply(call_id: UUID) -> _Reply:
+    return _Reply(call_id, None, Unavailable.code, "Another server is not answering.", 2)
 
 
 def _is_live(mirror: _Mirror) -> bool:

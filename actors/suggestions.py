@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from uuid import UUID
 
 import msgspec
 import trio
@@ -19,6 +20,7 @@ from tutorium.responses import wire
 from tutorium.responses.client.model import ModelError, ModelEvent, TextDelta
 
 COUNT = 3
+MESSAGES_NEEDED = 40  # of a transcript, counted from its end
 MODEL_SECONDS = 30
 _MAX_LENGTH = 200
 _PROMPT = (
@@ -37,7 +39,7 @@ class Suggester:
         self._display = display
         self._usage = usage
         self._ledger = ledger
-        self._making: dict[object, trio.Event] = {}
+        self._making: dict[UUID, trio.Event] = {}
 
     def is_due(self, chatbot: Chatbot, transcript: Transcript) -> bool:
         at_rest = bool(transcript.messages) and all(t.state == "ended" for t in transcript.turns)
@@ -59,13 +61,16 @@ class Suggester:
                 await self._display.add_suggestions(conversation.id, last, texts[:COUNT])
             finally:
                 self._making.pop(last).set()
-        fresh = await self._display.transcript(chatbot.id, conversation.learner, conversation.id)
+        fresh = await self._display.transcript(
+            chatbot.id, conversation.learner, conversation.id, newest=1
+        )
         return fresh.suggestions if fresh else []
 
     async def _make(self, chatbot: Chatbot, transcript: Transcript) -> list[str]:
-        if transcript.turns and chatbot.model and not self._ledger.is_spent(chatbot):
+        begun = any(message.turn_id for message in transcript.messages)
+        if begun and chatbot.model and not self._ledger.is_spent(chatbot):
             return await self._ask(chatbot, chatbot.model, transcript)
-        options = list(chatbot.settings.initial_suggestions) if not transcript.turns else []
+        options = [] if begun else list(chatbot.settings.initial_suggestions)
         if not options and chatbot.course is not None:
             cited = {citation.page_id for citation in transcript.citations if citation.number == 1}
             pages = await chatbot.course.outline()

@@ -34,13 +34,17 @@ class Display:
         learner: str,
         conversation_id: UUID | None = None,
         turn_id: UUID | None = None,
+        *,
+        newest: int | None = None,
     ) -> Transcript | None:
-        """One of the learner's conversations, by default the newest; or one turn of it."""
+        """One of the learner's conversations, by default the latest; or only one turn of it, or
+        only its `newest` messages."""
         params = {
             "chatbot": chatbot_id,
             "learner": learner,
             "conversation": conversation_id,
             "turn": turn_id,
+            "newest": newest,
         }
         rows = await self._database.execute(_SQL["transcript"], params)
         return msgspec.json.decode(rows[0][0], type=Transcript) if rows else None

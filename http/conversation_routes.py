@@ -10,6 +10,7 @@ from quart import Blueprint, Response, request
 from tutorium.actors.chatbot import Chatbot
 from tutorium.actors.commands import Delete
 from tutorium.actors.errors import Invalid, NotFound, Refused, Unauthorized, check_owner
+from tutorium.actors.suggestions import MESSAGES_NEEDED
 from tutorium.actors.telemetry import log_failure
 from tutorium.db.display import Transcript
 from tutorium.db.records import Conversation, Principal
@@ -116,7 +117,9 @@ def conversation_routes(services: Services) -> Blueprint:
     @routes.post(f"{one}/suggestions")
     async def suggestions(bot: str, conversation: UUID) -> Response:
         chatbot, principal = await owned(bot, conversation)
-        transcript = await display.transcript(chatbot.id, principal.key, conversation)
+        transcript = await display.transcript(
+            chatbot.id, principal.key, conversation, newest=MESSAGES_NEEDED
+        )
         if transcript is None:
             raise NotFound("There is no such conversation.")
         if services.suggester.is_due(chatbot, transcript):

@@ -1,13 +1,14 @@
 -- name: transcript
--- Of the learner's newest conversation when no id is given.
+-- Of the learner's newest conversation when no id is given. `newest` bounds the messages read.
 WITH c AS (
-    SELECT * FROM tutorium.conversations
+    SELECT *, coalesce(next_order - %(newest)s::integer, 0) AS start FROM tutorium.conversations
     WHERE learner = %(learner)s AND chatbot_id = %(chatbot)s
         AND (%(conversation)s::uuid IS NULL OR id = %(conversation)s)
     ORDER BY created_at DESC LIMIT 1
 ), t AS (
     SELECT t.* FROM tutorium.turns t, c
     WHERE t.conversation_id = c.id AND (%(turn)s::uuid IS NULL OR t.id = %(turn)s)
+        AND (t.first_order >= c.start OR t.state <> 'ended')
 )
 SELECT json_build_object(
     'conversation', c,
@@ -18,12 +19,13 @@ SELECT json_build_object(
             'id', id, 'order_number', order_number, 'turn_id', turn_id, 'tokens', tokens,
             'body', body, 'rating', rating, 'created_at', created_at, 'updated_at', updated_at)
         FROM tutorium.messages
-        WHERE conversation_id = c.id AND deleted_at IS NULL AND (%(turn)s::uuid IS NULL
-            OR turn_id = %(turn)s AND order_number >= (SELECT min(first_order) FROM t))
+        WHERE conversation_id = c.id AND deleted_at IS NULL AND order_number >= c.start
+            AND (%(turn)s::uuid IS NULL
+                OR turn_id = %(turn)s AND order_number >= (SELECT min(first_order) FROM t))
         ORDER BY order_number),
     'citations', array(
         SELECT to_json(x) FROM tutorium.citations x
-        WHERE conversation_id = c.id AND (%(turn)s::uuid IS NULL OR turn_id = %(turn)s)
+        WHERE conversation_id = c.id AND turn_id = ANY (array(SELECT id FROM t))
         ORDER BY created_at, number),
     'suggestions', array(
         SELECT to_json(s) FROM tutorium.suggestions s
