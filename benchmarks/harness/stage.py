@@ -1,0 +1,195 @@
+"""The processes: one PostgreSQL, one model, and the servers under measurement."""
+
+import asyncio
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlencode
+
+import httpx
+import psutil
+import psycopg
+import trustme
+
+from harness.client import Class
+from support.programs import accepts, free_port, wait_for
+from support.server import Server as Tutorium
+from tutorium.actors.settings import DEFAULT_PROMPT
+from tutorium.db.embedded import embedded_postgres
+
+BENCHMARKS = Path(__file__).parents[1]
+NAMES = {
+    "tutorium": "Tutorium",
+    "openai": "`openai` SDK",
+    "agents": "Agents SDK",
+    "langgraph": "LangGraph",
+}
+POOL_SIZE = 10
+
+
+def peers_programs(home):
+    """The `bin` of a virtual environment that has the pinned peers, made if need be."""
+    requirements, installed = BENCHMARKS / "peers" / "requirements.txt", home / "requirements.txt"
+    if not installed.exists() or installed.read_text() != requirements.read_text():
+        print(f"Installing the peers in {home}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        subprocess.run([home / "bin" / "pip", "install", "-qr", requirements], check=True)
+        installed.write_text(requirements.read_text())
+    return home / "bin"
+
+
+class Usage:
+    """Of a process and its descendants."""
+
+    def __init__(self, pid):
+        self.process = psutil.Process(pid)
+
+    def cpu_seconds(self):
+        total = 0
+        for process in [self.process, *self.process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:4])  # with that of children that have ended
+        return total
+
+    def kilobytes(self):
+        return self.process.memory_info().rss / 1000
+
+
+@dataclass
+class Server:
+    name: str
+    port: int
+    path: str
+    database: str
+    usage: Usage
+
+
+@contextmanager
+def _running(command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def _await_port(process, port):
+    wait_for(lambda: accepts(port) or process.poll() is not None, 180)
+    if process.poll() is not None:
+        raise RuntimeError(f"{process.args[1]} ended with status {process.returncode}")
+
+
+@contextmanager
+def open_stage(programs, peer_transport):
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="benchmark-")))
+        folder.chmod(0o755)
+        postgres_url = stack.enter_context(embedded_postgres(folder))
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(folder / "ca.pem")
+        certificate = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
+        certificate.write_to_path(folder / "model.pem")
+        ports = {"http": free_port(), "https": free_port()}
+        command = [programs / "python", BENCHMARKS / "harness" / "model.py"]
+        model = stack.enter_context(
+            _running([*command, *map(str, ports.values()), folder / "model.pem"])
+        )
+        _await_port(model, ports["http"])
+        yield Stage(programs, peer_transport, folder, postgres_url, model, ports)
+
+
+class Stage:
+    def __init__(self, programs, peer_transport, folder, postgres_url, model, model_ports):
+        self.programs, self.folder, self.model = programs, folder, model
+        self._peer_transport, self._model_ports = peer_transport, model_ports
+        self.socket_folder = psycopg.conninfo.conninfo_to_dict(postgres_url)["host"]
+        self._numbers = itertools.count()
+        with self.connect("postgres") as connection:
+            if connection.execute("SHOW fsync").fetchone() != ("on",):
+                raise RuntimeError("PostgreSQL is running without fsync")
+            self.postgres = Usage(psutil.Process(connection.info.backend_pid).ppid())
+            self.postgres_version = connection.info.parameter_status("server_version").split()[0]
+
+    def database_url(self, database, socket_folder=None):
+        query = urlencode({"host": socket_folder or self.socket_folder})
+        return f"postgresql://tutorium@/{database}?{query}"
+
+    def connect(self, database):
+        return psycopg.connect(self.database_url(database), autocommit=True)
+
+    def query(self, database, sql):
+        with self.connect(database) as connection:
+            return connection.execute(sql).fetchone()[0]
+
+    @asynccontextmanager
+    async def servers(self, names, **options):
+        """Fresh servers, each on an empty database, warmed up by a small class."""
+        with ExitStack() as stack:
+            # In threads, so that they start together and a proxy in this loop can serve them.
+            started = await asyncio.gather(
+                *(asyncio.to_thread(self._start, stack, name, **options) for name in names),
+                return_exceptions=True,
+            )
+            for each in started:
+                if isinstance(each, BaseException):
+                    raise each
+            warming = (Class(each, 10, arrival_seconds=0, deltas=20).run() for each in started)
+            for warmed in await asyncio.gather(*warming):
+                for reply in warmed.replies:
+                    reply.check(20)
+            yield started
+
+    def _start(self, stack, name, *, tls=False, socket_folder=None, database=None, **ours):
+        if database is None:
+            database = f"{name}_{next(self._numbers)}"
+            with self.connect("postgres") as connection:
+                connection.execute(f"CREATE DATABASE {database}")
+        scheme = "https" if tls else "http"
+        model_url = f"{scheme}://127.0.0.1:{self._model_ports[scheme]}/v1"
+        database_url = self.database_url(database, socket_folder)
+        common = {"SSL_CERT_FILE": str(self.folder / "ca.pem"), "no_proxy": "127.0.0.1"}
+        start = self._start_ours if name == "tutorium" else self._start_peer
+        port, path, pid = start(stack, name, database_url, model_url, common, **ours)
+        return Server(name, port, path, database, Usage(pid))
+
+    def _start_ours(
+        self, stack, name, database_url, model_url, env, max_turns=5_000, workers=1, redis_url=None
+    ):
+        settings = {
+            "TUTORIUM_LIMITS": "off",
+            "TUTORIUM_MODEL_URL": model_url,
+            "TUTORIUM_MODEL": "fake",
+            "TUTORIUM_MODEL_KEY": "none",
+            "TUTORIUM_REDIS_URL": redis_url,
+        }
+        server = Tutorium(
+            database_url=database_url,
+            config=f"[server]\npool_size = {POOL_SIZE}\nmax_running_turns = {max_turns}\n",
+            env=env | settings,
+            args=["--workers", workers],
+        )
+        stack.enter_context(server)
+        [chatbot] = httpx.get(f"{server.url}/api/chatbots", trust_env=False, timeout=60).json()
+        return server.port, f"/api/chatbots/{chatbot['id']}", server.process.pid
+
+    def _start_peer(self, stack, name, database_url, model_url, env):
+        settings = {
+            "PEER_DATABASE_URL": database_url,
+            "PEER_PROMPT": DEFAULT_PROMPT,
+            "PEER_TRANSPORT": self._peer_transport,
+            "OPENAI_BASE_URL": model_url,
+            "OPENAI_API_KEY": "none",
+            "OPENAI_AGENTS_DISABLE_TRACING": "1",
+            "LANGSMITH_TRACING": "false",
+            "PATH": os.environ["PATH"],
+        }
+        port = free_port()
+        command = [self.programs / "python", BENCHMARKS / "peers" / f"with_{name}.py", str(port)]
+        process = stack.enter_context(_running(command, env=env | settings))
+        _await_port(process, port)
+        return port, "", process.pid

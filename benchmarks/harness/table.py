@@ -1,0 +1,105 @@
+"""The results as Markdown: the four servers side by side, Tutorium's targets, and its limits."""
+
+from harness.stage import NAMES
+
+PEERS = {"openai": 2, "agents": 3, "langgraph": 5}  # how many times our CPU each should take
+SIDE_BY_SIDE = [
+    ("server CPU per turn, ms", "cpu", "cpu_ms", 1),
+    ("the same with a TLS model, ms", "tls", "cpu_ms", 1),
+    ("p99 time to first delta, ms", "cpu", "first_p99_ms", 0),
+    ("p99 pause between pieces of text, ms", "cpu", "pause_p99_ms", 0),
+    ("p99 time to the end, ms", "cpu", "end_p99_ms", 0),
+    ("most learners with p99 first delta under 1 s", "capacity", "learners", 0),
+    ("database round trips per turn", "trips", "per_turn", 0),
+    ("PostgreSQL's CPU per turn, ms", "cpu", "postgres_ms", 1),
+    ("stored per turn, bytes", "cpu", "stored_bytes", 0),
+    ("write-ahead log per turn, bytes", "cpu", "wal_bytes", 0),
+    ("memory per stream, kB", "cpu", "kb_per_stream", 0),
+]
+NOTES = {
+    ("crowd", "tutorium"): (
+        "With {conversations:,.0f} conversations open, the process held {mb:,.0f} MB"
+        " ({resting_mb:,.0f} MB at rest). {learners:.0f} learners among them cost {cpu_ms:.1f} ms"
+        " per turn, with p99 first delta {first_p99_ms:,.0f} ms and pause {pause_p99_ms:,.0f} ms."
+    ),
+    ("overload", "tutorium"): (
+        "With `max_running_turns = {limit:.0f}`, {admitted:.0f} sends were admitted and"
+        " {refused:.0f} got 503, in {refusal_p99_ms:,.0f} ms (p99); {without_retry_after:.0f} of"
+        " those lacked `Retry-After`, and {refused_yet_stored:.0f} were stored. Running turns had"
+        " a p99 pause of {pause_p99_ms:,.0f} ms and ended in {end_p99_ms:,.0f} ms."
+    ),
+    ("workers", "tutorium"): (
+        "With `--workers 2`, {learners:.0f} learners cost {cpu_ms:.1f} ms per turn in all, with"
+        " p99 first delta {first_p99_ms:,.0f} ms and pause {pause_p99_ms:,.0f} ms. Redis was left"
+        " with {redis_keys:.0f} keys, {redis_keys_without_expiry:.0f} of them without expiry."
+    ),
+    **dict.fromkeys(
+        [("history", "short"), ("history", "long")],
+        "After {stored_turns:,.0f} stored turns, an unpaced turn cost {held_cpu_ms:.1f} ms, and"
+        " {held_postgres_ms:.1f} ms in PostgreSQL; {reloaded_cpu_ms:.1f} and"
+        " {reloaded_postgres_ms:.1f} ms when the conversation had to be loaded first.",
+    ),
+}
+
+
+def _table(head, rows):
+    lines = [head, ["-"] * len(head), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
+
+
+def _side_by_side(results):
+    for title, part, name, digits in SIDE_BY_SIDE:
+        values = [results.medians(part, server).get(name) for server in NAMES]
+        if any(value is not None for value in values):
+            yield [title, *("" if v is None else f"{v:,.{digits}f}" for v in values)]
+
+
+def _targets(results):
+    """Yields (measure, target, figure, whether it is met)."""
+    for part, suffix in (("cpu", ""), ("tls", ", TLS")):
+        for peer, times in PEERS.items():
+            if (ours := results.medians(part)) and (theirs := results.medians(part, peer)):
+                ratio = theirs["cpu_ms"] / ours["cpu_ms"]
+                title = f"CPU per turn against {NAMES[peer]}{suffix}"
+                yield title, f"1/{times} or less", f"1/{ratio:.1f}", ratio >= times
+    best = max(results.medians("capacity", peer).get("learners", 0) for peer in PEERS)
+    if best and (ours := results.medians("capacity")):
+        ratio = ours["learners"] / best
+        yield "most learners, against the best peer", "3 times", f"{ratio:.1f} times", ratio >= 3
+    small, large = (results.medians("scaling", case) for case in ("small", "large"))
+    if small and large:
+        title = f"CPU per turn at {large['learners']:.0f} learners, against {small['learners']:.0f}"
+        figure = f"{large['cpu_ms']:.1f} ms against {small['cpu_ms']:.1f}"
+        yield title, "no higher", figure, large["cpu_ms"] <= small["cpu_ms"]
+    if locks := results.medians("locks"):
+        figure = f"{locks['lock_waits']:.0f} in {locks['samples']:,.0f} samples"
+        yield "lock waits, with a pool of 10", "none", figure, locks["lock_waits"] == 0
+    for title, part, name, most, unit in (
+        ("p99 pause between pieces of text", "cpu", "pause_p99_ms", 100, " ms"),
+        ("database round trips per plain turn", "trips", "per_turn", 3, ""),
+        ("memory per idle short conversation", "memory", "kb_per_idle", 50, " kB"),
+        ("memory per stream", "cpu", "kb_per_stream", 150, " kB"),
+    ):
+        if (value := results.medians(part).get(name)) is not None:
+            yield title, f"{most}{unit} or less", f"{value:,.0f}{unit}", value <= most
+
+
+def markdown(results):
+    sizes = {results.medians(p, s).get("learners") for p in ("cpu", "tls") for s in NAMES} - {None}
+    head = f"at {' or '.join(f'{size:.0f}' for size in sorted(sizes))} learners" if sizes else ""
+    targets = [[*row, "met" if met else "**missed**"] for *row, met in _targets(results)]
+    runs = (
+        f"{part} {min(map(len, cases.values()))}" for part, cases in results.data["parts"].items()
+    )
+    notes = (
+        f"- {text.format(**figures)}"
+        for case, text in NOTES.items()
+        if (figures := results.medians(*case))
+    )
+    sections = [
+        f"{results.data.get('machine', '')} Runs: {', '.join(runs)}.",
+        _table([head, *NAMES.values()], list(_side_by_side(results))),
+        _table(["measure", "target", "Tutorium", ""], targets),
+        "\n".join(notes),
+    ]
+    return "\n\n".join(filter(None, sections))
