@@ -29,7 +29,8 @@ def run(config: Config, host: str, port: int, worker_count: int) -> int:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if (assignment := workers.assignment()) is not None:
-        trio.run(_serve, config, assignment.listener, assignment)
+        with assignment.hold_database(config):
+            trio.run(_serve, config, assignment.listener, assignment)
         return 0
     if worker_count > 1 and config.server.redis_url is None:
         raise ConfigError("--workers needs Redis or Valkey between them: set TUTORIUM_REDIS_URL")
@@ -77,8 +78,11 @@ async def _serve(
 
             async def obey_signals() -> None:
                 await anext(signals)
-                if running := len(tutor._services.registry.node.running):
-                    report(f"Finishing {running} running answer(s). Press Ctrl-C to stop at once.")
+                if worker is None and (running := len(tutor._services.registry.node.running)):
+                    with suppress(OSError):  # Ctrl-C may have ended the reader of a pipe too
+                        _say(
+                            f"Finishing {running} running answer(s). Press Ctrl-C to stop at once."
+                        )
                 stop.set()
                 await anext(signals)
                 nursery.cancel_scope.cancel()

@@ -10,7 +10,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,19 +30,27 @@ class Assignment:
     listener: socket.socket
     line: socket.socket
     speaks: bool  # one child reports on the courses for all
+    embedded: bool
+
+    def hold_database(self, config: Config) -> AbstractContextManager[object]:
+        """Keep the embedded database up for this child's drain, even if the parent is killed."""
+        folder = Path(config.server.data_dir)
+        return embedded_postgres(folder, join=True) if self.embedded else nullcontext()
 
     async def serve_parent(self) -> None:
         """Say that this child is ready, and return when the parent wants it gone."""
-        line = trio.socket.from_stdlib_socket(self.line)
-        await line.send(b"!")
-        await line.recv(1)
+        with trio.socket.from_stdlib_socket(self.line) as line, suppress(ConnectionError):
+            await line.send(b"!")
+            await line.recv(1)
 
 
 def assignment() -> Assignment | None:
     if _VARIABLE not in os.environ:
         return None
-    listener, line, speaks = map(int, os.environ.pop(_VARIABLE).split())
-    return Assignment(socket.socket(fileno=listener), socket.socket(fileno=line), bool(speaks))
+    listener, line, speaks, embedded = map(int, os.environ.pop(_VARIABLE).split())
+    return Assignment(
+        socket.socket(fileno=listener), socket.socket(fileno=line), bool(speaks), bool(embedded)
+    )
 
 
 def supervise(
@@ -52,19 +60,21 @@ def supervise(
         url = config.server.database_url or stack.enter_context(
             embedded_postgres(Path(config.server.data_dir), report=say)
         )
-        return trio.run(_Parent(listener, url).run, count, say)
+        parent = _Parent(listener, url, embedded=not config.server.database_url)
+        return trio.run(parent.run, count, say)
 
 
 class _Parent:
-    def __init__(self, listener: socket.socket, database_url: str) -> None:
+    def __init__(self, listener: socket.socket, database_url: str, *, embedded: bool) -> None:
         self._listener = listener
         self._database_url = database_url
+        self._embedded = embedded
         self._stopping = trio.Event()
         self._status = 0
 
     async def run(self, count: int, say: Callable[[str], object]) -> int:
         async with trio.open_nursery() as outer:
-            outer.start_soon(self._obey_signals, outer.cancel_scope)
+            outer.start_soon(self._obey_signals, outer.cancel_scope, say)
             async with trio.open_nursery() as children:
                 # One at a time, so that the first indexes the course and the rest find it done.
                 for number in range(count):
@@ -75,10 +85,14 @@ class _Parent:
             outer.cancel_scope.cancel()
         return self._status
 
-    async def _obey_signals(self, everything: trio.CancelScope) -> None:
+    async def _obey_signals(
+        self, everything: trio.CancelScope, say: Callable[[str], object]
+    ) -> None:
         with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
             await anext(signals)
             self._stopping.set()
+            with suppress(OSError):  # Ctrl-C may have ended the reader of a pipe too
+                say("Finishing any running answers. Press Ctrl-C to stop at once.")
             await anext(signals)
             everything.cancel()
 
@@ -109,20 +123,27 @@ class _Parent:
                     [sys.executable, "-m", "tutorium", *sys.argv[1:]],
                     env=os.environ
                     | {
-                        _VARIABLE: f"{files[0]} {files[1]} {speaks:d}",
+                        _VARIABLE: f"{files[0]} {files[1]} {speaks:d} {self._embedded:d}",
                         "TUTORIUM_DATABASE_URL": self._database_url,
                     },
                     pass_fds=files,
                     start_new_session=True,  # the terminal's Ctrl-C is for the parent
                 )
 
+            ready = trio.Event()
+
             async def attend() -> None:
                 if await ours.recv(1):
+                    ready.set()
                     on_ready()
 
             async def dismiss() -> None:
                 await self._stopping.wait()
-                child.terminate()
+                # systemd signals every process itself, and a second signal would skip the drain.
+                if ready.is_set():
+                    ours.close()
+                else:
+                    child.terminate()
 
             try:
                 async with trio.open_nursery() as nursery:
