@@ -84,7 +84,7 @@ def test_hostile_text_stays_text_and_loads_nothing(tutor, fake, course_site):
 def test_markers_link_once_whole_and_are_numbered_by_first_use(tutor, fake):
     split, whole = Gate(), Gate()
     rest = (
-        " Made up 【0:99†source】. Then [1], again【0:2†source】. Not a[1], `b`[1], `[1]` or [77]."
+        " Made up【0:99†source】. Then [1], again【0:2†source】. Not a[1], `b`[1], `[1]` or [77]."
     )
     code = "\n\n```\nx = [1] # 【0:1†source】\n```"
     fake.script(SEARCH, Reply(Text("Loops repeat【0:", split, "2†source】.", whole, rest, code)))
