@@ -20,7 +20,7 @@ _FORMULA = re.compile(rf"[\t\r\n]|[\s\ufeff\"]*[{_SIGNS}]")
 # separator and each line break. A list item stays as it is unless it could call or link anything.
 _INNER_FORMULA = {
     separator: re.compile(
-        rf'(?<=[{other}\t\r\n])(?=[ "]*[{_SIGNS}])(?! *- [^(|!\r\n]{{0,500}}$)', re.MULTILINE
+        rf'(?<=[{other}\t\r\n])(?=[ "]*[{_SIGNS}])(?! *- [^(|!\r\n]{{0,500}}\r?$)', re.MULTILINE
     )
     for separator, other in (",;", ";,")
 }

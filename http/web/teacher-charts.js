@@ -26,7 +26,7 @@ function spans(days) {
 /** A round number at or above `most`, whose half is whole too. */
 function axisTop(most) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(most, 2)));
-  return [1, 2, 3, 4, 6, 8, 10].map((step) => step * unit).find((top) => top >= most && top % 2 === 0);
+  return [10, 12, 16, 20, 30, 40, 60, 80, 100].map((step) => (step * unit) / 10).find((top) => top >= most && top % 2 === 0);
 }
 
 /** `series` is `[label, class, valueOfDay]`, from the bottom up. */
