@@ -1,5 +1,6 @@
 """A chatbot: its settings, joined to the course, models and tools that they name."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -14,14 +15,15 @@ from tutorium.responses.client.model import Completed, Model, ModelEvent
 from tutorium.responses.wire import Json
 
 _NAMESPACE = UUID("6b1f6c0e-52a7-4d0b-9c57-3f0a8e6d21b4")
+# Strict clients refuse a UUID without its version and variant bits.
+_RFC_UUID = re.compile(
+    r"(?i)[0-9a-f]{8}-[0-9a-f]{4}-[1-8][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"
+)
 
 
 def stable_id(name: str) -> UUID:
     """A name's UUID, the same on every node. A name that is a UUID stands for itself."""
-    try:
-        return UUID(name)
-    except ValueError:
-        return uuid5(_NAMESPACE, name)
+    return UUID(name) if _RFC_UUID.fullmatch(name) else uuid5(_NAMESPACE, name)
 
 
 class BoundModel:

@@ -6,6 +6,7 @@ import pytest
 
 from support.fake_model import Call, Reasoning, Reply
 from tutorium import ModelSettings
+from tutorium.actors.chatbot import stable_id
 from tutorium.actors.tools.schema import strict_schema
 from tutorium.actors.turn import request
 
@@ -117,3 +118,9 @@ async def test_the_prompt_names_only_the_tools_on_offer(chat, fake, categories, 
     assert (system["role"], system["content"][:8]) == ("system", "Be kind.")
     names = {"course_material_search", "document_lookup", "course_structure", "azure_ai_search"}
     assert {name for name in names if name in system["content"]} == named
+
+
+@pytest.mark.parametrize("name", ["course", "f" * 32, "00000000-0000-0000-0000-000000000001"])
+def test_a_name_gets_a_uuid_that_strict_clients_accept_and_that_stands_for_itself(name):
+    made = stable_id(name)
+    assert (made.version, stable_id(str(made))) == (5, made)
