@@ -23,6 +23,7 @@ HEAD = (
     b"transfer-encoding: chunked\r\n\r\n"
 )
 ID = "@" * 48  # replaced by as many hex digits, so that chunk sizes hold
+BLANK = ID.encode()
 
 wheel = [set() for _ in range(SLOTS)]
 numbers = itertools.count()
@@ -108,7 +109,10 @@ class Connection(asyncio.Protocol):
     def connection_made(self, transport):
         self.transport, self.slot, self.body = transport, set(), []
         self.on_body = self.body.append
-        self.data_received = httptools.HttpRequestParser(self).feed_data
+        self.parser = httptools.HttpRequestParser(self)
+
+    def data_received(self, data):
+        self.parser.feed_data(data)
 
     def connection_lost(self, error):
         self.slot.discard(self)
@@ -121,7 +125,7 @@ class Connection(asyncio.Protocol):
         self.slot.add(self)
         self.speak(at_once=not paced)
 
-    def speak(self, at_once=False, blank=ID.encode()):  # noqa: B008
+    def speak(self, at_once=False):
         if at_once or state["hurry"]:
             data, self.left = b"".join(reversed(self.left)), []
         else:
@@ -129,7 +133,7 @@ class Connection(asyncio.Protocol):
         if not self.left or self.transport.is_closing():
             self.slot.discard(self)
         if not self.transport.is_closing():
-            self.transport.write(data.replace(blank, self.id))
+            self.transport.write(data.replace(BLANK, self.id))
 
 
 async def main(plain_port, tls_port, certificate):

@@ -13,7 +13,9 @@ from serving import DATABASE_URL, MODEL, POOL_SIZE, PROMPT, http_client, serve
 
 @asynccontextmanager
 async def lifespan(app):
-    model = ChatOpenAI(model=MODEL, use_responses_api=True, http_async_client=http_client())
+    model = ChatOpenAI(
+        model=MODEL, use_responses_api=True, http_async_client=http_client(), http_socket_options=()
+    )
 
     async def tutor(state: MessagesState):
         return {"messages": await model.ainvoke([SystemMessage(PROMPT), *state["messages"]])}
