@@ -11,7 +11,7 @@ from tutorium.course.meaning import MeaningScores, highest
 from tutorium.course.words import Scores, WordScores
 
 # Small multilingual models are weaker than English ones, so words count for more beside them.
-WORDS_WEIGHT = {"en": 0.25, "other": 0.4}
+WORDS_WEIGHT = {"en": 0.25, "other": 0.33}
 PAGE_WEIGHT = 0.5  # a page that is all about the subject beats a mention elsewhere
 REPEAT_FACTOR = 0.95  # for each better hit from the same page, so that other pages get a turn
 
