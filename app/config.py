@@ -13,7 +13,7 @@ from tutorium import config_file, environment
 from tutorium.actors.settings import Amount, ChatbotSettings, ModelSettings, Positive, Settings
 from tutorium.chatbot_rules import QUOTE, settled
 from tutorium.config_file import EXAMPLE_COURSE as EXAMPLE_COURSE
-from tutorium.course.settings import CourseSettings, SearchSettings
+from tutorium.course.settings import CourseError, CourseSettings, SearchSettings
 from tutorium.http.addresses import LOOPBACK, networks
 from tutorium.http.exposure import unguarded_spending
 from tutorium.http.lti_settings import LtiSettings
@@ -135,8 +135,9 @@ def load_tables(
 
 def checked(config: Config) -> Config:
     """With every name checked, and each chatbot's model named. Raises `Mistake`."""
-    # Slow to import, and `tutorium --help` has no need of them.
+    # Slow to import, and most commands have no need of them.
     from tutorium.actors.chatbot import stable_id
+    from tutorium.course.languages import language_code
     from tutorium.responses.client import Endpoint
 
     for name, model in config.models.items():
@@ -150,6 +151,10 @@ def checked(config: Config) -> Config:
     for key, course in config.courses.items():
         if course.id != key:
             raise Mistake(("courses", key, "id"), "must be the same as the course's key")
+        try:
+            language_code(course.language)
+        except CourseError as error:
+            raise Mistake(("courses", key, "language"), str(error)) from None
     ids: dict[UUID, str] = {}
     for key in config.chatbots:
         if (first := ids.setdefault(stable_id(key), key)) != key:

@@ -9,7 +9,7 @@ from typing import Any
 
 from tutorium.mistakes import ConfigError, Key, Mistake, dotted
 
-# Through a file, since an editable install links each one, and a course ignores links that leave it.
+# Through a file: an editable install links each one, and a course ignores links that leave it.
 EXAMPLE_COURSE = (Path(__file__).with_name("example_course") / "index.md").resolve().parent
 MAX_FILE_BYTES = 5_000_000
 

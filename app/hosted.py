@@ -23,7 +23,7 @@ from tutorium.actors.text import clean_json
 from tutorium.chatbot_rules import settled
 from tutorium.chatbots import Chatbots
 from tutorium.config import Config, ConfigError
-from tutorium.course.languages import language_code
+from tutorium.course.index import IndexBuilder
 from tutorium.course.library import CourseError, CourseSettings, Library
 from tutorium.db.errors import StorageError
 from tutorium.db.hosted_chatbots import HostedTable, Stored
@@ -68,7 +68,6 @@ class Hosted:
         self._built: dict[tuple[str, str], Chatbot] = {}
         self._addresses: set[str] = set()
         self._told: set[str] = set()
-        self._course_troubles: dict[str, str] = {}
         self._lock = trio.Lock()
 
     async def put_chatbot(self, key: str, body: object) -> UUID:
@@ -107,13 +106,11 @@ class Hosted:
                 raise Mistake((*at, "id"), "must be the same as in the address")
             if settings.folder is not None:
                 raise Mistake((*at, "folder"), "only the configuration can name a folder")
-            language_code(settings.language)
+            await trio.to_thread.run_sync(IndexBuilder, settings)  # knows languages and patterns
         except (ConfigError, CourseError) as error:
             raise Invalid(str(error)) from None
         await self._table.put_course(id, _stored_form(settings))
         await self.sync()
-        if trouble := self._course_troubles.get(id):
-            raise Invalid(trouble)
 
     async def remove_course(self, id: str) -> bool:
         self._check_course(id)
@@ -160,12 +157,10 @@ class Hosted:
             courses = self._chatbots.courses
             for id, text in stored.courses.items():
                 if id not in self._config.courses and text != self._stored.courses.get(id):
-                    self._course_troubles.pop(id, None)
                     try:
                         settings = convert(json.loads(text), CourseSettings, ("courses", id))
                         courses[id] = await self._library.open(settings)
                     except (ConfigError, CourseError) as error:
-                        self._course_troubles[id] = str(error)
                         self._report(f"The course {id!r} is left as it was: {error}")
             for id in courses.keys() - stored.courses.keys() - self._config.courses.keys():
                 del courses[id]
