@@ -194,12 +194,24 @@ class Actor:
             elif self._node.draining:
                 await self._hand_back()
             else:
-                draft = self.writer.draft()
-                steps.start_next(draft, chatbot)
-                await self.writer.commit(draft, math.inf)
+                await self._start_queued(chatbot, state.queue[0])
         if self._step is None:
             self._run = None
             self._node.running.discard(self._id)
+
+    async def _start_queued(self, chatbot: Chatbot, turn: Turn) -> None:
+        """The turns ahead of it may have used up the allowance that it was accepted under."""
+        draft = self.writer.draft()
+        draft.caps = self._node.ledger.caps(chatbot) if turn.options.capped else []
+        steps.start_next(draft, chatbot)
+        try:
+            await self.writer.commit(draft, math.inf)
+        except CapReached:
+            draft = self.writer.draft()
+            draft.start_next()
+            if running := draft.running:
+                draft.end(running.id, "error", "quota_exceeded")
+            await self.writer.commit(draft, math.inf)
 
     def _start_step(self, chatbot: Chatbot, state: State, turn: Turn) -> None:
         node, turn_log = self._node, self.writer.logs[turn.id]
@@ -208,7 +220,9 @@ class Actor:
             self._run = Run(turn_log, now, now + chatbot.settings.turn_seconds)
         node.running.add(self._id)
         work: Callable[[], Awaitable[Outcome | Ran]]
-        if call := steps.next_call(state, turn.id):
+        call = steps.next_call(state, turn.id)
+        # Past the deadline, the driver ends the turn at once.
+        if call is not None and trio.current_time() < self._run.deadline:
             driver = None
             work = partial(Toolbox(chatbot, self._id, turn).run, call)
         else:
@@ -285,17 +299,22 @@ class Actor:
                 assert_never(command)
         return None
 
-    async def _send(self, chatbot: Chatbot, state: State, send: Send) -> tuple[Accepted, TurnLog]:
-        node, queue, running = self._node, state.queue, state.running
+    def _claim_room(self) -> None:
+        """Before the write, so that a burst cannot pass the limit. `_advance` gives it back."""
+        node = self._node
         if node.draining:
             raise _draining()
+        if self._id not in node.running and len(node.running) >= node.max_running_turns:
+            raise Unavailable("The tutor is at its capacity. Try again shortly.", retry_after=2)
+        node.running.add(self._id)
+
+    async def _send(self, chatbot: Chatbot, state: State, send: Send) -> tuple[Accepted, TurnLog]:
+        node, queue, running = self._node, state.queue, state.running
         if state.busy and send.when_busy == "reject":
             raise Busy("The tutor is still answering in this conversation.")
         if len(queue) >= MAX_QUEUED:
             raise QueueFull(f"{MAX_QUEUED} messages are already waiting here.", retry_after=5)
-        if self._id not in node.running and len(node.running) >= node.max_running_turns:
-            raise Unavailable("The tutor is at its capacity. Try again shortly.", retry_after=2)
-        node.running.add(self._id)  # before the write, so that a burst cannot pass the limit
+        self._claim_room()
 
         interrupt = send.when_busy == "interrupt"
         rank = (queue[0].rank - 1 if interrupt else queue[-1].rank + 1) if queue else 0
@@ -305,7 +324,7 @@ class Actor:
                 send.turn_id, "queued", send.principal, send.text, send.context, send.options, rank
             )
         )
-        draft.caps = node.ledger.caps(chatbot) if send.capped else []
+        draft.caps = node.ledger.caps(chatbot) if send.options.capped else []
         if once := send.idempotency:
             draft.receipt = Receipt(once.key, once.body_hash, send.turn_id)
         steps.start_next(draft, chatbot)
@@ -319,9 +338,8 @@ class Actor:
         return Accepted(turn_log.cursor(0)), turn_log
 
     async def _answer(self, chatbot: Chatbot, answer: Answer) -> tuple[Accepted, TurnLog]:
-        if self._node.draining:
-            raise _draining()
         answering = Answering(self._node, self.writer, chatbot, answer)
+        self._claim_room()
         event = await answering.store()
         turn_log = self.writer.logs[answering.turn_id]
         # Its client has what the new log replays, but not an ending.

@@ -23,7 +23,6 @@ class Send(Struct, frozen=True, tag=True):
     when_busy: WhenBusy = "enqueue"
     options: TurnOptions = TurnOptions()
     idempotency: Idempotency | None = None
-    capped: bool = True  # by the learner's token allowance
     turn_id: UUID = field(default_factory=uuid4)
 
 

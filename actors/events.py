@@ -23,6 +23,7 @@ ERROR_MESSAGES = {
     "model_rejected": "The model refused the request. If this goes on, tell your teacher.",
     "empty_answer": "The model gave no answer. Try again.",
     "turn_timeout": "The answer took too long. Try again.",
+    "quota_exceeded": "You have used your allowance for now. Try again when it renews.",
     "interrupted": "The answer was interrupted. Try again.",
     "internal_error": "Something went wrong on the server. Try again.",
 }

@@ -58,8 +58,8 @@ class AzureSearchSettings(Settings, frozen=True, kw_only=True):
 class LimitSettings(Settings, frozen=True, kw_only=True):
     """For each learner. 0 means no limit."""
 
-    daily_tokens: Count = 500_000
-    weekly_tokens: Count = 2_500_000
+    daily_tokens: Count = 1_200_000
+    weekly_tokens: Count = 6_000_000
     messages_per_minute: Count = 60
 
 

@@ -102,6 +102,11 @@ class Draft(State):
         self.messages = [each for each in edited if not each.deleted]
         self._updated = [each for each in self._updated if each.id != new.id] + [new]
 
+    def withhold(self, turn_id: UUID) -> None:
+        """Keep a turn's messages on show, but out of later requests."""
+        for message in self.messages_of(turn_id):
+            self.update(message, withheld=True)
+
     def answer(
         self, turn_id: UUID, call: Call, output: str, client_answer: dict[str, Any] | None = None
     ) -> Message:
@@ -141,6 +146,7 @@ class Draft(State):
                 self.append(turn.id, Text("user", turn.text))
             if turn.cancelled:
                 self.end(turn.id, "stopped")
+                self.withhold(turn.id)
 
     def repair(self, turn_id: UUID) -> None:
         """Close the calls that were running when the turn's owner died. Client calls wait on."""

@@ -30,7 +30,7 @@ class Metrics:
         self.actors = self._gauge("active_actors", "Conversation actors in memory")
         self.mailbox = self._gauge("mailbox_depth", "Commands waiting in all mailboxes")
         self.running = self._gauge("running_turns", "Turns running now")
-        self.readers = self._gauge("readers", "Open event streams")
+        self.readers = self._gauge("readers", "Streams waiting for their next event")
         self.turns = self._counter("turns", "Turns by ending", "ending")
         self.retries = self._counter("retries", "Model requests asked again", "reason")
         self.tokens = self._counter("tokens", "Model tokens", "kind")

@@ -5,6 +5,7 @@ import string
 from typing import Any
 
 MAX_NESTING = 32
+MAX_VALUES = 10_000
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _PUNCTUATION = string.punctuation.encode()
@@ -16,17 +17,28 @@ def clean(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
-def clean_json(value: Any, depth: int = MAX_NESTING) -> Any:
-    """`clean` every string in decoded JSON. Raises `ValueError` if it nests too deeply."""
-    if isinstance(value, str):
-        return clean(value)
-    if not isinstance(value, list | dict):
-        return value
-    if depth == 0:
-        raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
-    if isinstance(value, list):
-        return [clean_json(each, depth - 1) for each in value]
-    return {clean(key): clean_json(each, depth - 1) for key, each in value.items()}
+def clean_json(value: Any) -> Any:
+    """`clean` every string in decoded JSON. Raises `ValueError` for what should not be stored."""
+    room = MAX_VALUES
+
+    def visit(value: Any, depth: int) -> Any:
+        nonlocal room
+        if isinstance(value, str):
+            return clean(value)
+        if isinstance(value, int | float) and not -(2**63) <= value < 2**63:
+            raise ValueError("it holds a number that is too large")
+        if not isinstance(value, list | dict):
+            return value
+        room -= len(value)
+        if room < 0:
+            raise ValueError(f"it holds more than {MAX_VALUES} values")
+        if depth == MAX_NESTING:
+            raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
+        if isinstance(value, list):
+            return [visit(each, depth + 1) for each in value]
+        return {clean(key): visit(each, depth + 1) for key, each in value.items()}
+
+    return visit(value, 0)
 
 
 def cut(text: str, size: int) -> str:

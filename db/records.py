@@ -75,6 +75,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
 class TurnOptions(Struct, frozen=True, omit_defaults=True):
     resettable: bool = True  # whether its reader can take back what it has been sent
     interactive: bool = True  # whether its caller can answer the chatbot's own client tools
+    capped: bool = True  # by the learner's token allowance
     instructions: str | None = None
     tools: tuple[dict[str, Any], ...] = ()  # function definitions that the caller answers
 

@@ -19,9 +19,11 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
 
 
-async def read_json() -> Any:
+async def read_json(most_bytes: int = MAX_BODY_BYTES) -> Any:
     """The body, with every string made storable; None if it is empty."""
     data = await request.get_data()
+    if len(data) > most_bytes:
+        raise Invalid(f"The body is too long: over {most_bytes} bytes.")
     try:
         # msgspec would refuse a lone surrogate, which a browser makes by cutting an emoji in two.
         return clean_json(json.loads(data or "null", parse_constant=_refuse_constant))

@@ -17,10 +17,14 @@ from tutorium.db.records import Conversation, Principal
 from tutorium.http import shapes
 from tutorium.http.access import anonymous_token
 from tutorium.http.bodies import convert, read_json, reply, uuid_argument
+from tutorium.http.rates import Rate
 from tutorium.http.services import Services
 
 MAX_TITLE_CHARACTERS = 200
 MAX_LISTED = 500
+# Showing a conversation costs in proportion to its length, so long ones are rationed.
+LONG_MESSAGES = 500
+LONG_READS = Rate(20, 10, "You are reloading a long conversation too often.")
 
 
 class _Feedback(Struct):
@@ -62,9 +66,14 @@ def conversation_routes(services: Services) -> Blueprint:
         conversation_id, turn_id = uuid_argument("conversation_id"), uuid_argument("turn_id")
         transcript = None
         if principal is not None:
+            bucket = (LONG_READS, ("long reads", principal.key))
+            if turn_id is None:
+                access.rates.check(*bucket)
             transcript = await display.transcript(
                 chatbot.id, principal.key, conversation_id, turn_id
             )
+            if transcript and len(transcript.messages) > LONG_MESSAGES:
+                access.rates.take(bucket)
         if principal and transcript and chatbot.settings.compat and turn_id is None:
             with suppress(Refused):
                 if services.suggester.is_due(chatbot, transcript):

@@ -23,6 +23,7 @@ from tutorium.http.services import Services
 
 MAX_MESSAGE_CHARACTERS = 32_000
 MAX_KEY_CHARACTERS = 200
+MAX_ANSWER_BYTES = 128_000
 
 
 class _PageContext(Struct):
@@ -111,7 +112,7 @@ def turn_routes(services: Services) -> Blueprint:
     async def tool_response(bot: str, conversation: UUID) -> Response:
         chatbot = services.chatbot(bot)
         principal = await access.require(chatbot)
-        body = convert(await read_json(), _ToolResponse)
+        body = convert(await read_json(MAX_ANSWER_BYTES), _ToolResponse)
         result = body.answer.data.result
         command = Answer(principal, body.tool_call_id, body.tool_name, result, _idempotency(body))
         return await submit(chatbot, conversation, command)
@@ -127,7 +128,7 @@ def turn_routes(services: Services) -> Blueprint:
     async def stop(bot: str, conversation: UUID) -> Response:
         chatbot = services.chatbot(bot)
         principal = await access.require(chatbot)
-        data = await read_json()
+        data = await read_json(1_000)
         body = _Stop() if data is None else convert(data, _Stop)
         await registry.stop(chatbot, conversation, Stop(principal, body.turn_id))
         return reply(None)

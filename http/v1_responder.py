@@ -16,6 +16,7 @@ from typing import TypeAlias
 from uuid import UUID, uuid4
 
 import trio
+from msgspec.structs import replace
 
 from tutorium.actors import errors
 from tutorium.actors.chatbot import Chatbot
@@ -174,10 +175,8 @@ class Responder:
         self, chatbot: Chatbot, principal: Principal, asking: Asking, place: _Place
     ) -> Reader:
         # With no name it is the key's holder, whom a single learner's allowance would not fit.
-        capped = principal != _learner("")
-        send = Send(
-            principal, asking.text, options=asking.options, turn_id=place.turn_id, capped=capped
-        )
+        options = replace(asking.options, capped=principal != _learner(""))
+        send = Send(principal, asking.text, options=options, turn_id=place.turn_id)
         commands: list[Answer] | list[Send] = place.answers or [send]
         submit = partial(self._registry.submit, chatbot, place.conversation_id, resettable=False)
         for command in commands:

@@ -87,6 +87,7 @@ class Driver:
 
     async def ask(self) -> Outcome:
         with trio.move_on_at(self._run.deadline):
+            await trio.lowlevel.checkpoint_if_cancelled()
             try:
                 await self._ask_until_whole()
             except ModelError as error:
@@ -259,8 +260,8 @@ class Driver:
         self._ledger.record(self._chatbot, spend)
 
     def _report(self, error: ModelError) -> None:
-        # Other refusals may quote the request, and so a learner.
-        harmless = error.status in (401, 403, 404) or (error.retryable and error.status is None)
+        # A provider's other complaints may quote the request, and so a learner.
+        harmless = error.status in (401, 404) or not error.quotes_provider
         log(
             "model request failed",
             logging.WARNING,

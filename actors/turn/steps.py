@@ -14,6 +14,7 @@ from tutorium.actors.state import Draft, State
 from tutorium.actors.tools import azure_search
 from tutorium.actors.tools.calling import Ran
 from tutorium.actors.tools.course import MAX_QUERY_CHARACTERS, SEARCH
+from tutorium.actors.turn import history
 from tutorium.actors.turn.driver import Outcome
 from tutorium.db.records import Call, Output, Reasoning, Text
 
@@ -64,7 +65,10 @@ def keep_round(draft: Draft, turn_id: UUID, outcome: Outcome) -> None:
         citations=max(turn.citations, outcome.last_citation if outcome.citations else 0),
     )
     draft.spend(turn_id, outcome.spends)
-    if outcome.error != "context_overflow":  # one oversized message must not cost the history
+    # One oversized message must not cost the history. An oversized history must shrink, though.
+    own = history.size(draft.messages_of(turn_id))
+    sent = history.size([m for m in draft.messages if m.order_number >= outcome.window_start])
+    if outcome.error != "context_overflow" or own < sent / 2:
         draft.move_window(outcome.window_start)
     for message in draft.messages if outcome.reasoning_refused else ():
         if isinstance(message.body, Reasoning) and message.body.encrypted:
@@ -82,8 +86,7 @@ def after_round(draft: Draft, turn_id: UUID, outcome: Outcome) -> None:
     if outcome.error is not None:
         draft.end(turn_id, "error", outcome.error)
         if outcome.error in ("content_filtered", "context_overflow"):
-            for message in draft.messages_of(turn_id):  # or every later turn would fail alike
-                draft.update(message, withheld=True)
+            draft.withhold(turn_id)  # or every later turn would fail alike
     elif any(call.tool_kind != "azure_ai_search" for call in calls) or (calls and not has_text):
         settle(draft, turn_id)
     elif has_text:

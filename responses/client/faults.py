@@ -54,6 +54,7 @@ def provider_error(body: object, status: int | None = None) -> ModelError:
     return ModelError(
         fault,
         f"HTTP {status}: {detail}" if status else f"the response failed: {detail}",
+        quotes_provider=True,
         retryable=fault in ("rate_limited", "unavailable"),
         retry_after=float(wait[1]) / (1000 if wait[2] == "ms" else 1) if wait else None,
         status=status,

@@ -68,6 +68,7 @@ class ModelError(Exception):
         retry_after: float | None = None,
         status: int | None = None,
         usage: Usage | None = None,
+        quotes_provider: bool = False,
     ) -> None:
         super().__init__(detail)
         self.fault: Fault = fault
@@ -75,6 +76,7 @@ class ModelError(Exception):
         self.retry_after = retry_after
         self.status = status
         self.usage = usage
+        self.quotes_provider = quotes_provider
 
 
 class Model(Protocol):

@@ -54,6 +54,7 @@ async def test_a_bad_answer_is_422_and_writes_nothing(learner, fake):
     before = await learner.info()
     good = {"choice_index": 0}
     bad = [("q1", {"choice_index": index}, ASK) for index in (-1, "0", 2, True, 0.5, 10**30)]
+    bad += [("q1", good | {"extra": extra}, ASK) for extra in (-(10**4000), "x" * 200_000)]
     bad += [("q1", {}, ASK), ("q1", [], ASK), ("q1", good, "other"), ("q9", good, ASK)]
     for arguments in [*bad, ("s1", good, "course_structure")]:
         response = await learner.answer(*arguments)

@@ -153,11 +153,26 @@ async def test_an_overflow_gets_one_tighter_retry(either, fake):
     fake.requests.clear()
     fake.script(OVERFLOW, "Fits.", OVERFLOW, OVERFLOW)
     assert text_of(await either.ask("Short")) == "Fits."
-    assert code(await either.ask("Hopeless")) == "context_overflow"
+    assert code(await either.ask("Hopeless" + " word" * 2000)) == "context_overflow"
     assert kinds(await either.ask("Next"))[-1] == "Done"
     sizes = [len(json.dumps(each)) for each in fake.requests]
     assert len(sizes) == 5 and sizes[1] < sizes[0] - 3000
     assert "Short" in str(fake.requests[-1]) and "Hopeless" not in str(fake.requests[-1])
+
+
+async def test_a_history_too_long_even_for_the_retry_shrinks_until_it_fits(learner, fake):
+    for _ in range(12):
+        await learner.ask("word " * 200)
+    fake.default = lambda body: OVERFLOW if len(str(body["input"][1:])) > 2000 else "Fits."
+    assert [kinds(await learner.ask("Hi"))[-1] for _ in range(3)] == ["Error", "Done", "Done"]
+
+
+async def test_a_providers_complaint_stays_out_of_the_log(learner, fake, caplog):
+    failure = b'data: {"type":"error","code":"odd","message":"Cannot parse: my grade"}\n\n'
+    fake.script(Reply(failure, headers=SOON), Status(400, {"error": {"message": "my grade"}}))
+    await learner.ask("Hi")
+    logged = str([vars(record) for record in caplog.records])
+    assert "model request failed" in logged and "my grade" not in logged
 
 
 async def test_a_long_conversation_loads_and_sends_only_its_window(chat, fake):

@@ -12,6 +12,7 @@ BAD_MESSAGES = [
     (b"[" * 100_000, 422, "nested"),
     (b'{"message": "a", "x": ' + b"[" * 40 + b"]" * 40 + b"}", 422, "nested"),
     (b'{"message": ' + b"9" * 5000 + b"}", 422, "JSON"),
+    (b"[" + b"[]," * 20_000 + b"[]]", 422, "10000 values"),
     (b"[]", 422, "Expected `object`"),
     (b"{}", 422, "`message`"),
     (b'{"message": 5}', 422, "$.message"),
@@ -60,6 +61,18 @@ async def test_only_its_owner_reaches_a_conversation_and_the_token_is_not_stored
     token = learner.client.headers["Authorization"].removeprefix("Bearer ")
     rows = await database.execute("SELECT c::text FROM tutorium.conversations c")
     assert len(token) == 128 and len(rows) == 2 and token not in str(rows)
+
+
+async def test_reading_a_long_conversation_is_rationed(learner, monkeypatch):
+    turn_id = (await learner.ask("Hi"))[0]["data"]["turn_id"]
+
+    async def statuses():
+        return [(await learner.client.get(learner.conversations)).status_code for _ in range(25)]
+
+    assert set(await statuses()) == {200}
+    monkeypatch.setattr("tutorium.http.conversation_routes.LONG_MESSAGES", 2)
+    assert set(await statuses()) == {200, 429}
+    assert len((await learner.info(turn_id=turn_id))["current_conversation_messages"]) == 2
 
 
 async def test_a_learner_lists_names_and_rates_their_conversations(learner):

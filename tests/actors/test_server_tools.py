@@ -175,6 +175,13 @@ async def test_whatever_a_tool_does_becomes_an_output(chat, fake, caplog):
     assert "hunter2" not in str([outputs, [vars(record) for record in caplog.records]])
 
 
+async def test_the_turns_deadline_covers_its_tools(chat, fake):
+    fake.script(Reply(*[Call("odd", {"how": "hang"})] * 40))
+    async with chat(tools=[MISBEHAVE], chatbot={"turn_seconds": 2}) as learner:
+        assert (await learner.ask("Hi"))[-1]["data"]["code"] == "turn_timeout"
+        assert (await learner.messages())[-1]["output"] == Abort.STOPPED.output
+
+
 async def test_stop_during_a_tool_closes_its_call(chat, fake):
     running = trio.Event()
 

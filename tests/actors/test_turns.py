@@ -146,6 +146,17 @@ async def test_a_queued_turn_that_is_stopped_by_name_is_stored_but_not_answered(
         assert kinds(await running.rest())[-1] == "Done"
         assert kinds(await queued.rest()) == ["Started", "Stopped"]
     assert await learner.texts() == ["a", "A", "b"]
+    await learner.ask("c")
+    assert [item["content"] for item in fake.requests[-1]["input"][-3:]] == ["a", "A", "c"]
+
+
+async def test_queued_messages_do_not_get_round_the_allowance(chat, fake):
+    fake.script(Reply(Text("A", gate := Gate()), usage=(900, 100)))
+    async with chat(chatbot={"limits": {"daily_tokens": 1000}}) as learner:
+        async with learner.sending("a"), learner.sending("b") as queued:
+            gate.open()
+            assert (await queued.rest())[-1]["data"]["code"] == "quota_exceeded"
+        assert (await learner.texts(), len(fake.requests)) == (["a", "A", "b"], 1)
 
 
 async def test_the_queue_is_bounded(chat, fake):
