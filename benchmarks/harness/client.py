@@ -101,13 +101,19 @@ class Learner:
         await self._connection.done
         return reply
 
-    async def begin(self):
-        """Begin a new conversation."""
+    async def try_to_begin(self):
+        """Ask for a new conversation. After a refusal, `id` is None."""
         reply = await self._post("new", {}, Reply(perf_counter()))
-        made = json.loads(b"".join(reply.body))
-        if reply.status != 200:
-            raise RuntimeError(f"a new conversation got status {reply.status}: {made}")
-        self.id, self._token = made["id"], made["anonymous_token"]
+        self.id = None
+        if reply.status == 200:
+            made = json.loads(b"".join(reply.body))
+            self.id, self._token = made["id"], made["anonymous_token"]
+        return reply
+
+    async def begin(self):
+        reply = await self.try_to_begin()
+        if self.id is None:
+            raise RuntimeError(f"a new conversation got status {reply.status}: {reply.body}")
 
     async def ask(self, reply=None, **answer):
         body = {"message": question(**answer)}
@@ -150,7 +156,10 @@ class Class:
                 # A first turn counts from arrival, so waiting to connect or begin is not hidden.
                 self.replies.append(reply := Reply(perf_counter() if turn else arrival))
                 if learner.id is None:
-                    await learner.begin()
+                    opening = await learner.try_to_begin()
+                    if learner.id is None:  # the refusal stands for the turn's
+                        vars(reply).update(vars(opening), began=reply.began)
+                        break
                 if self.reconnect:
                     learner.hang_up()
                 await learner.ask(reply, deltas=self.deltas)

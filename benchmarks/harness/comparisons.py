@@ -38,7 +38,7 @@ async def _keeps_up(stage, server, learners):
     running = asyncio.create_task(lesson.run())
     while True:
         await asyncio.wait([running], timeout=0.2)
-        late = sum(reply.first_delta >= FIRST_DELTA_SECONDS for reply in lesson.replies)
+        late = sum(r.status == 503 or r.first_delta >= FIRST_DELTA_SECONDS for r in lesson.replies)
         begun = sum(bool(reply.text_times) for reply in lesson.replies)
         if late > turns // 100 or begun == turns or running.done():
             break
@@ -49,7 +49,8 @@ async def _keeps_up(stage, server, learners):
     finally:
         stage.model.send_signal(signal.SIGUSR2)
     for reply in lesson.replies:
-        reply.check()
+        if reply.status != 503:
+            reply.check()
     return late <= turns // 100
 
 
