@@ -5,7 +5,7 @@ Words are withheld by the queries, and so never reach the code that lays out a p
 """
 
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 from uuid import UUID
 
 import msgspec
@@ -97,15 +97,18 @@ class TeacherViews:
         self._scope = {"chatbot": chatbot_id, "since": self._starts[0]}
 
     async def days(self) -> list[Day]:
-        days = [Day(start.date()) for start in self._starts]
-        params = self._scope | {"starts": self._starts}
-        for number, *counts in await self._execute(_SQL["questions_by_day"], params):
-            day = days[number - 1]
+        days = {start: Day(start.date()) for start in self._starts}
+        for start, *counts in await self._by_day("questions_by_day"):
+            day = days.setdefault(start, Day(start.date()))  # midnight may just have passed
             day.questions, day.uncovered, day.failed = counts
-        for number, *sums in await self._execute(_SQL["tokens_by_day"], params):
-            day = days[number - 1]
+        for start, *sums in await self._by_day("tokens_by_day"):
+            day = days.setdefault(start, Day(start.date()))
             day.input_tokens, day.output_tokens, day.cached_tokens = sums
-        return days
+        return list(days.values())
+
+    async def _by_day(self, query: str) -> list[tuple[Any, ...]]:
+        rows = await self._execute(_SQL[query], self._scope)
+        return [(start.astimezone(UTC), *counts) for start, *counts in rows]
 
     async def totals(self) -> Totals:
         [people] = await self._execute(_SQL["people"], self._scope)

@@ -63,12 +63,24 @@ async def keep_purging(services: Services, serving: trio.Event) -> None:
     with trio.move_on_after(PURGE_SECONDS):
         await serving.wait()
     retention = Retention(services.database)
+    noted: dict[UUID, int] = {}
+    due = trio.current_time()
     while True:
-        try:
+        # Often, since a host may add a chatbot and remove it again between two purges.
+        with suppress(StorageError):
             for chatbot in services.chatbots:
-                await retention.note(chatbot.id, chatbot.key, chatbot.settings.retention_days)
-            if purged := await retention.purge(period_around(datetime.now(UTC), "week")[0]):
-                log("old conversations were purged", conversations=purged)
-        except StorageError as error:
-            log("old conversations were not purged", logging.WARNING, detail=str(error))
-        await trio.sleep(PURGE_SECONDS)
+                if noted.get(chatbot.id) != (days := chatbot.settings.retention_days):
+                    await retention.note(chatbot.id, chatbot.key, days)
+                    noted[chatbot.id] = days
+            if trio.current_time() >= due:
+                await _purge(retention)
+                due = trio.current_time() + PURGE_SECONDS
+        await trio.sleep(SYNC_SECONDS)
+
+
+async def _purge(retention: Retention) -> None:
+    try:
+        if purged := await retention.purge(period_around(datetime.now(UTC), "week")[0]):
+            log("old conversations were purged", conversations=purged)
+    except StorageError as error:
+        log("old conversations were not purged", logging.WARNING, detail=str(error))

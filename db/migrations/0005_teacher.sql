@@ -52,4 +52,5 @@ CREATE INDEX ON tutorium.conversations (chatbot_id, created_at, id);
 CREATE INDEX ON tutorium.turns (chatbot_id, created_at, id) INCLUDE (ending, uncovered)
     WHERE state = 'ended';
 CREATE INDEX ON tutorium.citations (chatbot_id, created_at) INCLUDE (page_key) WHERE used;
-CREATE INDEX ON tutorium.messages (created_at) INCLUDE (turn_id, rating) WHERE rating IS NOT NULL;
+CREATE INDEX ON tutorium.messages (created_at) INCLUDE (conversation_id, turn_id, rating)
+    WHERE rating IS NOT NULL;

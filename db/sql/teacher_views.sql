@@ -1,30 +1,32 @@
--- Days are numbered from 1 by their place in `starts`. The counts read indexes alone.
-
 -- name: questions_by_day
-SELECT width_bucket(created_at, %(starts)s::timestamptz[]), count(*),
+SELECT date_bin('24 hours', created_at, %(since)s), count(*),
     count(*) FILTER (WHERE uncovered), count(*) FILTER (WHERE ending = 'error')
 FROM tutorium.turns
 WHERE chatbot_id = %(chatbot)s AND created_at >= %(since)s AND state = 'ended'
 GROUP BY 1
 
 -- name: tokens_by_day
-SELECT width_bucket(created_at, %(starts)s::timestamptz[]),
+SELECT date_bin('24 hours', created_at, %(since)s),
     sum(input_tokens)::bigint, sum(output_tokens)::bigint, sum(cached_tokens)::bigint
 FROM tutorium.usage WHERE chatbot_id = %(chatbot)s AND created_at >= %(since)s
 GROUP BY 1
 
 -- name: people
 -- A conversation that only holds the greeting has had no change, and so has no epoch.
-SELECT count(DISTINCT learner COLLATE "C"), count(*) FROM tutorium.conversations
-WHERE chatbot_id = %(chatbot)s AND updated_at >= %(since)s AND epoch > 0
+SELECT count(*), coalesce(sum(conversations), 0)::bigint
+FROM (
+    SELECT count(*) AS conversations FROM tutorium.conversations
+    WHERE chatbot_id = %(chatbot)s AND updated_at >= %(since)s AND epoch > 0
+    GROUP BY learner) learners
 
 -- name: ratings
 SELECT count(*) FILTER (WHERE rating = 1), count(*) FILTER (WHERE rating = -1)
 FROM (
-    SELECT min(rating) AS rating FROM tutorium.messages m JOIN tutorium.turns t ON t.id = m.turn_id
-    WHERE rating IS NOT NULL AND m.created_at >= %(since)s
-        AND t.chatbot_id = %(chatbot)s AND t.created_at >= %(since)s AND t.state = 'ended'
-    GROUP BY t.id) rated
+    SELECT min(rating) AS rating
+    FROM tutorium.messages m JOIN tutorium.conversations c ON c.id = m.conversation_id
+    WHERE rating IS NOT NULL AND turn_id IS NOT NULL AND m.created_at >= %(since)s
+        AND c.chatbot_id = %(chatbot)s
+    GROUP BY turn_id) rated
 
 -- name: pages
 WITH top AS (

@@ -25,10 +25,14 @@ let token = takeToken();
 addEventListener("hashchange", () => location.hash.includes("token=") && location.reload());
 
 export const hasToken = () => Boolean(token);
+const isLink = () => token?.startsWith("teacher_");
+
+/** A teacher who was signed in stays so on the learner's page. */
+export const tutorAddress = (id) => `./?chatbot=${id}${token && !isLink() ? `#token=${token}` : ""}`;
 
 /** The link is shown only once, so it outlasts the tab. A course site signs in again. */
 export function rememberLink() {
-  if (token?.startsWith("teacher_")) attempt(() => localStorage.setItem(KEY, token));
+  if (isLink()) attempt(() => localStorage.setItem(KEY, token));
 }
 
 export function signOut() {

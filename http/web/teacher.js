@@ -1,7 +1,7 @@
 /** The teacher's page: signing in, the filters, the pause switch and exports. */
 
 import { announce, byId, h, modal } from "./dom.js";
-import { call, hasToken, rememberLink, signOut } from "./teacher-api.js";
+import { call, hasToken, rememberLink, signOut, tutorAddress } from "./teacher-api.js";
 import { listOf } from "./teacher-lists.js";
 import { showOverview } from "./teacher-overview.js";
 
@@ -32,7 +32,8 @@ async function attempt(action) {
   try {
     await action();
   } catch (error) {
-    if (error.status === 401 || byId("page").hidden) showGate((hasToken() || error.status !== 401) && error.message || null);
+    if (error.status === 401) showGate(hasToken() ? error.message : null);
+    else if (byId("page").hidden) showGate(error.message);
     else say("problem", error.message);
   }
 }
@@ -47,7 +48,7 @@ function showChatbot() {
   const { id, name, paused, transcripts, retention_days } = chosen();
   document.title = `Teacher · ${name}`;
   say("name", name);
-  byId("open").href = `./?chatbot=${id}`;
+  byId("open").href = tutorAddress(id);
   byId("pause").setAttribute("aria-checked", paused);
   byId("paused").hidden = !paused;
   say("privacy", [
