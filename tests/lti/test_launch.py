@@ -126,7 +126,8 @@ async def test_people_arrive_in_their_courses_chatbot_and_role(database_url):
             stored = connection.execute(
                 "SELECT c.learner, t.record FROM tutorium.turns t, tutorium.conversations c"
             ).fetchall()
-        kept = f"{stored} {jwt.decode(headers['Authorization'][7:], options={'verify_signature': False})}"
+        carried = jwt.decode(headers["Authorization"][7:], options={"verify_signature": False})
+        kept = f"{stored} {carried}"
         assert f"lti:{ISSUER}#7" in kept
         assert "Lovelace" not in kept
         assert "ada@" not in kept

@@ -1,0 +1,143 @@
+"""Every route against every kind of caller. A route that the table lacks fails the test."""
+
+import re
+from uuid import uuid4
+
+from support.signing import SECRET, bearer, signed
+from tutorium import Principal
+from tutorium.db.teacher import TeacherTable
+
+API_KEY, OPERATOR_KEY = "key-of-v1", "key-of-the-operator-" + "x" * 32
+B = "/api/chatbots/<bot>"
+C = B + "/conversations"
+ONE = C + "/<uuid:conversation>"
+T = "/teacher/api/chatbots"
+
+# Who gets past each route's gate: "admitted" is whoever the chatbot's `access` lets in.
+TABLE = {
+    "anyone": """
+        GET /  GET /embed.js  GET /static/<path:name>  GET /healthz  GET /readyz  GET /metrics
+        GET /openapi.json  GET /teacher  GET /teacher/  GET /v1/readiness
+        GET /api/chatbots  GET /api/chatbots/<bot>  GET /api/chatbots/default-for-course/<course_id>
+        GET /lti/login  POST /lti/login  GET /lti/launch""",
+    "a launch": "POST /lti/launch",
+    "admitted": f"""
+        POST {C}/new  GET {C}  GET {C}/current  GET {C}/current/id  GET {B}/allowance
+        GET /api/chatbots/conversations/all  GET {B}/pages/<path:page_id>""",
+    "known": f"GET {B}/my-data  DELETE {B}/my-data",
+    "owner": f"""
+        POST {ONE}/send-message  POST {ONE}/tool-response  GET {ONE}/events  POST {ONE}/stop
+        PUT {ONE}/update-title  POST {ONE}/suggestions  PUT {ONE}/messages/<uuid:message>/feedback
+        DELETE {ONE}""",
+    "teacher": f"""
+        GET {T}  PUT {T}/<bot>/paused  GET {T}/<bot>/overview  GET {T}/<bot>/questions
+        GET {T}/<bot>/conversations  GET {T}/<bot>/conversations/<uuid:conversation>
+        GET {T}/<bot>/export/<name>""",
+    "api key": """
+        GET /v1/models  GET /v1/models/<path:model>  POST /v1/responses
+        GET /v1/responses/<response_id>  DELETE /v1/responses/<response_id>
+        POST /v1/responses/<response_id>/cancel  GET /v1/responses/<response_id>/input_items""",
+    "operator key": """
+        PUT /operator/chatbots/<key>  DELETE /operator/chatbots/<key>
+        PUT /operator/courses/<course_id>  DELETE /operator/courses/<course_id>
+        PUT /operator/courses/<course_id>/pages/<path:page_id>
+        DELETE /operator/courses/<course_id>/pages/<path:page_id>""",
+}
+GATES = {
+    route: gate for gate, routes in TABLE.items() for route in re.findall(r"(\w+) (/\S*)", routes)
+}
+BODIES = {
+    "send-message": {"message": "Hello"},
+    "tool-response": {
+        "tool_call_id": "c",
+        "tool_name": "t",
+        "answer": {"type": "Data", "data": {"result": {}}},
+    },
+    "paused": False,
+}
+CODE = {"X-Class-Code": "right"}
+OTHER_SECRET = SECRET[::-1]
+
+
+async def sign_in(request):
+    return Principal("ada") if request.cookies.get("session") else None
+
+
+def callers(access, owner, teacher_link, lti_teacher):
+    """Each caller's headers, and the gates that should open."""
+
+    def visitor(*gates):  # whoever brings nothing that signs a learner in
+        return {"admitted", *gates} if access == "public" else set(gates)
+
+    member = {"admitted", "known"}
+    stranger, cookie = bearer("a" * 128), {"Cookie": "session=1"} | CODE
+    with_code = set() if access == "signed_in" else member
+    return {
+        "nobody": ({}, visitor()),
+        "stranger": (stranger, member if access == "public" else set()),
+        "wrong code": (stranger | {"X-Class-Code": "no"}, member if access == "public" else set()),
+        "right code": (stranger | CODE, with_code),
+        "learner": (signed("bob"), member),
+        "teacher": (signed("cy", role="teacher"), member | {"teacher"}),
+        "expired teacher": (signed("cy", role="teacher", exp=1), set()),
+        "another chatbot's teacher": (signed("cy", OTHER_SECRET, role="teacher"), set()),
+        "LTI instructor": (bearer(lti_teacher), member | {"teacher"}),
+        "host's learner": (cookie, member),
+        "cross-site cookie": (cookie | {"Sec-Fetch-Site": "cross-site"}, with_code - {"known"}),
+        "teacher's link": (bearer(teacher_link), visitor("teacher")),
+        "api key": (bearer(API_KEY), visitor("api key")),
+        "operator key": (bearer(OPERATOR_KEY), visitor("operator key")),
+        "owner": (owner, member | {"owner"}),
+    }
+
+
+async def test_every_route_against_every_caller(serve):
+    site_signs_in = {"sign_in": {"secret": SECRET}}
+    chatbots = {
+        "public": site_signs_in,
+        "code": site_signs_in | {"access": "code", "class_code": "right"},
+        "signed_in": site_signs_in | {"access": "signed_in"},
+        "another": {"sign_in": {"secret": OTHER_SECRET}},
+    }
+    unused = "http://127.0.0.1:9"
+    platform = {"issuer": unused, "auth_url": unused, "jwks_url": unused}
+    lti = {"lti": {"lms": platform | {"client_id": "1", "deployments": ["1"]}}}
+    keys = {"api_key": API_KEY, "operator_key": OPERATOR_KEY}
+    wrong = []
+    async with serve(chatbots, lti, server=keys, sign_in=sign_in) as site:
+        assert set(GATES) == {
+            (method, rule.rule)
+            for rule in site.tutor.app.url_map.iter_rules()
+            for method in rule.methods - {"HEAD", "OPTIONS"}
+        }
+        services = site.tutor._services
+        link, _ = await TeacherTable(services.database).issue_token()
+        for access in ("public", "code", "signed_in"):
+            owner = signed("ada") if access == "signed_in" else CODE
+            made = (await site.client.post(f"{access}/conversations/new", headers=owner)).json()
+            owner = owner if access == "signed_in" else CODE | bearer(made["anonymous_token"])
+            instructor = Principal("lti:lms#1", "teacher")
+            lti_pass = services.access.tokens.issue_pass(services.chatbot(access), instructor)
+            values = {"bot": access, "conversation": made["id"], "message": str(uuid4())}
+
+            # The owner comes last, and deletes last, so that the rest meet a real conversation.
+            for name, (headers, opens) in callers(access, owner, link, lti_pass).items():
+                for method, rule in sorted(GATES, key=lambda route: route[0] == "DELETE"):
+                    gate = GATES[method, rule]
+                    if access != "signed_in" and "<bot>" not in rule and gate != "admitted":
+                        continue  # the same for every chatbot
+                    path = re.sub(r"<(\w+:)?(\w+)>", lambda m, v=values: v.get(m[2], "x"), rule)
+                    response = await site.client.request(
+                        method,
+                        site.url + path,
+                        params={"chatbot_id": access} if path.endswith("/all") else None,
+                        json=BODIES.get(path.rpartition("/")[2]),
+                        headers=headers,
+                    )
+                    expected = gate == "anyone" or gate in opens
+                    expected |= (name, rule) == ("another chatbot's teacher", T)
+                    status = response.status_code
+                    leaked = made["id"] in response.text and not {"owner", "teacher"} & opens
+                    if status >= 500 or leaked or (status not in (401, 403)) != expected:
+                        wrong.append(f"{access}: {name}: {method} {rule}: {status}")
+    assert not wrong, "\n".join(wrong)

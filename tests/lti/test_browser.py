@@ -1,0 +1,84 @@
+"""Launches in a frame, in a Chromium that blocks third-party cookies."""
+
+import html
+import re
+from uuid import uuid4
+
+import httpx
+import psycopg
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import accessibility_findings, chromium, visitor
+from support.lms import Lms
+from support.page import TutorPage, serving
+from support.server import Server
+
+# What a browser does when its block on third-party cookies covers all of a frame's storage.
+NO_STORAGE_IN_FRAMES = """
+if (parent !== window) for (const name of ["localStorage", "sessionStorage"]) {
+  Object.defineProperty(window, name, { get() { throw new DOMException("", "SecurityError"); } });
+}"""
+
+
+@pytest.fixture(scope="module")
+def lms(postgres_url):
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {(name := f'lti_{uuid4().hex}')}")
+    database_url = psycopg.conninfo.make_conninfo(postgres_url, dbname=name)
+    with serving(Lms()) as lms:
+        config = f'[chatbots.a]\naccess = "signed_in"\n[lti.lms]\n{lms.settings}\ncourses.12 = "a"'
+        with Server(database_url=database_url, config=config) as server:
+            lms.register(server.url)
+            yield lms
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium("--test-third-party-cookie-phaseout") as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with visitor(browser) as context:
+        yield context.new_page()
+
+
+def tool(page):
+    return page.frame_locator("[name=tool]")
+
+
+def test_a_learner_arrives_signed_in_and_finds_their_conversation_again(lms, page):
+    page.context.add_init_script(NO_STORAGE_IN_FRAMES)
+    page.goto(f"{lms.url}/course?user=ada&role=Learner&storage=forwarding")
+    TutorPage(page, tool(page)).ask("What is a list?")
+    frame = page.frame("tool")
+    assert frame.evaluate("(document.cookie = 'a=1; SameSite=None; Secure'), document.cookie") == ""
+    page.reload()
+    expect(tool(page).get_by_text("What is a list?").first).to_be_visible()
+
+
+def test_with_no_storage_at_all_a_new_window_is_offered(lms, page):
+    page.context.add_init_script(NO_STORAGE_IN_FRAMES)
+    page.goto(f"{lms.url}/course?user=cy&role=Learner")
+    with page.context.expect_page() as window:
+        tool(page).get_by_role("link", name="Open the tutor").click()
+    expect(TutorPage(window.value).box).to_be_visible()
+
+
+def test_an_instructor_reaches_the_teachers_page(lms, page):
+    page.goto(f"{lms.url}/course?user=di&role=Instructor&storage=_parent")
+    with page.context.expect_page() as window:
+        tool(page).get_by_role("link", name="teacher's page").click()
+    expect(window.value.get_by_role("button", name=re.compile("Refresh"))).to_be_visible()
+    tool(page).get_by_role("link", name="Open the tutor").click()
+    expect(TutorPage(page, tool(page)).box).to_be_visible()
+
+
+def test_a_launch_begun_elsewhere_signs_nobody_in(lms, page):
+    login = httpx.get(lms.login_url("eve", "Learner"), trust_env=False).text
+    page.goto(html.unescape(re.search('data-next="([^"]*)"', login)[1]))
+    expect(page.get_by_role("alert")).to_contain_text("not begun in this browser")
+    assert page.url.endswith("/lti/launch")
+    assert accessibility_findings(page) == []
