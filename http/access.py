@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import secrets
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from functools import lru_cache, partial
 from typing import TypeAlias
@@ -46,12 +45,11 @@ class Access:
         self,
         *,
         limits: bool,
-        secret: bytes | None = None,
+        secret: bytes,
         trusted_proxies: Iterable[str] = LOOPBACK,
         sign_in: SignIn | None = None,
     ) -> None:
         """`secret` must be the same on every node."""
-        secret = secret or secrets.token_bytes(32)
         self.rates = Rates(enforce=limits)
         self.tokens = Tokens(secret)
         self.has_host_sign_in = sign_in is not None

@@ -79,8 +79,8 @@ async def test_a_stopped_turn_is_counted_by_estimate(serve, fake):
 
 
 async def test_money_is_spent_at_the_teachers_prices_and_stays_spent(serve, fake, database_url):
-    fake.default = Reply("Yes.", usage=(100_000, 20_000))  # 0.20 + 0.20
-    chatbots = {"a": {"budget": {"money": 1, "input_price": 2, "output_price": 10}}}
+    fake.default = Reply("Yes.", usage=(100_000, 2_000))  # 0.20 + 0.20
+    chatbots = {"a": {"budget": {"money": 1, "input_price": 2, "output_price": 100}}}
     async with serve(chatbots) as site, serve(chatbots) as other:
         for _ in range(3):
             async with open_learner(site.url, "a") as fresh:
