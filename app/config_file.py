@@ -39,6 +39,8 @@ def parse(text: str) -> dict[str, Any]:
 def _advice(line: str, error: str) -> str:
     if "\x00" in line:
         return "; save it as UTF-8"
+    if line.lstrip().startswith("```"):
+        return "; remove the ``` lines, which were copied with it"
     if "overwrite" in error or "twice" in error:
         return "; the same setting or table is given twice"
     if re.search(r"[=\[,]\s*[“”„‘’]", line):

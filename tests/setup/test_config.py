@@ -71,6 +71,7 @@ def refusal(text, **arguments):
         ("[chatbots.a]\nname = “Tutor”", "not valid TOML", "straight quotes"),
         ('[courses.a]\nfolder = "C:\\Users\\me"', "not valid TOML", "single quotes"),
         ("[server]\nlimits = False", "not valid TOML", "true or false"),
+        ("```toml\n[server]\n```", "not valid TOML", "remove the ```"),
         ("[server]\n[server]", "not valid TOML", "given twice"),
         ("a = " + "[" * 5000, "not valid TOML", "nested"),
         ('[chatbots.a]\nname = "ä"'.encode("cp1252"), "is not UTF-8", "save it as UTF-8"),
