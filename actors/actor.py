@@ -100,6 +100,7 @@ class Actor:
                 self._orders.discard(item)
                 await (self._check() if item == "check" else self._hand_back())
             await self._advance()
+            self.writer.pack_ended_logs()
         except (Conflict, Refused, OwnedElsewhere):
             self._let_go()
         except Exception as error:

@@ -7,6 +7,7 @@ rebuilt turn has another, whose positions mean nothing in this one.
 
 import re
 import secrets
+import zlib
 from collections.abc import Iterable
 from typing import Literal
 from uuid import UUID
@@ -89,3 +90,19 @@ class TurnLog:
     async def wait(self) -> None:
         """Until woken, which does not promise a new line."""
         await self._waiting.park()
+
+
+class PackedLog:
+    """An ended log at about a tenth of its size, for the few readers who come late."""
+
+    __slots__ = ("_data", "_generation", "_stamp", "_turn_id")
+
+    def __init__(self, log: TurnLog) -> None:
+        self._turn_id, self._generation, self._stamp = log.turn_id, log.generation, log.stamp
+        self._data = zlib.compress(b"".join(log.lines), level=1)
+
+    def unpack(self) -> TurnLog:
+        log = TurnLog(self._turn_id, self._generation)
+        log.lines = zlib.decompress(self._data).splitlines(keepends=True)
+        log.status, log.stamp = "ended", self._stamp
+        return log

@@ -202,7 +202,7 @@ class Registry:
 
     def _local_log(self, conversation_id: UUID, turn_id: UUID) -> TurnLog | None:
         actor = self._actors.get(conversation_id)
-        return actor.writer.logs.get(turn_id) if actor else None
+        return actor.writer.find_log(turn_id) if actor else None
 
     async def _log_of(self, snapshot: Snapshot) -> TurnLog | None:
         """The log that storage vouches for, or None while the turn is between owners."""

@@ -10,7 +10,7 @@ import trio
 
 from tutorium.actors import events
 from tutorium.actors.errors import Unavailable
-from tutorium.actors.log import TurnLog
+from tutorium.actors.log import PackedLog, TurnLog
 from tutorium.actors.node import Node
 from tutorium.actors.state import Draft, State
 from tutorium.actors.telemetry import log
@@ -21,7 +21,7 @@ from tutorium.db.store import Change, Conflict, Snapshot
 
 STATEMENT_SECONDS = 10
 RETRY_SECONDS = 0.2
-FINISHED_LOGS = 2  # older turns are rebuilt from storage
+ENDED_LOGS = 2  # older turns are rebuilt from storage
 
 
 def store_is_away() -> Unavailable:
@@ -34,6 +34,7 @@ class Writer:
         self._id = conversation_id
         self.state: State | None = None
         self.logs: dict[UUID, TurnLog] = {}
+        self._packed: dict[UUID, PackedLog] = {}
 
     @property
     def owns(self) -> bool:
@@ -46,7 +47,7 @@ class Writer:
     def forget(self) -> None:
         for each in self.logs.values():
             each.abandon()
-        self.state, self.logs = None, {}
+        self.state, self.logs, self._packed = None, {}, {}
 
     async def load(self) -> Snapshot | None:
         for _ in range(2):  # the first may meet a connection that a restart broke
@@ -94,7 +95,7 @@ class Writer:
         for turn in draft.turns.values():
             current = self.logs.get(turn.id)
             if current is None or current.status != "live":
-                self.logs.pop(turn.id, None)
+                self._packed.pop(turn.id, None)
                 current = self.logs[turn.id] = TurnLog.of_stored(
                     turn.id, draft.messages_of(turn.id)
                 )
@@ -118,10 +119,18 @@ class Writer:
                     input_tokens=turn.input_tokens,
                     output_tokens=turn.output_tokens,
                 )
-        finished = [each.turn_id for each in self.logs.values() if each.status != "live"]
-        for turn_id in finished[:-FINISHED_LOGS]:
-            if turn_id not in draft.touched:
-                del self.logs[turn_id]
+
+    def pack_ended_logs(self) -> None:
+        """Readers that already hold one keep it until they are done."""
+        for each in [each for each in self.logs.values() if each.status == "ended"]:
+            self._packed[each.turn_id] = PackedLog(self.logs.pop(each.turn_id))
+        for turn_id in list(self._packed)[:-ENDED_LOGS]:
+            del self._packed[turn_id]
+
+    def find_log(self, turn_id: UUID) -> TurnLog | None:
+        if turn_id not in self.logs and turn_id in self._packed:
+            return self._packed[turn_id].unpack()
+        return self.logs.get(turn_id)
 
 
 def _unseen(body: object) -> bool:

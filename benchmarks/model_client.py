@@ -84,7 +84,7 @@ def main():
             target=serve, args=(theirs, f"{folder}/ca.pem"), daemon=True
         ).start()
         urls = ours.recv()
-        for api, tick in (("responses", 0.06), ("chat", 0.06), ("responses", 0)):
+        for api, tick in (("responses", 0.065), ("chat", 0.065), ("responses", 0)):
             for name, url in urls.items():
                 cost = trio.run(measure, Endpoint(url, api=api), tick)
                 print(f"{api:9}  {name:5}  tick {tick:4}  {cost:.1f} ms per stream", flush=True)

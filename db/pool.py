@@ -146,7 +146,8 @@ class Database:
         broken = connection.broken
         if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
             await connection.close()  # rolls back without waiting for the server
-        await asyncio.shield(self._pool.putconn(connection))
+        # Nobody waits in the pool for long enough to hold its lock, so this does not suspend.
+        await self._pool.putconn(connection)
         if broken:  # a restart broke the idle ones too; don't let each fail a caller
             await asyncio.shield(self._pool.drain())
 

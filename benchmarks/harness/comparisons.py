@@ -13,7 +13,7 @@ FIRST_DELTA_SECONDS = 1
 # Class sizes, about 12% apart.
 LADDER = sorted({int(float(f"{10 ** (step / 20):.2g}")) for step in range(14, 72)})
 # Where the search begins, which decides only how long it takes.
-FIRST_GUESS = {"tutorium": 320, "openai": 100, "agents": 63, "langgraph": 45}
+FIRST_GUESS = {"tutorium": 180, "openai": 50, "agents": 35, "langgraph": 25}
 
 
 async def cpu(stage, plan, tls=False):

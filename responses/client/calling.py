@@ -40,7 +40,7 @@ _SSE_START = re.compile(rb"(\xef\xbb\xbf)?\s*(:|data|event|id:|retry:|$)")
 
 
 @asynccontextmanager
-async def open_model(endpoint: Endpoint, *, tick: float = 0.06) -> AsyncIterator[Model]:
+async def open_model(endpoint: Endpoint, *, tick: float = 0.065) -> AsyncIterator[Model]:
     """After its first text, a stream is read once every `tick` seconds; 0 reads at once.
 
     Raises `ValueError` if the environment names a proxy or certificates that cannot be used.

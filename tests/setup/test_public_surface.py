@@ -1,0 +1,84 @@
+"""Everything that a program may rely on. A release may add lines to the list, but never take one
+away, beyond giving a function a further optional argument."""
+
+import argparse
+import inspect
+import re
+from pathlib import Path
+
+import msgspec
+
+import tutorium
+import tutorium.load
+import tutorium.responses
+from support.server import running_tutor
+from tutorium.cli import parser
+
+PINNED = Path(__file__).with_name("public_surface.txt")
+
+
+def parameters(function):
+    """Names, kinds and which are optional. Annotations and default values may improve."""
+    kept = [
+        each.replace(
+            annotation=each.empty, default=each.empty if each.default is each.empty else ...
+        )
+        for each in inspect.signature(function).parameters.values()
+        if each.name != "self" and not each.name.startswith("_")
+    ]
+    return str(inspect.Signature(kept)).replace("=Ellipsis", "=...")
+
+
+def python_names():
+    for package in (tutorium, tutorium.load, tutorium.responses):
+        for name in package.__all__:
+            value, path = getattr(package, name), f"{package.__name__}.{name}"
+            if inspect.isfunction(value):
+                yield f"{path}{parameters(value)}"
+            elif not inspect.isclass(value):
+                yield path
+            elif issubclass(value, msgspec.Struct):
+                yield from (
+                    f"{path}.{field}" for field in value.__struct_fields__ if field[0] != "_"
+                )
+            else:
+                yield f"{path}{parameters(value)}" if name.endswith(("Tool", "Result")) else path
+                for member, method in inspect.getmembers(value, inspect.isfunction):
+                    if not member.startswith("_"):
+                        yield f"{path}.{member}{parameters(method)}"
+
+
+def commands():
+    [choices] = [a.choices for a in parser()._actions if isinstance(a, argparse._SubParsersAction)]
+    for name, command in choices.items():
+        for action in command._actions[1:]:
+            yield f"tutorium {name} {' '.join(action.option_strings) or action.dest.upper()}"
+
+
+def variables():
+    page = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
+    return re.findall(r"TUTORIUM_[A-Z_]*[A-Z]", page)
+
+
+async def routes(database_url):
+    platform = "https://lms.invalid"
+    lti = {
+        "issuer": platform,
+        "client_id": "tutorium",
+        "deployments": ["1"],
+        "auth_url": f"{platform}/auth",
+        "jwks_url": f"{platform}/keys",
+        "courses": {"1": "tutor"},
+    }
+    keys = {"api_key": "a" * 32, "operator_key": "o" * 32}
+    async with running_tutor(database_url, server=keys, tables={"lti": {"lms": lti}}) as site:
+        return [
+            f"{method} {re.sub(r'<[^>]+>', '{}', rule.rule)}"
+            for rule in site.tutor.app.url_map.iter_rules()
+            for method in rule.methods - {"HEAD", "OPTIONS"}
+        ]
+
+
+async def test_the_public_surface_is_the_pinned_one(database_url):
+    found = {*python_names(), *commands(), *variables(), *await routes(database_url)}
+    assert sorted(found) == PINNED.read_text(encoding="utf-8").splitlines()
