@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from tutorium.db.errors import StorageError as StorageError
     from tutorium.db.pool import Transaction as Transaction
     from tutorium.db.records import Principal as Principal
+    from tutorium.db.responses_seams import SharedSeams as SharedSeams
+    from tutorium.db.responses_seams import open_shared_seams as open_shared_seams
     from tutorium.http.lti_settings import LtiSettings as LtiSettings
     from tutorium.runtime import open_tutor as open_tutor
     from tutorium.tutor import Tutor as Tutor
@@ -42,6 +44,7 @@ _HOMES = {
     "db.errors": "StorageError",
     "db.pool": "Transaction",
     "db.records": "Principal",
+    "db.responses_seams": "SharedSeams open_shared_seams",
     "http.lti_settings": "LtiSettings",
     "runtime": "open_tutor",
     "tutor": "Tutor",
