@@ -64,7 +64,8 @@ class Database:
         self.bridge = bridge
         self._pool = pool
         # psycopg's pool loses connections when its waiters are cancelled, so they wait here.
-        self._slots = trio.Semaphore(pool.max_size)
+        self._slots = trio.Semaphore(pool.max_size - 1)
+        self._reserved_slot = trio.Semaphore(1)
         self._awaited: set[Connection] = set()  # those with a statement under way
         self._heard = time.monotonic()  # when the server last answered
         self._away = False
@@ -72,10 +73,15 @@ class Database:
 
     @property
     def slots_in_use(self) -> int:
-        return self._pool.max_size - self._slots.value
+        return self._pool.max_size - self._slots.value - self._reserved_slot.value
 
-    async def execute(self, sql: str, params: Params = None) -> list[TupleRow]:
-        """Run one statement in one round trip, and return its rows."""
+    async def execute(
+        self, sql: str, params: Params = None, *, urgent: bool = False
+    ) -> list[TupleRow]:
+        """Run one statement in one round trip, and return its rows.
+
+        An `urgent` one has a connection kept for it, so that a backlog cannot cost a lease.
+        """
 
         async def work() -> list[TupleRow]:
             connection = await self._take()
@@ -84,7 +90,7 @@ class Database:
             finally:
                 await self._give_back(connection)
 
-        async with self._slots:
+        async with self._reserved_slot if urgent else self._slots:
             return await self._run(work)
 
     @asynccontextmanager
@@ -223,7 +229,7 @@ async def open_database(url: str, *, pool_size: int = 10) -> AsyncIterator[Datab
                 url,
                 kwargs=_CONNECTION_OPTIONS,
                 min_size=1,
-                max_size=pool_size,
+                max_size=pool_size + 1,
                 timeout=CHECKOUT_SECONDS,
                 # Giving up early lets the next caller try at once, with no long back-off.
                 reconnect_timeout=1,

@@ -77,7 +77,7 @@ class PostgresStore:
 
     async def beat(self, node: UUID, lease_seconds: float) -> list[Busy]:
         params = {"node": node, "lease": lease_seconds}
-        [(busy,)] = await self._database.execute(_SQL["beat"], params)
+        [(busy,)] = await self._database.execute(_SQL["beat"], params, urgent=True)
         return msgspec.json.decode(busy, type=list[Busy])
 
     async def leave(self, node: UUID) -> None:

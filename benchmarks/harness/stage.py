@@ -169,7 +169,8 @@ class Stage:
         }
         server = Tutorium(
             database_url=database_url,
-            config=f"[server]\npool_size = {POOL_SIZE}\nmax_running_turns = {max_turns}\n",
+            # Tutorium keeps one more connection, for its lease.
+            config=f"[server]\npool_size = {POOL_SIZE - 1}\nmax_running_turns = {max_turns}\n",
             env=env | settings,
             args=["--workers", workers],
         )

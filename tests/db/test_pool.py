@@ -53,6 +53,14 @@ async def test_cancelled_callers_lose_no_connection(database_url):
         assert len(backends) == 5
 
 
+async def test_an_urgent_statement_passes_a_full_pool(database_url):
+    async with open_database(database_url, pool_size=1) as database, database.transaction():
+        with trio.move_on_after(0.1) as waiting:
+            await database.execute("SELECT 1")
+        assert waiting.cancelled_caught
+        assert await database.execute("SELECT 2", urgent=True) == [(2,)]
+
+
 async def test_queries_work_from_a_task_started_before_the_pool(database_url, nursery):
     send, receive = trio.open_memory_channel(0)
     rows = []
