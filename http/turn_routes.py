@@ -65,12 +65,17 @@ def _idempotency(body: Struct) -> Idempotency | None:
     return Idempotency(clean(key), hashlib.sha256(canonical).hexdigest())
 
 
+def _is_compat(chatbot: Chatbot) -> bool:
+    """Our own page resumes streams, and closes them on purpose, whatever the chatbot's setting."""
+    return chatbot.settings.compat and request.headers.get("X-Requested-With") != "tutorium"
+
+
 def turn_routes(services: Services) -> Blueprint:
     routes = Blueprint("turns", __name__, url_prefix="/<bot>/conversations/<uuid:conversation>")
     registry, access = services.registry, services.access
 
     async def submit(chatbot: Chatbot, conversation: UUID, command: Send | Answer) -> Response:
-        compat = chatbot.settings.compat
+        compat = _is_compat(chatbot)
         admit = partial(services.admit, chatbot, command.principal)
 
         def hang_up(turn_id: UUID) -> None:
@@ -103,7 +108,7 @@ def turn_routes(services: Services) -> Blueprint:
             body.message,
             await page_context(chatbot.course, page),
             body.when_busy,
-            TurnOptions(resettable=not chatbot.settings.compat),
+            TurnOptions(resettable=not _is_compat(chatbot)),
             _idempotency(body),
         )
         return await submit(chatbot, conversation, command)

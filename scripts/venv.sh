@@ -48,9 +48,12 @@ prepare_venv() {
     # The development lock includes the other.
     if ! cmp -s "$root/$1" "$venv/$1" &&
         ! cmp -s "$root/requirements-dev.lock" "$venv/requirements-dev.lock"; then
-        say "Installing dependencies into $venv. This takes a minute or two, once."
+        say "Installing dependencies into $venv. This is done once."
         rm -f "$venv"/requirements*.lock
-        pip_install --require-hashes --requirement "$root/$1"
+        # uv is many times quicker, but does not read pip's settings, such as a mirror.
+        { pip_install uv && "$venv/bin/uv" pip install --quiet --no-config --python "$venv" \
+            --no-deps --require-hashes --requirement "$root/$1" 2>/dev/null; } ||
+            pip_install --require-hashes --requirement "$root/$1"
         cp "$root/$1" "$venv/$1"
     fi
 

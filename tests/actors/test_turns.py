@@ -82,6 +82,16 @@ async def test_a_disconnect_does_not_stop_the_turn_and_every_cursor_resumes_it(l
     assert (text_of(whole), len(fake.requests)) == ("abc", 1)
 
 
+async def test_our_own_page_may_disconnect_from_a_compat_chatbot(chat, fake):
+    fake.script(Reply(Text("a", gate := Gate(), "b", "c", pace=0.1)))
+    async with chat(chatbot={"compat": True}) as learner:
+        learner.client.headers["X-Requested-With"] = "tutorium"
+        async with learner.sending("Go") as stream:
+            await stream.until("Delta")
+        gate.open()
+        assert text_of(await learner.events()) == "abc"
+
+
 async def test_a_cursor_whose_log_is_gone_gets_a_reset_and_the_stored_turn(learner):
     events = await learner.ask("One")
     for _ in range(3):

@@ -162,7 +162,7 @@ async def test_the_first_text_is_not_held_and_the_rest_is_joined(either, api, mo
         gate.open()
         await eventually(lambda: not either.streaming)
         assert outcome.deltas == ["First"]
-        mock_clock.jump(0.06)
+        mock_clock.jump(0.065)
     assert outcome.deltas == ["First", "abcdef"]
 
 

@@ -34,6 +34,11 @@ def teach(request):
     return Reply(Text("Hyvä", " question:", " a loop", " repeats 🙂", ".", pace=0.03))
 
 
+@pytest.fixture
+def template(indexed_template):
+    return indexed_template
+
+
 @pytest.fixture(scope="package")
 def server(postgres_url):
     with psycopg.connect(postgres_url, autocommit=True) as connection:

@@ -41,6 +41,11 @@ def obliging(body):
 
 
 @pytest.fixture
+def template(indexed_template):
+    return indexed_template
+
+
+@pytest.fixture
 def fake():
     with FakeModel(obliging) as fake:
         yield fake
