@@ -129,7 +129,7 @@ class ChatbotSettings(Settings, frozen=True, kw_only=True):
     limits: LimitSettings = LimitSettings()
     budget: BudgetSettings | None = None
     transcripts: bool = True
-    retention_days: Count = 365  # 0 keeps conversations for ever
+    retention_days: Annotated[int, Meta(ge=0, le=36_500)] = 365  # 0 keeps conversations for ever
 
     def __post_init__(self) -> None:
         if (self.access == "code") != bool((self.class_code or "").strip()):

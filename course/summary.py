@@ -10,8 +10,8 @@ from tutorium.course.folder import Scan
 NAMES_PER_LINE = 12
 
 _BLOCKS = {
-    "solutions": ("solution", 'Set show = ["solutions"] to bring them in.'),
-    "notes": ("instructor or speaker note", 'Set show = ["notes"] to bring them in.'),
+    "solutions": ("solution", 'To bring them in: show = ["solutions"]'),
+    "notes": ("instructor or speaker note", 'To bring them in: show = ["notes"]'),
     "hidden": ("hidden slide or block", "Unhide them in their files to bring them in."),
 }
 
@@ -37,10 +37,14 @@ def left_out(scan: Scan, entries: Collection[Entry], withheld: Mapping[str, floa
         f"Left out, as {reason}: {names}" for reason, names in _grouped(hidden, NAMES_PER_LINE)
     ]
     if any("`exclude`" not in reason for reason in hidden.values()):
-        lines.append('To bring a file in, name it in the course\'s settings: include = ["PATH"]')
+        lines.append('To bring a file in: include = ["PATH"]')
     for kind, (noun, advice) in _BLOCKS.items():
         if removed[kind]:
             lines.append(f"Left out of pages: {counted(removed[kind], noun)}. {advice}")
+    if any(" = [" in line for line in lines):
+        lines.append(
+            "These go in the course's table in tutorium.toml, which `tutorium init` writes."
+        )
     dates = {path: f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}" for path, at in withheld.items()}
     lines += [f"Held until {at}: {names}" for at, names in _grouped(dates, NAMES_PER_LINE)]
     lines += [f"Not read, as {reason}: {names}" for reason, names in _grouped(unreadable, 1000)]

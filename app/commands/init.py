@@ -35,9 +35,9 @@ def run(course_dir: Path | None) -> int:
     except FileExistsError:
         raise ConfigError(f"{_FILE} is already here, and was left as it is") from None
     if course_dir is None:
-        print(f"Wrote {_FILE}. Put your course folder's name in it in place of my-course.")
+        print(f"Wrote {here / _FILE}. Put your course folder's name in it in place of my-course.")
     else:
-        print(f"Wrote {_FILE} for the course in {folder}.")
+        print(f"Wrote {here / _FILE} for the course in {folder}.")
     print("Edit it, then run `tutorium check`.")
     return 0
 

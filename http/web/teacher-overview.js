@@ -41,7 +41,7 @@ function citedPages(pages) {
     const href = safeAddress(url);
     return h("li", {},
       h(href ? "a" : "span", { dir: "auto", ...(href && { href, target: "_blank", rel: "noopener noreferrer" }) }, title),
-      h("span", { class: "count" }, number(citations), h("span", { class: "unseen" }, " citations")),
+      h("span", { class: "count" }, number(citations), h("span", { class: "unseen" }, citations === 1 ? " citation" : " citations")),
       bar(citations / pages[0].citations));
   }));
 }

@@ -120,7 +120,7 @@ async def test_bad_input_is_refused_with_its_cause_and_stores_nothing(database_u
         ("chatbots/b", {"model": "http://127.0.0.1:1"}, "[models.NAME]"),
         ("chatbots/b", {"access": "signed_in"}, "nobody could sign in"),
         ("chatbots/b", {"allowed_origins": ["https://a.edu\r\nX: y"]}, "an origin"),
-        ("chatbots/b", {"retention_days": 10**15}, "whole number"),
+        ("chatbots/b", {"retention_days": 10**15}, "at most 36500"),
     ]
     async with operated(database_url) as site:
         for path, body, cause in cases:
