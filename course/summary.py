@@ -42,9 +42,7 @@ def left_out(scan: Scan, entries: Collection[Entry], withheld: Mapping[str, floa
         if removed[kind]:
             lines.append(f"Left out of pages: {counted(removed[kind], noun)}. {advice}")
     if any(" = [" in line for line in lines):
-        lines.append(
-            "These go in the course's table in tutorium.toml, which `tutorium init` writes."
-        )
+        lines.append("Put these in the course's table in tutorium.toml; see `tutorium init`.")
     dates = {path: f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}" for path, at in withheld.items()}
     lines += [f"Held until {at}: {names}" for at, names in _grouped(dates, NAMES_PER_LINE)]
     lines += [f"Not read, as {reason}: {names}" for reason, names in _grouped(unreadable, 1000)]
