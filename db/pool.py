@@ -20,6 +20,7 @@ import trio
 from psycopg.rows import TupleRow
 from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
+from tutorium.db import direct
 from tutorium.db.bridge import Bridge, open_bridge
 from tutorium.db.errors import StorageError, StorageUnavailable
 
@@ -66,6 +67,9 @@ class Database:
         # psycopg's pool loses connections when its waiters are cancelled, so they wait here.
         self._slots = trio.Semaphore(pool.max_size - 1)
         self._reserved_slot = trio.Semaphore(1)
+        # Out of the pool but idle, so that `call` need not cross the bridge. `_watch` returns them.
+        self._at_hand: list[Connection] = []
+        self._takers = 0  # callers waiting on the pool
         self._awaited: set[Connection] = set()  # those with a statement under way
         self._heard = time.monotonic()  # when the server last answered
         self._away = False
@@ -93,6 +97,32 @@ class Database:
         async with self._reserved_slot if urgent else self._slots:
             return await self._run(work)
 
+    async def call(self, sql: str, *texts: bytes) -> bytes | None:
+        """A cheaper `execute`, for text parameters written `$1`, `$2`. Returns the first value."""
+        async with self._slots:
+            if self._at_hand and not self._away:
+                connection = self._at_hand.pop()
+            else:
+                with trio.CancelScope(shield=True):  # bounded by CHECKOUT_SECONDS
+                    connection = await self._run(self._take)
+            keep = False
+            self._awaited.add(connection)
+            try:
+                await trio.lowlevel.checkpoint_if_cancelled()
+                value = await direct.run(connection.pgconn, sql, texts)
+                self._heard, self._away = time.monotonic(), False
+                keep = not self._takers
+                return value
+            except psycopg.Error as error:
+                raise _translate(error) from error
+            finally:
+                self._awaited.discard(connection)
+                if keep:
+                    self._at_hand.append(connection)
+                else:
+                    with trio.CancelScope(shield=True):  # bounded by CLEANUP_SECONDS
+                        await self.bridge.run(lambda: self._abort(connection))
+
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         """Commits on a normal exit. PostgreSQL ends it if it idles for five seconds."""
@@ -119,7 +149,10 @@ class Database:
         trial, began = self._away, time.monotonic()
         if trial and self._trying:
             raise StorageUnavailable("the database does not answer")
+        if self._at_hand:
+            return self._at_hand.pop()
         self._trying |= trial
+        self._takers += 1
         try:
             return await self._pool.getconn()
         except PoolTimeout:
@@ -127,6 +160,7 @@ class Database:
             raise
         finally:
             self._trying &= not trial
+            self._takers -= 1
 
     async def _rows(self, connection: Connection, sql: str, params: Params) -> list[TupleRow]:
         self._awaited.add(connection)
@@ -142,11 +176,23 @@ class Database:
         while True:
             heard, waiting = self._heard, set(self._awaited)
             await asyncio.sleep(QUIET_SECONDS)
+            await self._return_those_at_hand()
             stalled = waiting & self._awaited and self._heard == heard
             if stalled and await _is_silent(url) and self._heard == heard:
                 self._away = True
                 for connection in self._awaited:
                     _cut(connection)
+
+    async def _return_those_at_hand(self) -> None:
+        while self._at_hand:
+            await self._pool.putconn(self._at_hand.pop())
+
+    async def _abort(self, connection: Connection) -> None:
+        """Give it back. A statement left waiting for a lock would outlive a closed connection."""
+        if connection.info.transaction_status == psycopg.pq.TransactionStatus.ACTIVE:
+            with suppress(psycopg.Error):
+                await connection.cancel_safe(timeout=CLEANUP_SECONDS)
+        await self._give_back(connection)
 
     async def _give_back(self, connection: Connection) -> None:
         broken = connection.broken
@@ -155,6 +201,7 @@ class Database:
         # Nobody waits in the pool for long enough to hold its lock, so this does not suspend.
         await self._pool.putconn(connection)
         if broken:  # a restart broke the idle ones too; don't let each fail a caller
+            await self._return_those_at_hand()
             await asyncio.shield(self._pool.drain())
 
     async def _run(self, work: Callable[[], Awaitable[T]]) -> T:
@@ -249,4 +296,5 @@ async def open_database(url: str, *, pool_size: int = 10) -> AsyncIterator[Datab
         finally:
             watcher.cancel()
             with trio.move_on_after(CLEANUP_SECONDS, shield=True):
+                await bridge.run(database._return_those_at_hand)
                 await bridge.run(pool.close)

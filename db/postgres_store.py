@@ -24,12 +24,10 @@ from tutorium.db.store import (
 _SQL = load_queries("store")
 
 
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+_json = msgspec.json.encode
 
 
-async def _apply(connection: Database | Transaction, change: Change) -> None:
-    [(outcome,)] = await connection.execute(_SQL["apply"], [_json(change)])
+def _check(outcome: str, change: Change) -> None:
     if outcome == "conflict":
         raise Conflict
     if outcome == "duplicate":
@@ -43,7 +41,8 @@ class _Batch:
     transaction: Transaction
 
     async def apply(self, change: Change) -> None:
-        await _apply(self.transaction, change)
+        [(outcome,)] = await self.transaction.execute(_SQL["batched"], [_json(change).decode()])
+        _check(outcome, change)
 
 
 class PostgresStore:
@@ -51,8 +50,7 @@ class PostgresStore:
         self._database = database
 
     async def create(self, conversation: Conversation, messages: list[Message]) -> None:
-        params = {"conversation": _json(conversation), "messages": _json(messages)}
-        await self._database.execute(_SQL["create"], params)
+        await self._database.call(_SQL["create"], _json(conversation), _json(messages))
 
     async def load(self, conversation_id: UUID) -> Snapshot | None:
         rows = await self._database.execute(_SQL["load"], [conversation_id])
@@ -64,7 +62,9 @@ class PostgresStore:
         return msgspec.json.decode(rows[0][0], type=Snapshot) if rows else None
 
     async def apply(self, change: Change) -> None:
-        await _apply(self._database, change)
+        outcome = await self._database.call(_SQL["apply"], _json(change))
+        assert outcome is not None
+        _check(outcome.decode(), change)
 
     @asynccontextmanager
     async def batch(self) -> AsyncIterator[Batch]:

@@ -1,13 +1,13 @@
 -- name: create
 WITH new AS (
     INSERT INTO tutorium.conversations
-    SELECT * FROM jsonb_populate_record(NULL::tutorium.conversations, %(conversation)s::jsonb)
+    SELECT * FROM jsonb_populate_record(NULL::tutorium.conversations, $1::jsonb)
     ON CONFLICT DO NOTHING RETURNING id
 )
 INSERT INTO tutorium.messages (id, conversation_id, order_number, turn_id, body, encrypted, tokens)
 SELECT m.id, new.id, m.order_number, m.turn_id, m.body - 'encrypted', m.body ->> 'encrypted',
     m.tokens
-FROM new, jsonb_populate_recordset(NULL::tutorium.messages, %(messages)s::jsonb) m
+FROM new, jsonb_populate_recordset(NULL::tutorium.messages, $2::jsonb) m
 
 -- name: load
 SELECT json_build_object(
@@ -51,6 +51,9 @@ LEFT JOIN tutorium.turns t ON t.conversation_id = c.id AND t.id = coalesce(
 WHERE c.id = %(conversation)s
 
 -- name: apply
+SELECT tutorium.apply_change($1::jsonb)
+
+-- name: batched
 SELECT tutorium.apply_change(%s::jsonb)
 
 -- name: find_receipt

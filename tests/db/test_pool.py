@@ -3,7 +3,7 @@ import random
 import pytest
 import trio
 
-from tutorium.db.errors import StorageError
+from tutorium.db.errors import StorageError, StorageUnavailable
 from tutorium.db.pool import open_database
 
 
@@ -23,14 +23,15 @@ async def test_a_swallowed_error_does_not_pass_for_a_commit(database):
                 await transaction.execute("SELECT 1 / 0")
 
 
-async def test_cancelled_callers_lose_no_connection(database_url):
+@pytest.mark.parametrize("ways", [["execute"], ["call"], ["execute", "call"]])
+async def test_cancelled_callers_lose_no_connection(database_url, ways):
     chance = random.Random(1)
     async with open_database(database_url, pool_size=5) as database:
 
         async def impatient():
             for _ in range(20):
                 with trio.move_on_after(chance.uniform(0, 0.01)):
-                    await database.execute("SELECT pg_sleep(0.002)")
+                    await getattr(database, chance.choice(ways))("SELECT pg_sleep(0.002)")
 
         async with trio.open_nursery() as nursery:
             for _ in range(50):
@@ -51,6 +52,41 @@ async def test_cancelled_callers_lose_no_connection(database_url):
                 for _ in range(5):
                     nursery.start_soon(hold)
         assert len(backends) == 5
+
+
+async def test_a_call_carries_text_larger_than_a_socket_holds(database):
+    text = "ä'$1\\".encode() * 1_000_000
+    assert await database.call("SELECT $1::text", text) == text
+    assert await database.call("SELECT 1 WHERE false") is None
+
+
+async def test_a_call_whose_commit_fails_is_an_error(database):
+    await database.execute("CREATE TABLE t (n int UNIQUE DEFERRABLE INITIALLY DEFERRED)")
+    with pytest.raises(StorageError, match="duplicate key") as raised:
+        await database.call("INSERT INTO t VALUES (7), (7) RETURNING n")
+    assert not isinstance(raised.value, StorageUnavailable) and "7" not in str(raised.value)
+
+
+async def test_a_call_on_a_broken_connection_fails_alone(database):
+    with pytest.raises(StorageUnavailable):
+        await database.call("SELECT pg_terminate_backend(pg_backend_pid())")
+    assert await database.call("SELECT 1") == b"1"
+
+
+async def test_a_cancelled_call_leaves_nothing_waiting_for_a_lock(database):
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 't'::regclass"
+    await database.execute("CREATE TABLE t (n int)")
+    async with database.transaction() as transaction:
+        await transaction.execute("LOCK t")
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(database.call, "INSERT INTO t VALUES (1)")
+            while not await transaction.execute(waiting):
+                pass
+            nursery.cancel_scope.cancel()
+        with trio.fail_after(5):
+            while await transaction.execute(waiting):
+                pass
+    assert await database.execute("SELECT * FROM t") == []
 
 
 async def test_an_urgent_statement_passes_a_full_pool(database_url):
