@@ -4,7 +4,7 @@ Entering a scope sends its opening events and leaving it sends the closing ones,
 exception or a cancellation, so every stream is well formed. One scope is open at each depth.
 """
 
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -26,6 +26,15 @@ class _Kind:
     phases: tuple[str, ...] = ()  # events after `added`; a kind with any also gets `completed`
     broken: str = "failed"  # its status after a failure
     reports_failure: bool = False  # with an event
+    error: Callable[[str], object] = str  # its `error`, given a message
+
+
+def _image_error(message: str) -> Json:
+    return {"type": "server_error", "message": message}
+
+
+def _mcp_error(message: str) -> Json:
+    return {"type": "mcp_tool_execution_error", "content": [{"type": "text", "text": message}]}
 
 
 _KINDS = {
@@ -34,8 +43,8 @@ _KINDS = {
     "file_search_call": _Kind(None, ("in_progress", "searching")),
     "web_search_call": _Kind(None, ("in_progress", "searching")),
     "code_interpreter_call": _Kind("code", ("in_progress", "interpreting")),
-    "image_generation_call": _Kind(None, ("in_progress", "generating")),
-    "mcp_call": _Kind("arguments", ("in_progress",), reports_failure=True),
+    "image_generation_call": _Kind(None, ("in_progress", "generating"), error=_image_error),
+    "mcp_call": _Kind("arguments", ("in_progress",), reports_failure=True, error=_mcp_error),
     "mcp_list_tools": _Kind(None, ("in_progress",), reports_failure=True),
 }
 _PLAIN = _Kind(broken="incomplete")
@@ -196,7 +205,7 @@ class CallBuilder(ItemBuilder):
 
     def fail(self, error: str | None = None) -> None:
         """Mark the call as failed. The response goes on."""
-        self.set(**({} if error is None else {"error": error}))
+        self.set(**({} if error is None else {"error": self._kind.error(error)}))
         self._item["status"] = self._kind.broken
 
     def _begin(self) -> None:

@@ -64,9 +64,8 @@ class Service:
         if record.running:
             raise BadRequest("A running response cannot be deleted. Cancel it first.")
         key = key_of(caller, response_id)
-        if run := self._runner.find(
-            caller, response_id
-        ):  # its last frames may not be in the log yet
+        if run := self._runner.find(caller, response_id):
+            # Its last frames may not be in the log yet.
             with trio.move_on_after(SAVE_SECONDS):
                 await run.finished.wait()
         with storage():

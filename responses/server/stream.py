@@ -97,7 +97,8 @@ class Stream:
     def custom_tool_call(self, name: str, **fields: object) -> Scope[CallBuilder]:
         return self._call("custom_tool_call", fields, name=name, call_id=_call_id(), input="")
 
-    def file_search(self, queries: Sequence[str], **fields: object) -> Scope[CallBuilder]:
+    def file_search(self, queries: str | Sequence[str], **fields: object) -> Scope[CallBuilder]:
+        queries = [queries] if isinstance(queries, str) else queries
         return self._call("file_search_call", fields, queries=queries)
 
     def web_search(self, query: str, **fields: object) -> Scope[CallBuilder]:

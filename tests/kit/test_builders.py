@@ -156,6 +156,22 @@ async def test_hosted_tools_pass_the_official_clients_validation():
     assert (output[6].error, output[8].status) == ("unreachable", "failed")
 
 
+async def test_each_kind_of_failed_call_has_the_error_that_the_official_client_expects():
+    async def handler(context, stream):
+        for scope in (
+            stream.mcp_call("s", "f"),
+            stream.image_generation(),
+            stream.file_search("q"),
+        ):
+            async with scope as call:
+                call.fail("Broken")
+
+    async with serving(handler) as api:
+        mcp, image, search = (await api.responses.create(input="Hi")).output
+    assert mcp.error.content == [{"type": "text", "text": "Broken"}]
+    assert (image.error.message, search.error, search.queries) == ("Broken", "Broken", ["q"])
+
+
 @pytest.fixture
 def stream():
     response = read_creation({}, "").response("caresp_" + "0" * 50)
