@@ -8,6 +8,7 @@ import time
 import trio
 from quart import Request, Response, request
 from quart_trio import QuartTrio
+from werkzeug.exceptions import HTTPException
 
 from tutorium.actors.chatbot import Chatbot
 from tutorium.actors.errors import Refused
@@ -71,6 +72,17 @@ def mount_v1(
             return error_reply(error)
         models = [describe(chatbot) for chatbot in registry.node.chatbots.values()]
         return json_reply({"object": "list", "data": models})
+
+    @app.before_request
+    async def refuse_other_routes() -> Response | None:
+        """Many clients try Chat Completions first, and all of them read OpenAI's errors."""
+        error = request.routing_exception
+        if not isinstance(error, HTTPException) or error.code not in (404, 405):
+            return None
+        if not request.path.startswith(f"{PREFIX}/"):
+            return None
+        problem = f"{error.name}. The tutor speaks only the Responses API: POST {PREFIX}/responses."
+        return error_reply(ApiError(error.code, problem, code="unknown_url"))
 
     async def keep_sweeping() -> None:
         with sweeping:

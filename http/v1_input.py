@@ -37,11 +37,11 @@ class Asking:
 
 def read_asking(context: Context) -> Asking:
     new = [item for item in context.input if not _instructs(item) and item["type"] != "reasoning"]
-    if not new:
-        raise BadRequest("The input holds no message or function output.", param="input")
     history = _history([item for item in context.history if not _instructs(item)], new)
+    if not new or not history:
+        raise BadRequest("The input holds no message or function output.", param="input")
     text = None
-    if new[-1].get("role") == "user":
+    if new[-1]["type"] == "message" and new[-1]["role"] == "user":
         text = _text(new[-1]["content"])
         if not text.strip():
             raise BadRequest("The last message is empty.", param="input")

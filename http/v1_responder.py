@@ -212,7 +212,6 @@ class _ErasingStore(PostgresResponseStore):
         self._responder = responder
 
     async def delete(self, caller: str, response_id: str) -> None:
-        await self._responder.forget(
-            response_id
-        )  # first, so that a failed deletion can be repeated
+        # First, so that a failed deletion can be repeated.
+        await self._responder.forget(response_id)
         await super().delete(caller, response_id)

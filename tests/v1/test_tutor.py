@@ -67,6 +67,7 @@ async def test_refusals_name_their_cause_and_leave_nothing(tutor, database, fake
         ({"model": "gpt"}, 404, "no model 'gpt'"),
         ({"model": None}, 400, "Name a model"),
         ({"input": []}, 400, "no message"),
+        ({"input": [{"role": "assistant", "content": ""}]}, 400, "no message"),
         ({"input": " "}, 400, "empty"),
         ({"input": "x" * 100_001}, 400, "over 100000"),
         ({"input": [file]}, 400, "input_file"),
@@ -147,6 +148,15 @@ async def test_outputs_resume_the_suspended_turn_and_a_second_set_forks(tutor, d
         assert sent(fake) == ["Weather?", "Let me ask.", *["get_weather"] * 2, "Sun", "Rain"]
         await create(input="Never mind.")
         assert await count(database, "conversations") == 3
+
+
+async def test_a_role_on_a_functions_output_is_ignored(tutor):
+    async with tutor() as api:
+        create = partial(api.responses.create, model="tutor")
+        asked = await create(input="Weather?", tools=[WEATHER])
+        output = output_for(asked.output[0], "Sleet") | {"role": "user"}
+        told = await create(input=[output], previous_response_id=asked.id)
+    assert told.output_text == "It says Sleet"
 
 
 async def test_tool_choice_narrows_what_is_offered(tutor, fake):

@@ -11,6 +11,18 @@ async def test_without_a_key_there_is_no_v1(database_url):
         assert (await api.post(input="Hi")).status_code == 404
 
 
+async def test_a_client_of_another_api_is_told_which_one_to_speak(database_url):
+    async with (
+        running_tutor(database_url, server={"api_key": "key"}) as site,
+        connect(f"{site.url}/v1") as api,
+    ):
+        for path, status in (("/chat/completions", 404), ("/responses/compact", 405)):
+            reply = await api.http.post(path, json={})
+            assert reply.status_code == status
+            assert "POST /v1/responses" in reply.json()["error"]["message"]
+        assert (await api.http.get(f"{site.url}/v10")).json()["type"] == "not_found"
+
+
 async def test_two_nodes_continue_follow_and_cancel_each_others_responses(database_url, fake):
     with RedisServer() as redis:
         settings = {"api_key": "key", "redis_url": redis.url}
