@@ -54,6 +54,9 @@ _MODULES = {name: module for module, names in _HOMES.items() for name in names.s
 if not TYPE_CHECKING:
     __all__ = sorted(_MODULES)
 
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'tutorium' has no attribute {name!r}")

@@ -35,7 +35,13 @@ SYNC_SECONDS = 1
 MAX_ID_CHARACTERS = 200
 
 
+def _check_text(what: str, id: object) -> None:
+    if not isinstance(id, str):
+        raise Invalid(f"a {what}'s id is a string, not {type(id).__name__}")
+
+
 def _check_id(what: str, id: str) -> None:
+    _check_text(what, id)
     if not 0 < len(id) <= MAX_ID_CHARACTERS or not id.isprintable() or "/" in id:
         raise Invalid(f"a {what}'s id is 1 to {MAX_ID_CHARACTERS} printable characters, without /")
 
@@ -131,6 +137,8 @@ class Hosted:
             raise Invalid(str(error)) from None
 
     async def remove_page(self, course_id: str, page_id: str) -> bool:
+        _check_text("course", course_id)
+        _check_text("page", page_id)
         return await self._library.remove_page(course_id, page_id)
 
     def _check_course(self, id: str) -> None:
@@ -139,6 +147,7 @@ class Hosted:
             raise Invalid(f"the course {id!r} is set in the configuration; change it there")
 
     async def _require_course(self, id: str) -> None:
+        _check_text("course", id)
         await self.sync()
         if id not in self._chatbots.courses:
             raise NotFound(f"there is no course {id[:MAX_ID_CHARACTERS]!r}; put it first")

@@ -107,7 +107,8 @@ class Tutor:
             await self._hosted.put_page(course_id, page_id, page)
 
     async def remove_page(self, course_id: str, page_id: str) -> bool:
-        return await self._hosted.remove_page(course_id, page_id)
+        with _refusals():
+            return await self._hosted.remove_page(course_id, page_id)
 
     async def serve(
         self,

@@ -1,22 +1,26 @@
 """Who a request comes from, and whether they may go ahead. Nothing here asks the database."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from functools import lru_cache, partial
 from typing import TypeAlias
 
+import msgspec
 from quart import Request, g, request
 
 from tutorium.actors.chatbot import Chatbot
 from tutorium.actors.errors import Forbidden, Unauthorized
+from tutorium.actors.telemetry import log
+from tutorium.actors.text import clean, clean_json
 from tutorium.db.records import Principal
 from tutorium.http import rates
 from tutorium.http.addresses import LOOPBACK, client_address, networks
 from tutorium.http.class_codes import ClassCodes
 from tutorium.http.origins import may_use_cookies
 from tutorium.http.rates import Rate, Rates
-from tutorium.http.tokens import Tokens
+from tutorium.http.tokens import MAX_SUBJECT_CHARACTERS, Tokens
 
 SignIn: TypeAlias = Callable[[Request], Awaitable[Principal | None]]
 
@@ -38,6 +42,24 @@ def anonymous_token() -> str | None:
 
 def _visitor(token: str) -> Principal:
     return Principal(hashlib.sha256(token.encode()).hexdigest(), anonymous=True)
+
+
+def _storable(given: object) -> Principal:
+    """A struct checks no types, and a turn stored with a wrong one could never be read back."""
+    try:
+        if not isinstance(given, Principal):
+            raise ValueError(f"Expected a Principal or None, got `{type(given).__name__}`")
+        principal = msgspec.convert(msgspec.structs.asdict(given), Principal)
+        if (
+            not 0 < len(principal.id) <= MAX_SUBJECT_CHARACTERS
+            or clean(principal.id) != principal.id
+        ):
+            raise ValueError(f"Expected an id of 1 to {MAX_SUBJECT_CHARACTERS} characters of text")
+        return msgspec.structs.replace(principal, attributes=clean_json(principal.attributes))
+    except (ValueError, msgspec.ValidationError) as error:
+        # The request's own failure is logged without its text.
+        log(f"sign_in returned a wrong value: {error}", logging.ERROR)
+        raise
 
 
 class Access:
@@ -117,7 +139,8 @@ class Access:
         if self._sign_in is not None:
             if may_use_cookies(request, chatbot.settings.allowed_origins):
                 g.tutorium_chatbot = chatbot.key
-                principal = await self._sign_in(request)
+                given = await self._sign_in(request)
+                principal = None if given is None else _storable(given)
             elif access == "signed_in":
                 raise refusal or Unauthorized(
                     "This request was made by another site, which is not in `allowed_origins`."

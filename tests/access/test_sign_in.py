@@ -151,6 +151,32 @@ async def test_a_hosts_cookie_counts_only_from_its_own_or_an_allowed_site(serve)
             assert kinds(await learner.ask("Hello"))[-1] == "Done"
 
 
+async def test_a_hosts_wrong_principal_is_named_in_the_log_and_never_stored(serve, caplog):
+    async def sign_in(request):
+        return given
+
+    async with serve({"a": {"access": "signed_in"}}, sign_in=sign_in) as site:
+        for wrong, cause in [
+            ("ada", "got `str`"),
+            (Principal(42), "got `int` - at `$.id`"),
+            (Principal(""), "1 to 255"),
+            (Principal("a" * 256), "1 to 255"),
+            (Principal("a\0"), "1 to 255"),
+            (Principal("ada", role="admin"), "$.role"),
+            (Principal("ada", attributes={"year": 2}), "$.attributes"),
+        ]:
+            given = wrong
+            caplog.clear()
+            assert (await new(site, "a")).status_code == 500
+            assert cause in caplog.text
+        stored = "SELECT id FROM tutorium.conversations"
+        assert await site.tutor._services.database.execute(stored) == []
+
+        given = Principal("ada", attributes={"name": "A\0"})
+        async with open_learner(site.url, "a") as learner:
+            assert kinds(await learner.ask("Hello"))[-1] == "Done"
+
+
 async def test_only_a_chatbots_own_sites_may_call_it_from_a_browser(serve):
     allowed = "Access-Control-Allow-Origin"
     origin = {"Origin": FRONTEND}

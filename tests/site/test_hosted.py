@@ -1,6 +1,7 @@
 import json
 from contextlib import asynccontextmanager
 from datetime import date
+from functools import partial
 from uuid import uuid4
 
 import httpx
@@ -131,6 +132,13 @@ async def test_bad_input_is_refused_with_its_cause_and_stores_nothing(database_u
             assert (await site.client.delete(f"/operator/{path}")).status_code == 422
         with pytest.raises(ConfigError, match='"signed_in"'):
             await site.tutor.put_chatbot("b", ChatbotSettings(access="signed-in"))
+        for call, *arguments in [
+            (site.tutor.put_chatbot, uuid4(), ChatbotSettings()),
+            (partial(site.tutor.put_page, **TIDES), 5, "p"),
+            (site.tutor.remove_page, "python", 17),
+        ]:
+            with pytest.raises(ConfigError, match="id is a string, not"):
+                await call(*arguments)
         stored = (
             "SELECT 1 FROM tutorium.hosted_courses UNION SELECT 1 FROM tutorium.hosted_chatbots"
         )
