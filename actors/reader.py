@@ -112,5 +112,8 @@ class Reader:
             self._pending += log.cursor(1).line(events.RESET)
 
     def _finish(self, last: events.Event) -> None:
-        self._pending += Cursor(self.turn_id, "gone", 1).line(last)
+        cursor = Cursor(self.turn_id, "gone", 1)
+        if self._read == 0:
+            self._pending += cursor.line(events.started(self.turn_id))
+        self._pending += cursor.line(last)
         self.over = True
