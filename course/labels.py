@@ -3,6 +3,7 @@
 Every format asks here, so a class, a tag, a heading and a file name are judged alike.
 """
 
+import html
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -13,14 +14,19 @@ from typing import Literal, TypeAlias
 Kind: TypeAlias = Literal["solutions", "notes", "hidden"]
 
 _SOLUTION = (
-    r"(?:model|sample|muster|beispiel)?(?:solutions?|l(?:ö|oe|o)sung(?:en)?)|solns?"
-    r"|lösungsvorschl\w+|(?:malli|esimerkki)?ratkaisut?|malli(?:vastaus|vastaukset)"
+    r"(?:model|sample|homework|exam|exercise|quiz|muster|beispiel|klausur|übungs|aufgaben)?"
+    r"(?:solutions?|l(?:ö|oe|o)sung(?:en)?)|solns?|lösungs(?:vorschl|hinweis|skizz)\w*"
+    r"|(?:malli|esimerkki)?ratkaisut?|malli(?:vastaus|vastaukset)"
     r"|answer ?(?:keys?|sheets?)|mark(?:ing)? ?schemes?|soluci[oó]n(?:es)?|corrigés?|facit"
 )
 _ANSWER = r"answers?|antwort(?:en)?|vastaus|vastaukset"
-_STAFF = r"(?:instructor|teacher|speaker|presenter|trainer|lecturer|tutor|staff|ta)(?:s| s)?"
+_STAFF = (
+    r"(?:instructor|teacher|speaker|presenter|trainer|lecturer|facilitator|tutor|staff|ta)(?:s| s)?"
+)
 _NOTES = (
-    rf"{_STAFF} ?(?:notes?|only|guide|manual|version|copy)|(?:notes? )?(?:for|to) (?:the )?{_STAFF}"
+    rf"{_STAFF} ?(?:notes?|only|guide|manual|version|copy)"
+    rf"|(?:notes? )?(?:for|to) (?:the )?{_STAFF}(?: only)?"
+    r"|(?:hinweise? )?für (?:lehrende|lehrkräfte|dozierende)"
     r"|teaching notes?|(?:lehrer|dozenten|sprecher)(?:notiz(?:en)?|hinweise?)|opettaj[ai]lle"
     r"|opettajan (?:ohje|ohjeet|opas|muistiinpanot)"
 )
@@ -33,26 +39,36 @@ _NUMBER = r"(?: (?:[a-z]?\d+[a-z]?|[a-z]))"
 _QUALIFIER = (
     r"(?:show|view|see|reveal|click|here|to|for|the|a|an|my|our|one|model|sample|example"
     r"|suggested|possible|correct|full|worked|reference|official|alternative|hints?|and"
-    r"|check(?: your)?|selected)"
+    r"|check(?: your)?|selected|expected|proposed|me|expand|hide|toggle|stuck|näytä|oikea|richtige)"
 )
-_SUBJECT = rf"(?:{_TASK}|questions?|part|chapter|week|lab|frage)"
+_SUBJECT = (
+    rf"(?:(?:problem|exercise) (?:set|sheet)|(?:final |midterm |practice )?(?:{_TASK})|midterm"
+    r"|questions?|part|chapter|week|lab|frage|ex|hw|pset|(?:übungs|aufgaben|arbeits)?blatt)"
+)
+_COURSE_CODE = r"[a-z]{2,5} \d{2,5}[a-z]?"
 
 _SOLUTION_WORD = re.compile(rf"\b(?:{_SOLUTION})\b")
 _ANSWER_WORD = re.compile(rf"(?<!and )(?<!und )(?<!ja )\b(?:{_ANSWER})\b")
 _NOTES_WORD = re.compile(rf"\b(?:{_NOTES})\b")
 _ROLE_WORD = re.compile(rf"\b(?:{_ROLE})\b")
-_HIDDEN_NAME = re.compile(r"(?:content )?hidden|drafts?|private|remove (?:cell|input)")
+_HIDDEN_NAME = re.compile(r"(?:content )?hidden|drafts?|private|unpublished|remove (?:cell|input)")
 _LABEL = re.compile(
-    rf"(?:\d+ )*(?:{_SUBJECT}{_NUMBER}* )?(?:{_QUALIFIER} ){{0,5}}"
+    rf"(?:q?\d+ )*(?:(?:{_COURSE_CODE} )?{_SUBJECT}{_NUMBER}* )?(?:{_QUALIFIER} ){{0,5}}"
     rf"(?:{_SOLUTION}|{_ANSWER}){_NUMBER}*"
-    rf"(?: (?:anzeigen|code)|(?: (?:to|for|of|zu|zur|zum|the|den))* {_SUBJECT}\b.*)?"
+    r"(?: (?:anzeigen|einblenden|code|here|(?:and |with )?(?:explanations?|hints))"
+    r"| (?:to|for|zu)(?: q?\d+[a-z]?)+"
+    rf"|(?: (?:to|for|of|zu|zur|zum|the|this|den))* {_SUBJECT}\b.*)?"
 )
 _NOTES_LABEL = re.compile(rf"(?:{_NOTES}){_NUMBER}*")
 TASK_WORD = re.compile(rf"\b(?:{_TASK}|question \d+)\b", re.IGNORECASE)
 TASK_LEAD = re.compile(
     rf"\W{{0,6}}(?:{_TASK}|question|example|frage|kysymys|q)\W{{0,3}}(?:\d|:)", re.IGNORECASE
 )
-_WORK_WORD = re.compile(rf"\b(?:{_SUBJECT}|ex|hw|ps|pset|set|sheet|test|midterm|final|blatt)\b")
+_WORK_WORD = re.compile(rf"\b(?:{_SUBJECT}|ps|set|sheet|test|final)\b")
+# What saving a file again adds to its name: "(1)", "_v2", " - Copy".
+_VERSION = re.compile(r"(?: (?:v?\d+|final|copy|kopie|new|old|updated))+$")
+_SHORT_SOLUTION = re.compile(r"\b(?:sols?|key|solved|ans|lsg|(?<!questions )and answers)$")
+_OTHER_KEY = re.compile(r"\b(?:primary|foreign|public|private|secret|api|ssh|major|minor) key$")
 _CHEMISTRY = re.compile(
     r"solute|solvent|dissol|molar|aqueous|concentration|solub|dilut|\bacid|lösungsmittel|konzentrat"
 )
@@ -79,7 +95,8 @@ def kind_of_name(name: str) -> Kind | None:
 
 def kind_of_label(label: str, *, strict: bool = True) -> Kind | None:
     """Judge a heading or caption. A bare "Solutions" or "Answer" counts only if `strict`."""
-    for part in re.split(r"[:(–—]| - ", label[:200]):
+    label = re.sub(r"^:[a-z_]+: ", "", html.unescape(label[:200]))  # an emoji, such as :bulb:
+    for part in re.split(r"[:(–—]| - ", label):
         part = words(part)
         if _NOTES_LABEL.fullmatch(part):
             return "notes"
@@ -103,13 +120,19 @@ def kind_of_path(path: str) -> Kind | None:
         name = words(part)
         if _SOLUTION_WORD.search(name) or _ANSWER_WORD.search(name):
             return "solutions"
-        if re.search(r"\b(?:sols?|key|solved|ans)$", name) and _WORK_WORD.search(name):
+        bare = _VERSION.sub("", name)
+        is_work = _WORK_WORD.search(name)
+        if is_work and _SHORT_SOLUTION.search(bare) and not _OTHER_KEY.search(bare):
             return "solutions"
+        if re.fullmatch(r"(?:sols?|lsg) \d+|sols", name):
+            return "solutions"
+        if is_work and re.search(r"\d teachers?$", bare):
+            return "notes"
         if _NOTES_WORD.search(name) or re.search(r"\binstructors?\b", name):
             return "notes"
         if index and (_ROLE_WORD.fullmatch(name) or name == "staff"):
             return "notes"
-        if _HIDDEN_NAME.fullmatch(name) or re.search(r"^draft\b|\bdraft$", name):
+        if _HIDDEN_NAME.fullmatch(name) or re.search(r"^draft\b|\bdraft$", bare):
             return "hidden"
     return None
 

@@ -30,6 +30,9 @@ def read(data: bytes, censor: Censor) -> Draft:
         pdf.close()
     if not any(re.search(r"[^\W\d]", page) for page in pages):
         raise LeftOut("it has no text; if it is a scan, run it through OCR")
+    # A label that opens the first page is the title of the whole file, and is judged as one.
+    if kind_of_label(top := pages[0].partition("\n")[0], strict=False):
+        title, pages[0] = top, pages[0].partition("\n")[2]
     parts = [
         f"{PLACE}page {number}\n{_paragraphs(page)}"
         for number, page in enumerate(pages, 1)

@@ -7,7 +7,16 @@ from tutorium.course.labels import TASK_LEAD, TASK_WORD, Censor, Kind, kind_of_l
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})\s*")
-_LEAD = re.compile(r"[\s>*_-]{0,8}([^\W\d_][\w .'’]{1,50}?)[*_]{0,3}(?::|\.?[*_]{1,3}|\.?\s*$)")
+_LEAD = re.compile(
+    r"""(?:[^\w(\["'“|]|_){0,8}([^\W\d_][\w .'’()]{1,50}?)"""
+    r"[*_]{0,3}(?::| [-–—] |\.?[*_]{1,3}|\.?[\s=]*$)"
+)
+_ABBREVIATED = re.compile(r"[\s>*_-]{0,8}(?:Ans|Sol)\.?[*_]{0,3}:")
+_BRACKETED = re.compile(
+    r" ?[(\[][*_]{0,3}(?P<label>\w[\w ]{1,20})[*_]{0,3}:"
+    r"(?:[^()\[\]]|\([^()]*\)|\[[^\[\]]*\])*+[)\]]"
+)
+_TRAILING = re.compile(r"(?<=[?.!=]) +[*_]{0,3}(?P<label>\w[\w ]{1,20})[*_]{0,3}:")
 _NUMBERED = re.compile(r"\d+[.)] ")
 _LEAD_LEVEL = 7  # below every heading, so any of them ends it
 _LOOK_AHEAD_LINES = 80
@@ -50,8 +59,22 @@ def without_sections(text: str, censor: Censor, *, after_task: bool, strict: boo
         else:
             after_task = after_task or TASK_WORD.search(line) is not None
             numbered = bool(_NUMBERED.match(line)) or (numbered and not level)
-            kept.append(line)
+            kept.append(_without_answers(line, censor) if after_task else line)
     return "\n".join(kept)
+
+
+def _without_answers(line: str, censor: Censor) -> str:
+    """An answer on its question's line. Running prose may answer its own rhetorical question."""
+
+    def answer(match: re.Match[str]) -> str:
+        return "" if censor.hides(kind_of_label(match["label"])) else match[0]
+
+    line = _BRACKETED.sub(answer, line)
+    if _NUMBERED.match(line) or TASK_LEAD.match(line):
+        for lead in _TRAILING.finditer(line):
+            if censor.hides(kind_of_label(lead["label"])):
+                return line[: lead.start()]
+    return line
 
 
 def _heading(lines: list[str], index: int) -> tuple[int, str]:
@@ -65,6 +88,8 @@ def _heading(lines: list[str], index: int) -> tuple[int, str]:
 
 
 def _lead_kind(line: str, above: str, after_task: bool) -> Kind | None:
+    if after_task and _ABBREVIATED.match(line):
+        return "solutions"
     lead = _LEAD.match(line)
     if lead is None or not lead[1][0].isupper():
         return None

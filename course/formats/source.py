@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from tutorium.course.formats import Draft
 from tutorium.course.formats.marks import fenced
+from tutorium.course.formats.tex import without_hidden_tex
 from tutorium.course.labels import Censor, kind_of_label
 
 PIECE_CHARS = 1200
@@ -17,7 +18,7 @@ _MARKER = re.compile(
     re.IGNORECASE,
 )
 _SOLUTION_LINE = re.compile(r"\S[ \t]*(?:#|//) ?SOLUTION(?: NO PROMPT)?[ \t]*$")
-_COMMENT = re.compile(r"\s*(?:#+|//+|--|%+)[ \t]*(?:@title )?(.*)")
+_COMMENT = re.compile(r"\s*(?:#+|//+|/\*+|--|%+)[ \t]*(?:@title )?(.*)")
 _LANGUAGES = {"py": "python", "rs": "rust", "rb": "ruby", "sh": "bash", "tex": "latex"}
 
 
@@ -49,8 +50,7 @@ def before_solution(text: str, censor: Censor) -> str:
 
 def read(text: str, censor: Censor, extension: str) -> Draft:
     if extension == "tex":
-        text = re.sub(r"(?<!\\)%.*", "", text)
-        text = re.sub(r"\\(begin|end)\{(?:solution|answer)\w*\*?\}", r"\n% \1 solution\n", text)
+        text = without_hidden_tex(text, censor)
     text = without_marked(text, censor)
     pieces: list[str] = []
     # A new piece begins only at the margin after an empty line, so a function stays whole.

@@ -54,6 +54,15 @@ MARKDOWN = {
     "lead-in": "**Solution:** SECRET\n\nSECRET\n\n## Next",
     "answer after a task": "Exercise 1: add.\n\nAnswer: SECRET\n\nExercise 2: subtract.",
     "answers": "1. Add them.\n\n## Answers\n1. SECRET\n## Next",
+    "emoji heading": "## :bulb: Solution\nSECRET\n## Next",
+    "numbered heading": "## Solution to Q1\nSECRET\n## Next",
+    "explained": "## Answers and explanations\nSECRET\n## Next",
+    "instructors only": "## For instructors only\nSECRET\n## Next",
+    "emoji lead-in": "Exercise 1: add.\n\n💡 **Solution (a):** SECRET\n\n## Next",
+    "dash lead-in": "Exercise 1: add.\n\nAnswer - SECRET\n\n## Next",
+    "abbreviated": "Exercise 1: add.\n\nAns: SECRET\n\n## Next",
+    "details entity": "<details><summary>Click to expand&nbsp;solution</summary>SECRET</details>",
+    "details in Finnish": "<details><summary>Näytä ratkaisu</summary>SECRET</details>",
     "reveal": "---\n\nOne\n\n---\n\nTwo\nNote: SECRET\n\n---",
     "remark": "???\nSECRET\n\n---",
 }
@@ -92,6 +101,8 @@ def test_an_unclosed_block_hides_the_rest(opening):
         "One\n\n---\n\nNote: this matters.\n\n---\n\nTwo",
         "# FAQ\n\n## Is it free?\n\n### Answer\n\nYes.",
         "When is it due?\n\nAnswer: on Friday.",
+        "A problem remains. Why is it slow? Answer: the disk (note: an old one).",
+        "## Exercise\n\n| Question | Answer |\n|-|-|\n\n## Final answer\n\nRound it.",
     ],
 )
 def test_what_only_resembles_a_hidden_block_stays(text):
@@ -116,12 +127,37 @@ def test_what_only_resembles_a_hidden_block_stays(text):
         ("a.py", "Kept = 1\n# BEGIN SOLUTION\nSECRET\n# END SOLUTION\nx = SECRET  # SOLUTION\n"),
         ("a.py", "Kept = 1\n# Solution\nSECRET\n"),
         ("a.java", "int Kept;\n// SOLUTION START\nSECRET\n// SOLUTION END\n"),
+        ("a.java", "int Kept;\n/* Solution */\nSECRET\n"),
         ("a.tex", "Kept % SECRET\n\\begin{solution}SECRET\\end{solution}"),
     ],
 )
 def test_other_formats_hide_too(path, text):
     text = text_of(path, text)
     assert "Kept" in text and "SECRET" not in text
+
+
+def test_an_answer_on_the_line_of_its_question_goes_alone():
+    quiz = "1. What is 2+2? **Answer:** 4\n2. Expand it (Answer: (x+1)(x-1)) by hand.\n3. Why?"
+    assert text_of("quiz.md", quiz) == "1. What is 2+2?\n2. Expand it by hand.\n3. Why?"
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        r"\begin{Solution}SECRET\end{Solution}",
+        r"\begin{solutionorbox}[2in]SECRET\end{solutionorbox}",
+        r"\begin{proof}[Solution]\begin{proof}SECRET\end{proof}SECRET\end{proof}",
+        r"\begin{comment}SECRET\end{comment}",
+        r"\solution{\frac{SECRET}{2} \} SECRET}",
+        r"\ifprintanswers SECRET \iff \ifx ab \fi SECRET\fi",
+        r"\section*{Solutions}SECRET\subsection{One}SECRET",
+        r"\textbf{Solution:} SECRET",
+    ],
+)
+def test_latex_loses_its_solutions(part):
+    before = r"\newif\ifsolutions\newcommand{\solution}[1]{#1} Exercise 1." "\n"
+    after = r"\section{Next} The \emph{solution} is \textbf{unique}."
+    assert text_of("a.tex", before + part + after) == f"```latex\n{before}{after}\n```"
 
 
 @pytest.mark.parametrize(
@@ -154,6 +190,9 @@ def test_a_notebook_loses_solution_cells_with_their_output(cell):
         "\n---\ntitle: Broken: [yaml\nhidden: true\n---",
         "---\ntitle: Never closed\ndraft: true\n",
         "---\ntitle: Answer key\n---",
+        "---\ntitle: CS101 Problem Set 2 Solutions\n---",
+        "---\ntitle: Final exam answer key\n---",
+        "---\ntitle: Lösungen zu Blatt 3\n---",
     ],
 )
 def test_a_page_can_hide_itself_until_included(front):
@@ -190,6 +229,15 @@ def judge(path, **settings):
         "LICENSE.md",
         "_site/index.html",
         "ex3solutions.pdf",
+        "hw3-sol (1).pdf",
+        "Quiz 2 KEY - Copy.docx",
+        "examsolutions.pdf",
+        "sol1.pdf",
+        "Blatt3_Lsg.pdf",
+        "Klausurlösung.pdf",
+        "exercises-and-answers.pdf",
+        "lab3-teacher.ipynb",
+        "lecture5_draft_v2.md",
     ],
 )
 def test_names_that_hide(path):
@@ -205,6 +253,8 @@ def test_names_that_hide(path):
         "hidden-markov-models.md",
         "private-methods.md",
         "primary-key.md",
+        "week3-primary-key.md",
+        "week2-role-of-the-teacher.md",
         "questions-and-answers.md",
         "notes/week1.md",
         "lecture-notes.pdf",

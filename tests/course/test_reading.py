@@ -7,7 +7,7 @@ import fpdf
 import pptx
 import pytest
 
-from tutorium.course.document import LeftOut
+from tutorium.course.document import Hidden, LeftOut
 from tutorium.course.reading import read_file
 from tutorium.course.splitting import CODE_CHARS
 
@@ -115,6 +115,13 @@ def test_a_pdf_keeps_page_numbers_and_loses_solutions():
     document = read_file("a.pdf", pdf_of(*pages))
     assert passages(document) == ["Exercise 1: sort.", "Exercise 2: merge.", "Heaps"]
     assert [span.location for span in document.spans] == ["page 1", "page 2", "page 4"]
+
+
+def test_a_pdf_that_opens_as_solutions_is_hidden_whole():
+    pdf = pdf_of("Homework 3 Solutions\n1. Four.", "2. Five.")
+    with pytest.raises(Hidden, match="its title is 'Homework 3 Solutions'"):
+        read_file("hw3.pdf", pdf)
+    assert passages(read_file("hw3.pdf", pdf, forced=True)) == ["1. Four.", "2. Five."]
 
 
 def test_word():
