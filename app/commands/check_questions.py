@@ -1,5 +1,6 @@
 """`tutorium check --questions`: real turns, by a copy of the chatbot that nobody else can see."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
@@ -93,7 +94,8 @@ def _shown(transcript: Transcript) -> str:
         names = filter(None, dict.fromkeys([citation.title, citation.heading, citation.location]))
         source = f"  [{citation.number}] {' > '.join(names)} {citation.url}".rstrip()
         if citation.number in cited or not cited:
-            sources.append(source)
+            prose = re.sub(r"(?m)^(?:#+ |```).*", "", citation.content)
+            sources += [source, f"      {textwrap.shorten(prose, 88, placeholder='...')}".rstrip()]
     heading = "Sources:" if cited else "Found, but not cited:" if sources else "No sources."
     turn = transcript.turns[-1]
     if turn.ending != "done":

@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 // Small models write "[1]" instead. After a word or a bracket, as in a[1] or f(x)[1], that is code.
 const MARKERS = /【(?:\d+:)?(\d+)†[^】\n]{0,200}】|【[^】†\n]{0,40}†[^】\n]{0,200}】|(?<![\p{L}\p{N}_\])])((?:\[\d{1,4}\])+)/gu;
 const UNFINISHED_MARKER = /【[\d:]*(?:†[^】\n]{0,200})?$/;
+const OPENING_WORDS = 8;
 
 export const withoutUnfinishedMarker = (text) => text.replace(UNFINISHED_MARKER, "");
 
@@ -55,13 +56,30 @@ export function numberCitations(element, citations) {
   return used;
 }
 
+/** A passage's first words, without its heading or Markdown's marks. */
+function openingOf({ content }) {
+  const words = content
+    .slice(0, 1000)
+    .replace(/^[ \t]*(?:#{1,6} |```|~~~).*$|^[ \t]*(?:>|[-*+] )|`|\*\*|\]\([^)]*\)|\[(?=[^\][]*\]\()/gm, "")
+    .trim()
+    .split(/\s+/);
+  return `“${words.slice(0, OPENING_WORDS).join(" ").replace(/[.,:;]+$/, "")}…”`;
+}
+
+/** What a source's card says below its title: its place, unless another card would say the same. */
+function detailOf(citation, used) {
+  const place = placeOf(citation);
+  const alike = used.filter((other) => other.title === citation.title && placeOf(other) === place);
+  return alike.length > 1 && citation.content ? openingOf(citation) : place;
+}
+
 export function sourceList(used) {
   return h("ol", { class: "sources", "aria-label": "Sources" }, used.map((citation, index) =>
     h("li", {},
       h("button", { type: "button", "data-cite": citation.citation_number },
         h("span", { class: "number" }, String(index + 1)),
         h("span", { class: "name", dir: "auto" },
-          h("b", {}, citation.title), " ", h("small", {}, placeOf(citation)))))));
+          h("b", {}, citation.title), " ", h("small", {}, detailOf(citation, used)))))));
 }
 
 /** `text` for the clipboard, with markers numbered as on the page and the sources listed. */

@@ -126,6 +126,7 @@ def test_questions_are_answered_with_sources_and_leave_no_row(check, fake, datab
     Path("q.txt").write_bytes("# Week 1\r\nWhat causes tides?\r\n\r\nWhy?\r\n".encode("utf-8-sig"))
     status, printed = check("--questions", "q.txt")
     answer = "\n\n   The Moon does.[1]\n\n   Sources:\n     [1] Tides\n"
+    answer += "         The Moon's gravity causes the tides.\n"
     assert status == 0 and f"1. What causes tides?{answer}\n2. Why?{answer}" in printed
     with psycopg.connect(database_url) as connection:
         tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'tutorium'")

@@ -104,6 +104,29 @@ def test_markers_link_once_whole_and_are_numbered_by_first_use(tutor, fake):
     expect(tutor.answer.locator(".sources small")).to_have_text([second, first])
 
 
+def test_sources_that_would_look_alike_show_their_first_words(visit, fake, site):
+    filler = " It goes round." * 60
+    (site.changing_course / "spokes.md").write_text(
+        f"# Spokes\n\nA **spoke** pulls the [rim](rim.md) towards the `hub`.{filler}\n\n"
+        f"Tighten each spoke by a quarter turn only.{filler}\n"
+    )
+    search = Reply(Call("course_material_search", {"query": "spoke"}))
+    tutor = visit("changing")
+
+    def both_found():
+        fake.script(search, "One【0:1†source】, two【0:2†source】.")
+        tutor.button("New conversation").click()
+        expect(tutor.questions).to_have_count(0)
+        tutor.ask("Spokes?")
+        return tutor.answer.locator(".sources b").all_inner_texts() == ["Spokes", "Spokes"]
+
+    tutor.until(both_found)
+    assert sorted(tutor.answer.locator(".sources small").all_inner_texts()) == [
+        "“A spoke pulls the rim towards the hub…”",
+        "“Tighten each spoke by a quarter turn only…”",
+    ]
+
+
 def headings_found(fake):
     output = "".join(item.get("output", "") for item in fake.requests[-1]["input"])
     return [json.loads(text) for text in re.findall(r'"heading": ?(".*?")', output)]
