@@ -125,6 +125,8 @@ class Draft(State):
             turn_id,
             input_tokens=turn.input_tokens + sum(each.input_tokens for each in spends),
             output_tokens=turn.output_tokens + sum(each.output_tokens for each in spends),
+            cached_tokens=turn.cached_tokens + sum(each.cached_tokens for each in spends),
+            reasoning_tokens=turn.reasoning_tokens + sum(each.reasoning_tokens for each in spends),
         )
 
     def move_window(self, start: int) -> None:

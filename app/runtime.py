@@ -1,5 +1,6 @@
 """Wiring: from settings to a running tutor."""
 
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -59,6 +60,10 @@ def sole_error(group: BaseExceptionGroup[BaseException]) -> BaseException:
     return error
 
 
+def _warn(line: str) -> None:
+    log(line, logging.WARNING)
+
+
 @asynccontextmanager
 async def open_tutor(
     config: Config,
@@ -67,7 +72,7 @@ async def open_tutor(
     progress: Progress | None = None,
     sign_in: SignIn | None = None,
     model_keys: Mapping[str, KeySource] | None = None,
-    report: Callable[[str], None] = log,
+    report: Callable[[str], None] = _warn,
 ) -> AsyncIterator[Tutor]:
     """Start the database, index the courses and run the actors, for the length of the block."""
     server = config.server
@@ -157,6 +162,7 @@ async def open_tutor(
                     database,
                     server.api_key,
                     redis=redis,
+                    drain_seconds=server.drain_seconds,
                     admit=lambda chatbot, _: services.check_open(chatbot),
                 )
                 drains.append(v1.shutdown)

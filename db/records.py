@@ -95,6 +95,8 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     failures: int = 0  # times that its owner died
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
     searches: int = 0
     citations: int = 0  # the highest number given out
     ending: Ending | None = None
@@ -136,6 +138,7 @@ class Spend(Struct, frozen=True):
     output_tokens: int
     cached_tokens: int = 0
     estimated: bool = False
+    reasoning_tokens: int = 0  # kept only in the turn's sum
 
 
 class Suggestion(Struct, frozen=True):

@@ -3,8 +3,6 @@
 from datetime import datetime
 from uuid import UUID
 
-from msgspec.structs import astuple
-
 from tutorium.db.pool import Database
 from tutorium.db.queries import load_queries
 from tutorium.db.records import Spend
@@ -29,4 +27,5 @@ class UsageTable:
 
     async def add(self, chatbot_id: UUID, learner: str, spend: Spend) -> None:
         """For model calls outside a turn. A turn's usage goes in its fenced write."""
-        await self._database.execute(_SQL["add"], [chatbot_id, learner, *astuple(spend)])
+        counts = [spend.input_tokens, spend.output_tokens, spend.cached_tokens, spend.estimated]
+        await self._database.execute(_SQL["add"], [chatbot_id, learner, spend.turn_id, *counts])

@@ -34,6 +34,7 @@ def mount_v1(
     api_key: str,
     *,
     redis: Redis | None = None,
+    drain_seconds: float = 10,
     admit: Admit = lambda chatbot, principal: None,
 ) -> Server:
     """The registry must stay open while the app serves. `admit` may raise `Refused`.
@@ -104,6 +105,7 @@ def mount_v1(
     settings = Settings(
         max_running=registry.node.max_running_turns,
         start_seconds=30,  # the handler starts it once the turn is stored, or refuses
+        grace_seconds=drain_seconds,
     )
     server = Server(
         responder.respond,

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from operator import sub
 from urllib.parse import quote
 
 import msgspec
+from msgspec.structs import astuple
 
 from tutorium.actors.reader import Reader
 from tutorium.actors.turn.history import open_calls
 from tutorium.db.display import Transcript
-from tutorium.db.records import Citation
+from tutorium.db.records import Citation, Turn
 from tutorium.responses import PartBuilder, Stream, Usage
 from tutorium.responses.wire import Json
 
@@ -60,6 +62,10 @@ def _annotation(citation: Citation) -> Json:
     }
 
 
+def spent_by(turn: Turn) -> Usage:
+    return Usage(turn.input_tokens, turn.output_tokens, turn.cached_tokens, turn.reasoning_tokens)
+
+
 async def relay(
     reader: Reader,
     stream: Stream,
@@ -91,8 +97,7 @@ async def relay(
         if message:
             message.annotate(transcript)
         for turn in transcript.turns if transcript else ():
-            input_tokens = turn.input_tokens - spent_before.input_tokens
-            stream.set(usage=Usage(input_tokens, turn.output_tokens - spent_before.output_tokens))
+            stream.set(usage=Usage(*map(sub, astuple(spent_by(turn)), astuple(spent_before))))
         if last["type"] == "Error":
             code = last["data"]["code"]
             if code in _CUT_SHORT:

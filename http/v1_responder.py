@@ -31,7 +31,7 @@ from tutorium.db.records import Principal
 from tutorium.db.responses_store import PostgresResponseStore
 from tutorium.db.responses_threads import Threads
 from tutorium.http.v1_input import Asking, read_asking
-from tutorium.http.v1_output import relay
+from tutorium.http.v1_output import relay, spent_by
 from tutorium.responses import ApiError, BadRequest, Context, NotFound, Stream, Usage
 
 Admit: TypeAlias = Callable[[Chatbot, Principal], None]
@@ -167,8 +167,7 @@ class Responder:
                 Answer(principal, call.call_id, call.name, {"output": asking.outputs[call.call_id]})
                 for call in calls
             ]
-            spent = Usage(turn.input_tokens, turn.output_tokens)
-            place = _Place(conversation_id, turn.id, answers, spent)
+            place = _Place(conversation_id, turn.id, answers, spent_by(turn))
         return place if await self._threads.extend(conversation_id, earlier, id) else None
 
     async def _submit(

@@ -249,9 +249,11 @@ class Driver:
         if guess is None or self._round is None:
             return
         if usage is not None and usage.input_tokens + usage.output_tokens > 0:
-            counts = (usage.input_tokens, usage.output_tokens, usage.cached_tokens)
-            spent, produced, cached = (min(max(count, 0), 10**9) for count in counts)
-            spend = Spend(self._turn.id, spent, produced, min(cached, spent))
+            counts = msgspec.structs.astuple(usage)
+            spent, produced, cached, thought = (min(max(count, 0), 10**9) for count in counts)
+            spend = Spend(
+                self._turn.id, spent, produced, min(cached, spent), False, min(thought, produced)
+            )
         elif self._round.begun:
             spend = replace(guess, output_tokens=self._round.output_tokens(), estimated=True)
         else:

@@ -173,7 +173,10 @@ def responses_events(reply, request):
     def end(status, usage=reply.usage, **fields):
         if usage:
             tokens = {"input_tokens": usage[0], "output_tokens": usage[1]}
-            fields["usage"] = tokens | {"total_tokens": sum(usage)}
+            fields["usage"] = tokens | {"total_tokens": sum(usage[:2])}
+            if usage[2:]:
+                fields["usage"]["input_tokens_details"] = {"cached_tokens": usage[2]}
+                fields["usage"]["output_tokens_details"] = {"reasoning_tokens": usage[3]}
         return event(status, response=response | {"status": status, "output": output} | fields)
 
     yield event("created", response=response | {"status": "in_progress", "output": []})

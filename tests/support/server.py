@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -109,7 +110,15 @@ class Server:
 
 @asynccontextmanager
 async def running_tutor(
-    database_url, fake=None, *, chatbot=None, model=None, server=None, tables=None, **hooks
+    database_url,
+    fake=None,
+    *,
+    chatbot=None,
+    model=None,
+    server=None,
+    tables=None,
+    until=trio.sleep_forever,
+    **hooks,
 ):
     """One chatbot, "tutor", on the example course. `chatbot`, `model` and `server` add settings,
     `tables` replaces whole tables of the configuration, and `hooks` go to `open_tutor`."""
@@ -122,6 +131,6 @@ async def running_tutor(
     }
     config = msgspec.convert(raw | (tables or {}), Config)
     async with open_tutor(config, **hooks) as tutor, trio.open_nursery() as nursery:
-        url = await nursery.start(tutor.serve, "127.0.0.1", 0)
+        url = await nursery.start(partial(tutor.serve, "127.0.0.1", 0, until=until))
         yield SimpleNamespace(url=url, tutor=tutor, registry=tutor._services.registry)
         nursery.cancel_scope.cancel()

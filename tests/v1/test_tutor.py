@@ -127,7 +127,9 @@ async def test_citations_become_footnotes_with_annotations(tutor, fake, shared):
 
 async def test_outputs_resume_the_suspended_turn_and_a_second_set_forks(tutor, database, fake):
     calls = [Call("get_weather", {"location": city}) for city in ("Oulu", "Kemi")]
-    fake.script(Reply("Let me ask.", *calls, usage=(100, 10)), Reply("Cold.", usage=(150, 5)))
+    fake.script(
+        Reply("Let me ask.", *calls, usage=(100, 10, 50, 4)), Reply("Cold.", usage=(150, 5, 90, 2))
+    )
     async with tutor() as api:
         create = partial(api.responses.create, model="tutor")
         asked = await create(input="Weather?", tools=[WEATHER], instructions="Be brief.")
@@ -140,6 +142,8 @@ async def test_outputs_resume_the_suspended_turn_and_a_second_set_forks(tutor, d
 
         told = await create(input=[output_for(kemi, "Snow\0"), output_for(oulu, "Sleet")])
         assert (told.output_text, told.usage.total_tokens) == ("Cold.", 155)
+        assert told.usage.input_tokens_details.cached_tokens == 90
+        assert told.usage.output_tokens_details.reasoning_tokens == 2
         assert sent(fake)[-2:] == ["Sleet", "Snow\ufffd"]
         assert await count(database, "conversations") == await count(database, "turns") == 1
 

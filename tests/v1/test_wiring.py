@@ -1,5 +1,7 @@
 """`/v1` in the whole product."""
 
+import trio
+
 from support.redis_server import RedisServer
 from support.responses_api import connect, read_until
 from support.server import running_tutor
@@ -41,3 +43,17 @@ async def test_two_nodes_continue_follow_and_cancel_each_others_responses(databa
                 assert (await here.responses.cancel(response_id)).status == "cancelled"
                 assert [event async for event in stream][-1].response.status == "cancelled"
     assert len({request["prompt_cache_key"] for request in fake.requests}) == 1  # one conversation
+
+
+async def test_a_drain_gives_a_response_the_servers_grace_period(database_url, fake):
+    settings = {"api_key": "key", "drain_seconds": 0.1}
+    stop = trio.Event()
+    async with (
+        running_tutor(database_url, fake, server=settings, until=stop.wait) as site,
+        connect(f"{site.url}/v1") as api,
+        await api.responses.create(input="Tell me slowly", stream=True) as stream,
+    ):
+        await read_until(stream)
+        stop.set()
+        with trio.fail_after(9):  # the kit's own default is 10
+            assert [event async for event in stream][-1].response.status == "failed"
