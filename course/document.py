@@ -3,7 +3,7 @@
 import msgspec
 
 # Raise this whenever reading or splitting changes, so that stored pages are read again.
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 class LeftOut(Exception):

@@ -1,9 +1,11 @@
+import io
 import re
 from pathlib import Path
 
 import pytest
 
 from tutorium import load_config
+from tutorium.cli import main
 
 FILE = Path("tutorium.toml")
 
@@ -54,3 +56,11 @@ def test_every_commented_setting_loads(tutorium, monkeypatch):
     assert count > 25 and config.models["default"].key == "x" * 40
     assert (chatbot.access, chatbot.model, chatbot.budget.period) == ("code", "default", "month")
     assert chatbot.limits == type(chatbot.limits)()
+
+
+def test_a_terminal_that_takes_only_ascii_gets_escapes(here, monkeypatch):
+    (here / "sää").mkdir()
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main(["init", "sää"]) == 0
+    terminal.flush()
+    assert rb"s\xe4\xe4" in terminal.buffer.getvalue()

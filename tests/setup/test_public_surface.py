@@ -2,6 +2,7 @@
 away, beyond giving a function a further optional argument."""
 
 import argparse
+import dataclasses
 import inspect
 import re
 from pathlib import Path
@@ -15,6 +16,9 @@ from support.server import running_tutor
 from tutorium.cli import parser
 
 PINNED = Path(__file__).with_name("public_surface.txt")
+MADE_BY_USERS = re.compile(
+    r"(Tool|Result|\.(Server|Settings|Memory\w+|ApiError|ValidationError|BadRequest|NotFound))$"
+)
 
 
 def parameters(function):
@@ -29,6 +33,18 @@ def parameters(function):
     return str(inspect.Signature(kept)).replace("=Ellipsis", "=...")
 
 
+def class_names(kind, path):
+    made_by_users = MADE_BY_USERS.search(path)
+    yield f"{path}{parameters(kind)}" if made_by_users else path
+    if dataclasses.is_dataclass(kind) and not made_by_users:
+        yield from (f"{path}.{each.name}" for each in dataclasses.fields(kind))
+    for name, member in inspect.getmembers(kind):
+        if isinstance(member, property):
+            yield f"{path}.{name}"
+        elif inspect.isfunction(member) or inspect.ismethod(member):
+            yield f"{path}.{name}{parameters(member)}"
+
+
 def python_names():
     for package in (tutorium, tutorium.load, tutorium.responses):
         for name in package.__all__:
@@ -38,14 +54,9 @@ def python_names():
             elif not inspect.isclass(value):
                 yield path
             elif issubclass(value, msgspec.Struct):
-                yield from (
-                    f"{path}.{field}" for field in value.__struct_fields__ if field[0] != "_"
-                )
+                yield from (f"{path}.{field}" for field in value.__struct_fields__)
             else:
-                yield f"{path}{parameters(value)}" if name.endswith(("Tool", "Result")) else path
-                for member, method in inspect.getmembers(value, inspect.isfunction):
-                    if not member.startswith("_"):
-                        yield f"{path}.{member}{parameters(method)}"
+                yield from class_names(value, path)
 
 
 def commands():
@@ -80,5 +91,6 @@ async def routes(database_url):
 
 
 async def test_the_public_surface_is_the_pinned_one(database_url):
-    found = {*python_names(), *commands(), *variables(), *await routes(database_url)}
+    names = (name for name in python_names() if "._" not in name)
+    found = {*names, *commands(), *variables(), *await routes(database_url)}
     assert sorted(found) == PINNED.read_text(encoding="utf-8").splitlines()
