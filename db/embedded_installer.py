@@ -4,6 +4,7 @@ It runs in a process of its own, so that the installer's memory and threads do n
 """
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -16,7 +17,10 @@ async def _install(prefix: str, spec: str) -> None:
 
 
 if __name__ == "__main__":
+    # rattler's threads may still call into Python while it shuts down, which crashes it.
     try:
         asyncio.run(_install(*sys.argv[1:]))
     except Exception as error:
-        sys.exit(" ".join(str(error).split()))
+        print(*str(error).split(), file=sys.stderr, flush=True)
+        os._exit(1)
+    os._exit(0)

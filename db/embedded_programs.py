@@ -99,7 +99,7 @@ def _install(major: int, report: Callable[[str], object]) -> Path:
                 pass_fds=[lock.fileno()],
             )
             if result.returncode:
-                cause = result.stderr.strip().rpartition("\n")[2]
+                cause = result.stderr.strip().rpartition("\n")[2] or f"status {result.returncode}"
                 raise StorageError(
                     f"cannot install PostgreSQL {major} ({cause}); install it with the system's"
                     " package manager, or set TUTORIUM_DATABASE_URL"

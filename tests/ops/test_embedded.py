@@ -199,6 +199,32 @@ def test_only_programs_of_the_data_s_major_version_are_used(tmp_path, monkeypatc
         embedded_programs.find_programs(("postgres",), oldest=18, report=print)
 
 
+CRASHING_RATTLER = """
+import atexit, os
+atexit.register(os.abort)
+class VirtualPackage:
+    detect = list
+async def solve(channels, specs, **_):
+    if specs == ["absent"]:
+        raise LookupError("no such\\n  package")
+async def install(*_, **__): ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("spec", "outcome"), [("present", (0, "")), ("absent", (1, "no such package\n"))]
+)
+def test_a_crash_at_the_installers_exit_does_not_change_its_outcome(tmp_path, spec, outcome):
+    (tmp_path / "rattler.py").write_text(CRASHING_RATTLER)
+    result = subprocess.run(
+        [sys.executable, "-m", "tutorium.db.embedded_installer", tmp_path, spec],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, result.stderr) == outcome
+
+
 @pytest.mark.skipif(not os.environ.get("TUTORIUM_TEST_SLOW"), reason="needs TUTORIUM_TEST_SLOW=1")
 @pytest.mark.timeout(600)
 def test_without_postgresql_on_the_machine_it_is_installed(tmp_path, monkeypatch):
