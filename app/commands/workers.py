@@ -23,6 +23,7 @@ from tutorium.runtime import address_of
 
 _VARIABLE = "_TUTORIUM_WORKER"
 _RESTART_SECONDS = 1
+_EXIT_SECONDS = 15  # beyond the drain: to hand turns back, and to give up on a silent database
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,18 @@ def supervise(
         url = config.server.database_url or stack.enter_context(
             embedded_postgres(Path(config.server.data_dir), report=say)
         )
-        parent = _Parent(listener, url, embedded=not config.server.database_url)
+        patience = config.server.drain_seconds + _EXIT_SECONDS
+        parent = _Parent(listener, url, patience, embedded=not config.server.database_url)
         return trio.run(parent.run, count, say)
 
 
 class _Parent:
-    def __init__(self, listener: socket.socket, database_url: str, *, embedded: bool) -> None:
+    def __init__(
+        self, listener: socket.socket, database_url: str, patience: float, *, embedded: bool
+    ) -> None:
         self._listener = listener
         self._database_url = database_url
+        self._patience = patience  # seconds that a dismissed child has to end
         self._embedded = embedded
         self._stopping = trio.Event()
         self._status = 0
@@ -144,6 +149,9 @@ class _Parent:
                     ours.close()
                 else:
                     child.terminate()
+                await trio.sleep(self._patience)
+                log("a worker did not stop, and is killed", logging.ERROR, worker=child.pid)
+                child.kill()
 
             try:
                 async with trio.open_nursery() as nursery:

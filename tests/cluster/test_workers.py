@@ -103,3 +103,17 @@ async def test_workers_finish_their_turns_and_leave_nothing_running(node, model,
         with within(15, f"{ending}: nothing is left"):
             await eventually(lambda: not everyone & living().keys())
         assert not family(server) and not accepts(server.port)
+
+
+def test_a_frozen_worker_does_not_hold_up_the_end(node, tmp_path):
+    config = tmp_path / "tutorium.toml"
+    config.write_text("[server]\ndrain_seconds = 0\n")
+    with together(node(args=[*TWO, "--config", config])) as [server]:
+        both = workers(server)
+        os.kill(min(both), signal.SIGSTOP)
+        server.process.terminate()
+        try:
+            assert server.process.wait(30) == 0
+        finally:
+            server.process.terminate()  # the second kills the workers
+        assert "a worker did not stop" in server.output()
