@@ -235,7 +235,8 @@ class Registry:
                 busy = await node.store.beat(node.id, LEASE_SECONDS)
         except (StorageError, trio.TooSlowError) as error:
             if node.store_reachable:
-                log("the database cannot be reached", logging.ERROR, detail=str(error))
+                detail = str(error) or "it does not answer"
+                log("the database cannot be reached", logging.ERROR, detail=detail)
             node.store_reachable = False
             return
         if not node.store_reachable:

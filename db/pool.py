@@ -5,7 +5,7 @@ transaction mode may stand in between. Statements outside `transaction` commit b
 
 An outage costs a caller seconds, however many others wait. Once no connection can be had, one
 caller at a time tries again and the rest are refused at once. A server that falls silent is told
-from a slow statement by whether it answers a new connection.
+from a slow statement by whether it answers a statement on a new connection.
 """
 
 import asyncio
@@ -147,7 +147,8 @@ class Database:
 
     async def _take(self) -> Connection:
         trial, began = self._away, time.monotonic()
-        if trial and self._trying:
+        # A pooler gives connections while the server is away, so the trial includes its statement.
+        if trial and (self._trying or self._awaited):
             raise StorageUnavailable("the database does not answer")
         if self._at_hand:
             return self._at_hand.pop()
@@ -177,11 +178,14 @@ class Database:
             heard, waiting = self._heard, set(self._awaited)
             await asyncio.sleep(QUIET_SECONDS)
             await self._return_those_at_hand()
-            stalled = waiting & self._awaited and self._heard == heard
-            if stalled and await _is_silent(url) and self._heard == heard:
-                self._away = True
-                for connection in self._awaited:
-                    _cut(connection)
+            if not waiting & self._awaited or self._heard != heard:
+                continue
+            silent = await _is_silent(url)
+            if self._heard == heard:
+                self._away = silent
+                if silent:
+                    for connection in self._awaited:
+                        _cut(connection)
 
     async def _return_those_at_hand(self) -> None:
         while self._at_hand:
@@ -212,21 +216,33 @@ class Database:
 
 
 async def _is_silent(url: str) -> bool:
-    """A refusal is an answer: the server may only be full."""
+    """A refused login is an answer: the server may only be full.
 
-    async def probe() -> None:
-        with suppress(psycopg.Error):
+    An accepted one is not, since a pooler logs clients in with no server behind it.
+    """
+    connection: Connection | None = None
+
+    async def probe() -> bool:
+        nonlocal connection
+        try:
             connection = await psycopg.AsyncConnection.connect(url, **_CONNECTION_OPTIONS)
-            await connection.close()
+            async with connection:
+                await connection.execute("SELECT 1")
+        except psycopg.Error:
+            return connection is None
+        return True
 
     task = asyncio.ensure_future(probe())
     try:
         # In ticks, so that time for which this process itself stood still does not count.
         for _ in range(round(PROBE_SECONDS / _TICK_SECONDS)):
             await asyncio.wait([task], timeout=_TICK_SECONDS)
-        return not task.done()
+        return not (task.done() and task.result())
     finally:
-        task.cancel()
+        if connection is None:
+            task.cancel()
+        else:
+            _cut(connection)
 
 
 def _cut(connection: Connection) -> None:

@@ -19,6 +19,9 @@ from support.learner import Learner, kinds, open_learner, text_of
 from support.postgres import PostgresServer
 from support.programs import accepts, find_program, free_port, wait_for
 from support.server import Server
+from support.tcp_proxy import TcpProxy
+from tutorium.db.errors import StorageUnavailable
+from tutorium.db.pool import open_database
 
 GUIDE = Path(__file__).parents[2] / "docs" / "deployment.md"
 
@@ -64,23 +67,35 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def server(model, tmp_path_factory):
-    """Tutorium, whose database is behind the guide's PgBouncer."""
-    folder, port = tmp_path_factory.mktemp("pgbouncer"), free_port()
+def postgres():
     with PostgresServer() as postgres:
-        (folder / "users").write_text(f'"tutorium" "{postgres.password}"\n')
-        changes = {"port=5432 dbname=tutorium": f"port={postgres.port} dbname=postgres"}
-        changes |= {"6432": port, "/etc/pgbouncer/userlist.txt": folder / "users"}
-        # Fewer server connections than Tutorium's pool, so that they really change hands.
-        extra = "default_pool_size = 2\nserver_round_robin = 1\nunix_socket_dir =\n"
-        (folder / "ini").write_text(sample("ini", changes) + extra)
-        user = ["--user", "nobody"] if os.geteuid() == 0 else []
-        url = f"postgresql://tutorium:{postgres.password}@127.0.0.1:{port}/tutorium"
-        with (
-            running([find_program("pgbouncer"), "--quiet", *user, folder / "ini"], port),
-            Server(database_url=url, model=model) as server,
-        ):
-            yield server
+        yield postgres
+
+
+@contextmanager
+def pgbouncer(folder, password, database_port, extra=""):
+    """The guide's PgBouncer. Gives its URL."""
+    port = free_port()
+    (folder / "users").write_text(f'"tutorium" "{password}"\n')
+    changes = {"port=5432 dbname=tutorium": f"port={database_port} dbname=postgres"}
+    changes |= {"6432": port, "/etc/pgbouncer/userlist.txt": folder / "users"}
+    (folder / "ini").write_text(sample("ini", changes) + "unix_socket_dir =\n" + extra)
+    user = ["--user", "nobody"] if os.geteuid() == 0 else []
+    with running([find_program("pgbouncer"), "--quiet", *user, folder / "ini"], port):
+        yield f"postgresql://tutorium:{password}@127.0.0.1:{port}/tutorium"
+
+
+@pytest.fixture(scope="module")
+def server(model, postgres, tmp_path_factory):
+    """Tutorium, whose database is behind the guide's PgBouncer."""
+    # Fewer server connections than Tutorium's pool, so that they really change hands.
+    extra = "default_pool_size = 2\nserver_round_robin = 1\n"
+    folder = tmp_path_factory.mktemp("pgbouncer")
+    with (
+        pgbouncer(folder, postgres.password, postgres.port, extra) as url,
+        Server(database_url=url, model=model) as server,
+    ):
+        yield server
 
 
 async def assert_deltas_arrive_live(learner, model):
@@ -102,6 +117,36 @@ async def test_conversations_work_behind_pgbouncer_in_transaction_mode(server):
     async with trio.open_nursery() as nursery:
         for _ in range(4):
             nursery.start_soon(converse)
+
+
+async def test_a_database_that_falls_silent_behind_pgbouncer_is_an_outage(postgres, tmp_path):
+    async def refused(way):
+        with pytest.raises(StorageUnavailable):
+            await way("SELECT 1")
+
+    with (
+        TcpProxy(postgres.port) as proxy,
+        pgbouncer(tmp_path, postgres.password, proxy.port) as url,
+    ):
+        async with open_database(url, pool_size=2) as database:
+            assert await database.call("SELECT 1 FROM pg_sleep(3.5)") == b"1"
+            proxy.fall_silent()
+            # PgBouncer still takes connections, yet no caller may wait out another's refusal.
+            with trio.fail_after(10):
+                async with trio.open_nursery() as crowd:
+                    for way in [database.call, database.execute] * 10:
+                        crowd.start_soon(refused, way)
+            proxy.resume()
+            assert await database.call("SELECT 1") == b"1"
+
+
+async def test_a_statement_does_not_wait_in_pgbouncer_for_a_stopped_database(tmp_path):
+    with PostgresServer() as postgres, pgbouncer(tmp_path, postgres.password, postgres.port) as url:
+        async with open_database(url) as database:
+            await trio.to_thread.run_sync(postgres.stop)
+            await trio.sleep(0.2)  # for PgBouncer to drop its connections, and so queue what comes
+            with trio.fail_after(10), pytest.raises(StorageUnavailable):
+                await database.call("SELECT 1")
 
 
 async def test_deltas_arrive_live_through_a_default_nginx(server, model, tmp_path):
