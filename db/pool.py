@@ -202,8 +202,8 @@ class Database:
         broken = connection.broken
         if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
             await connection.close()  # rolls back without waiting for the server
-        # Nobody waits in the pool for long enough to hold its lock, so this does not suspend.
-        await self._pool.putconn(connection)
+        # Handing it to a waiter may suspend, and the pool loses it if that is cancelled.
+        await asyncio.shield(self._pool.putconn(connection))
         if broken:  # a restart broke the idle ones too; don't let each fail a caller
             await self._return_those_at_hand()
             await asyncio.shield(self._pool.drain())

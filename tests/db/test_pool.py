@@ -1,7 +1,9 @@
+import asyncio
 import random
 
 import pytest
 import trio
+from psycopg_pool import AsyncConnectionPool
 
 from tutorium.db.errors import StorageError, StorageUnavailable
 from tutorium.db.pool import open_database
@@ -52,6 +54,24 @@ async def test_cancelled_callers_lose_no_connection(database_url, ways):
                 for _ in range(5):
                     nursery.start_soon(hold)
         assert len(backends) == 5
+
+
+async def test_a_cancellation_while_a_connection_goes_back_does_not_lose_it(
+    database_url, monkeypatch
+):
+    putconn = AsyncConnectionPool.putconn
+
+    async def suspending(pool, connection):  # as the real one may, when it has a waiter
+        caller.cancel()
+        await asyncio.sleep(0.01)
+        await putconn(pool, connection)
+
+    monkeypatch.setattr(AsyncConnectionPool, "putconn", suspending)
+    async with open_database(database_url, pool_size=1) as database:
+        for _ in range(3):  # more than it has connections
+            with trio.CancelScope() as caller:
+                await database.execute("SELECT 1")
+        assert await database.execute("SELECT 2") == [(2,)]
 
 
 async def test_a_call_carries_text_larger_than_a_socket_holds(database):
