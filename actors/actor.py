@@ -80,6 +80,7 @@ class Actor:
             try:
                 while (item := await self.mailbox.receive(self._idle_seconds())) is not None:
                     await self._take(item)
+                    del item  # or an idle actor would hold its last step, with the whole round
             finally:
                 retire()
                 self._let_go()

@@ -7,6 +7,7 @@ their `done` copies, so `strays` tells when readers have seen something that wil
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import partial
 from uuid import UUID, uuid4
 
 import msgspec
@@ -53,6 +54,14 @@ class _Search:
     urls: list[str]
 
 
+def _resolve(searches: list[_Search], hits: int, cited_before: int, number: int) -> int | None:
+    """Hosted search numbers each search's hits from 0; a turn's numbers are unique."""
+    for search in reversed(searches):
+        if number < (len(search.urls) or hits):
+            return search.first_number + number
+    return number if 1 <= number <= cited_before else None
+
+
 def _string(item: Item, key: str) -> str:
     value = item.get(key)
     if value is None or isinstance(value, str):
@@ -71,11 +80,13 @@ class Round:
         self._publish = publish
         self._taken = set(taken_call_ids)
         self._hits_per_search = hits_per_search
-        self._cited_before = self.last_citation = last_citation
+        self.last_citation = last_citation
         self._slots: dict[int, _Text | Body | None] = {}  # in stream order
         self._shown: dict[int, str] = {}  # the id that readers know a call or a thought by
         self._search_ids: dict[str, str] = {}  # the provider's call id, and ours
         self._searches: list[_Search] = []
+        # Not a method: that cycle would keep the round and its log until a full collection.
+        self._resolve = partial(_resolve, self._searches, hits_per_search, last_citation)
         self._size = 0
         self.response_id = f"local_{uuid4().hex}"
         self.begun = False
@@ -116,13 +127,6 @@ class Round:
             self.has_text = True
             text.pieces.append(piece)
             self._publish(events.delta(piece, text.id))
-
-    def _resolve(self, number: int) -> int | None:
-        """Hosted search numbers each search's hits from 0; a turn's numbers are unique."""
-        for search in reversed(self._searches):
-            if number < (len(search.urls) or self._hits_per_search):
-                return search.first_number + number
-        return number if 1 <= number <= self._cited_before else None
 
     def _name(self, slot: int, item: Item) -> str:
         """The id of a thought or a call. Some models repeat a call id, or give none."""

@@ -12,8 +12,10 @@ import trio
 import trio.testing
 
 from support.fake_model import Call, FakeModel, Pause, Reply, Text
-from support.learner import eventually
+from support.learner import eventually, open_learner
 from support.server import running_tutor
+from tutorium.actors.log import TurnLog
+from tutorium.actors.turn.round import Round
 from tutorium.load import run_load
 
 
@@ -43,6 +45,22 @@ def objects():
     trio._core._run.GLOBAL_RUN_CONTEXT.runner.deadlines._prune()
     gc.collect()
     return Counter(type(each).__qualname__ for each in gc.get_objects())
+
+
+async def test_an_idle_conversation_keeps_no_round_and_no_unpacked_log(database_url, model):
+    def held():
+        return sum(type(each) in (Round, TurnLog) for each in gc.get_objects())
+
+    async with running_tutor(database_url, model) as site, open_learner(site.url) as learner:
+        gc.collect()
+        gc.disable()  # a server collects seldom, so a cycle counts as held
+        try:
+            before = held()
+            assert (await learner.ask("Hello"))[-1]["type"] == "Done"
+            await eventually(lambda: held() <= before)
+        finally:
+            gc.enable()
+        assert site.registry._actors
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc")
