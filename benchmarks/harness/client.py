@@ -99,6 +99,8 @@ class Learner:
         self._connection.reply, self._connection.done = reply, loop.create_future()
         self._connection.transport.write("\r\n".join([*lines, "", content]).encode())
         await self._connection.done
+        if reply.headers.get(b"connection") == b"close":
+            self.hang_up()
         return reply
 
     async def try_to_begin(self):
