@@ -34,6 +34,7 @@ def restore(file: Path, *, database_url: str | None, data_dir: Path) -> int:
     except OSError as error:
         return _fail(f"cannot read {file}: {error.strerror}")
     print(f"Restored from {file}")
+    print("Erasures and a new teacher's link made since that backup must be made again.")
     return 0
 
 
