@@ -6,7 +6,7 @@
 - At most one *step*, a round or a tool call, runs beside it in a child task. A step writes
   nothing. Its result comes back through the mailbox, and is dropped if it was cancelled meanwhile.
 - While the conversation has a running or queued turn, its node owns it. Otherwise nobody does,
-  and another node may have written since this actor read: its next write then gets `Conflict`.
+  and another node may have written since this actor read: its next write then gets `EpochConflict`.
 - Whatever goes wrong, the actor drops all that it holds (`_let_go`). The store then shows
   unfinished turns that no actor runs. The registry looks for those at each beat, and has an actor
   `_load` them and go on.
@@ -21,7 +21,7 @@ from uuid import UUID
 
 import trio
 
-from tutorium.actors.answers import Answering
+from tutorium.actors.cluster.node import Node
 from tutorium.actors.commands import (
     Accepted,
     Answer,
@@ -33,17 +33,19 @@ from tutorium.actors.commands import (
     Stop,
 )
 from tutorium.actors.mailbox import Letter, Mailbox
-from tutorium.actors.node import Node
 from tutorium.actors.permit import Permit, caps_of, largest_round
 from tutorium.actors.state import Draft, State
 from tutorium.actors.stream.turn_log import TurnLog
+from tutorium.actors.tool_answers import Answering
 from tutorium.actors.turn import steps, take_back
 from tutorium.actors.turn.driver import Driver, Stretch
 from tutorium.actors.turn.steps import Outcome
 from tutorium.actors.writer import Writer
-from tutorium.chatbots.budget import Tab
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import (
+from tutorium.chatbots.spending.budget import Reservation
+from tutorium.chatbots.tools.calling import Toolbox
+from tutorium.chatbots.tools.output import Ran
+from tutorium.core.errors import (
     Busy,
     NotFound,
     QueueFull,
@@ -52,11 +54,9 @@ from tutorium.chatbots.errors import (
     Unavailable,
     check_owner,
 )
-from tutorium.chatbots.tools.calling import Toolbox
-from tutorium.chatbots.tools.output import Ran
-from tutorium.db.records import Conversation, TeacherAnswer, Turn
-from tutorium.db.store import CapReached, Conflict, DuplicateKey, Receipt, Snapshot
-from tutorium.db.telemetry import count_failure, log, log_failure
+from tutorium.core.records import Conversation, TeacherAnswer, Turn
+from tutorium.core.telemetry import count_failure, log, log_failure
+from tutorium.db.store import CapReached, DuplicateKey, EpochConflict, Receipt, Snapshot
 from tutorium.responses.foreign import foreign_code
 
 MAX_QUEUED = 64
@@ -68,7 +68,7 @@ class _Step:
     conversation: Conversation
     turn_id: UUID
     driver: Driver | None  # None for a tool call, and so is the next
-    tab: Tab | None
+    reservation: Reservation | None
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
     result: Outcome | Ran | None = None  # None if it crashed
 
@@ -89,7 +89,9 @@ class Actor:
         self._id = conversation_id
         self._step: _Step | None = None
         self._stretch: Stretch | None = None
-        self._tabs: list[Tab] = []  # of the rounds whose spends may not be stored yet
+        self._reservations: list[
+            Reservation
+        ] = []  # of the rounds whose spends may not be stored yet
         self._orders: set[_Order] = set()
         self._chatbot: Chatbot | None = None
         self._letter: Letter | None = None  # the one being obeyed
@@ -133,7 +135,7 @@ class Actor:
                 await orders[item]()
             await self._advance()
             self.writer.pack_ended_logs()
-        except (Conflict, Refused, OwnedElsewhere):  # the writer has logged any failure
+        except (EpochConflict, Refused, OwnedElsewhere):  # the writer has logged any failure
             self._let_go()
         except Exception as error:
             log_failure("actor failed", error, conversation_id=self._id)
@@ -144,10 +146,10 @@ class Actor:
         self._close_tabs()
 
     def _close_tabs(self) -> None:
-        for tab in list(self._tabs):
-            if self._step is None or tab is not self._step.tab:
-                tab.close()
-                self._tabs.remove(tab)
+        for reservation in list(self._reservations):
+            if self._step is None or reservation is not self._step.reservation:
+                reservation.close()
+                self._reservations.remove(reservation)
 
     def _let_go(self) -> None:
         """Forget the conversation. Its readers look for their turns again."""
@@ -289,14 +291,14 @@ class Actor:
         call = steps.next_call(state, turn.id)
         # Past the deadline, the driver ends the turn at once.
         if call is not None and trio.current_time() < self._stretch.deadline:
-            driver, tab = None, None
+            driver, reservation = None, None
             work = partial(Toolbox(chatbot, self._id, turn).run, call)
         else:
             permit = Permit(node, chatbot, state.conversation, turn, held=self.writer.held)
             driver = Driver(chatbot, self._id, turn, state.messages, self._stretch, permit, node)
-            work, tab, self.writer.held = driver.ask, permit.tab, False
-            self._tabs.append(tab)
-        self._step = _Step(state.conversation, turn.id, driver, tab)
+            work, reservation, self.writer.held = driver.ask, permit.reservation, False
+            self._reservations.append(reservation)
+        self._step = _Step(state.conversation, turn.id, driver, reservation)
         self._nursery.start_soon(self._take_step, self._step, work)
 
     async def _take_step(self, step: _Step, work: Callable[[], Awaitable[Outcome | Ran]]) -> None:
@@ -344,7 +346,7 @@ class Actor:
         for _ in range(_CONFLICTS):
             try:
                 return letter.reply(await self._obey(letter))
-            except Conflict:
+            except EpochConflict:
                 self._let_go()
             except CapReached as reached:
                 return letter.reply(QuotaExceeded.of(reached.cap))
@@ -361,7 +363,7 @@ class Actor:
             # may be long out of date, so it goes back.
             raise OwnedElsewhere(None)
         # A copy that this node does not own may be stale. A send always writes, and so finds out
-        # by `Conflict`. The other commands might be refused on the stale copy, so they read first.
+        # by `EpochConflict`. The other commands might be refused on it, so they read first.
         if self.writer.state is None or not (self.writer.owns or type(command) is Send):
             await self._load(letter)
         state = self.writer.state
@@ -414,7 +416,7 @@ class Actor:
         if interrupt and running is not None:
             try:
                 await self._stop_running(running.id)
-            except (Conflict, Unavailable):  # the message is stored, whoever answers it
+            except (EpochConflict, Unavailable):  # the message is stored, whoever answers it
                 self._let_go()
         return accepted
 

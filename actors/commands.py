@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 from msgspec import Struct, field
 
 from tutorium.actors.stream.turn_log import Cursor
-from tutorium.db.records import Attachment, Principal, TeacherAnswer, Turn, TurnOptions
+from tutorium.core.records import Attachment, Principal, TeacherAnswer, Turn, TurnOptions
 
 WhenBusy: TypeAlias = Literal["enqueue", "interrupt", "reject"]
 

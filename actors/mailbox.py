@@ -9,8 +9,8 @@ import trio
 
 from tutorium.actors.commands import Accepted, Answer, Command, Send
 from tutorium.actors.stream.turn_log import TurnLog
-from tutorium.chatbots.errors import QueueFull, Unavailable
-from tutorium.db.telemetry import Trouble
+from tutorium.core.errors import QueueFull, Unavailable
+from tutorium.core.telemetry import Trouble
 
 T = TypeVar("T")
 

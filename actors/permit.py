@@ -8,13 +8,13 @@ import random
 
 import trio
 
-from tutorium.actors.node import Node
-from tutorium.actors.turn import request
-from tutorium.chatbots.budget import Tab
+from tutorium.actors.cluster.node import Node
+from tutorium.actors.request import model_request
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.db.errors import StorageUnavailable
-from tutorium.db.records import Conversation, Turn
-from tutorium.db.store import Cap, Hold
+from tutorium.chatbots.spending.budget import Reservation
+from tutorium.core.errors import StorageUnavailable
+from tutorium.core.records import Cap, Conversation, Turn
+from tutorium.db.store import Hold
 
 _ESTIMATE_MARGIN = 1.25  # providers' counts of a request differ from ours
 _TOKENS_PER_AZURE_HIT = 1_000  # its search adds to the input, out of our sight
@@ -29,7 +29,9 @@ def caps_of(node: Node, chatbot: Chatbot, turn: Turn) -> list[Cap]:
 def largest_round(chatbot: Chatbot) -> int:
     """In tokens, whatever is asked."""
     models = (each.settings for each in (chatbot.model, chatbot.fallback) if each)
-    return max((request.input_limit(m) + request.output_limit(m) for m in models), default=0)
+    return max(
+        (model_request.input_limit(m) + model_request.output_limit(m) for m in models), default=0
+    )
 
 
 class Permit:
@@ -39,7 +41,7 @@ class Permit:
         """`held` says that the write which began the turn was granted this round's hold."""
         self._node, self._chatbot, self._conversation_id = node, chatbot, conversation.id
         self._turn, self._held = turn, held
-        self.tab = Tab(node.ledger)
+        self.reservation = Reservation(node.ledger)
 
     @property
     def budget_is_spent(self) -> bool:
@@ -55,7 +57,7 @@ class Permit:
         search = self._chatbot.settings.azure_search
         unseen = search.top_k * _TOKENS_PER_AZURE_HIT if search else 0
         most = int(estimated_input * _ESTIMATE_MARGIN) + unseen
-        return await self.tab.reserve(self._chatbot, most, output_limit)
+        return await self.reservation.reserve(self._chatbot, most, output_limit)
 
     async def _hold(self) -> bool:
         node = self._node

@@ -9,6 +9,9 @@ from uuid import UUID, uuid4
 import trio
 
 from tutorium.actors.actor import Actor
+from tutorium.actors.cluster.health import store_is_away
+from tutorium.actors.cluster.node import Node
+from tutorium.actors.cluster.peers import Peers
 from tutorium.actors.commands import (
     Accepted,
     Answer,
@@ -19,23 +22,27 @@ from tutorium.actors.commands import (
     Send,
     Stop,
 )
-from tutorium.actors.health import store_is_away
 from tutorium.actors.mailbox import Letter
-from tutorium.actors.node import Node
-from tutorium.actors.peers import Peers
+from tutorium.actors.request.history import weigh
 from tutorium.actors.state import State
 from tutorium.actors.stream.reader import Reader
 from tutorium.actors.stream.turn_log import Cursor, TurnLog, stamp
-from tutorium.actors.turn.history import weigh
 from tutorium.actors.writer import LONGEST_RETRY_SECONDS
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import KeyReused, NotFound, Refused, Unavailable, check_owner
-from tutorium.chatbots.languages import translate
-from tutorium.db.errors import StorageError, StorageUnavailable
-from tutorium.db.records import Body, Conversation, Message, Principal, Text
+from tutorium.core.errors import (
+    KeyReused,
+    NotFound,
+    Refused,
+    StorageError,
+    StorageUnavailable,
+    Unavailable,
+    check_owner,
+)
+from tutorium.core.languages import translate
+from tutorium.core.records import Body, Conversation, Message, Principal, Text
+from tutorium.core.telemetry import tolerate
 from tutorium.db.redis.bus import Bus
 from tutorium.db.store import DuplicateKey, Snapshot, Unfinished
-from tutorium.db.telemetry import tolerate
 
 _HOPS = 4  # times that a command follows its conversation to another owner
 _RETRY_SECONDS = 0.5  # between beats, while the store cannot be reached

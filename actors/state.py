@@ -12,12 +12,13 @@ from uuid import UUID, uuid4
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from tutorium.actors.turn import history
+from tutorium.actors.request import history
 from tutorium.chatbots.citations import numbers_in
 from tutorium.chatbots.tools.output import Abort
-from tutorium.db.records import (
+from tutorium.core.records import (
     Body,
     Call,
+    Cap,
     Citation,
     Conversation,
     Ending,
@@ -29,7 +30,7 @@ from tutorium.db.records import (
     Turn,
     TurnOptions,
 )
-from tutorium.db.store import Audit, Cap, Change, Recall, Receipt, Relink, TakenBack
+from tutorium.db.store import Audit, Change, Recall, Receipt, Relink, TakenBack
 
 
 @dataclass

@@ -9,20 +9,19 @@ from uuid import UUID, uuid4, uuid5
 import msgspec
 import trio
 
-from tutorium.actors.node import Node
-from tutorium.actors.turn import attempts, request
-from tutorium.chatbots.budget import Tab
+from tutorium.actors.cluster.node import Node
+from tutorium.actors.request import attempts, model_request
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
-from tutorium.chatbots.errors import QuotaExceeded, Unavailable
-from tutorium.chatbots.text import clean, estimate_tokens
+from tutorium.chatbots.spending.budget import Reservation
 from tutorium.chatbots.tools.schema import strict_schema
+from tutorium.core.errors import QuotaExceeded, StorageError, Unavailable
+from tutorium.core.records import Principal, Spend, Suggestion, Text
+from tutorium.core.telemetry import Trouble, tolerate
+from tutorium.core.text import clean, estimate_tokens
+from tutorium.course.indexing.splitting import heading_text
 from tutorium.course.material import Course
-from tutorium.course.read.splitting import heading_text
 from tutorium.db.display import Display, Transcript
-from tutorium.db.errors import StorageError
-from tutorium.db.records import Principal, Spend, Suggestion, Text
 from tutorium.db.store import Bill, CapReached, Errand, Hold
-from tutorium.db.telemetry import Trouble, tolerate
 from tutorium.db.usage import UsageTable
 from tutorium.responses import wire
 from tutorium.responses.client.model import ModelError, ModelEvent, TextDelta, TextRetracted
@@ -150,8 +149,8 @@ class Suggester:
         course = f"Course: {chatbot.course.name}\n\n" if chatbot.course else ""
         content = course + "\n\n".join(talk[-5:])
         items = [wire.message("system", _PROMPT), wire.message("user", content)]
-        body = request.build(model.settings, conversation.id, items, [], reasoning=False)
-        body["max_output_tokens"] = 4_000 if request.reasons(model.settings) else 400
+        body = model_request.build(model.settings, conversation.id, items, [], reasoning=False)
+        body["max_output_tokens"] = 4_000 if model_request.reasons(model.settings) else 400
         body.setdefault("text", {})["format"] = {
             "type": "json_schema",
             "name": "ChatbotNextMessageSuggestionResponse",
@@ -160,17 +159,19 @@ class Suggester:
         }
         guess = Spend(None, estimate_tokens(_PROMPT + content), body["max_output_tokens"])
         bill = Bill(uuid4(), conversation.id, chatbot.id, conversation.learner, [])
-        with closing(Tab(self._node.ledger)) as tab:
+        with closing(Reservation(self._node.ledger)) as reservation:
             if not await self._hold(chatbot, asker, bill, guess):
                 return None
             try:
                 with trio.move_on_after(WAITING_SECONDS) as patience:
-                    room = await tab.reserve(chatbot, 2 * guess.input_tokens, guess.output_tokens)
+                    room = await reservation.reserve(
+                        chatbot, 2 * guess.input_tokens, guess.output_tokens
+                    )
                 if patience.cancelled_caught or not room:
                     return None
                 return await self._call(model, body, guess, bill.spends)
             finally:  # also when cancelled, or a caller could spend uncounted by hanging up
-                tab.charge(bill.spends[0] if bill.spends else None)
+                reservation.charge(bill.spends[0] if bill.spends else None)
                 with (
                     tolerate(
                         "a suggestion's tokens were not stored", StorageError, trio.TooSlowError

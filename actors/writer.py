@@ -18,16 +18,16 @@ from uuid import UUID, uuid4
 
 import trio
 
-from tutorium.actors.health import store_is_away
-from tutorium.actors.node import Node
+from tutorium.actors.cluster.health import store_is_away
+from tutorium.actors.cluster.node import Node
 from tutorium.actors.state import Draft, State
 from tutorium.actors.stream import events
 from tutorium.actors.stream.turn_log import PackedLog, TurnLog
 from tutorium.actors.turn.steps import GROUNDING
-from tutorium.db.errors import StorageError, StorageUnavailable
-from tutorium.db.records import Call, Conversation, Output, Spend, Turn
-from tutorium.db.store import Bill, Conflict, Snapshot
-from tutorium.db.telemetry import log, tolerate
+from tutorium.core.errors import StorageError, StorageUnavailable
+from tutorium.core.records import Call, Conversation, Output, Spend, Turn
+from tutorium.core.telemetry import log, tolerate
+from tutorium.db.store import Bill, EpochConflict, Snapshot
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ class Writer:
         snapshot = await self._read(partial(self._node.store.load_turn, self._id, None))
         assert self.state is not None
         if snapshot is None or snapshot.conversation.epoch != self.state.conversation.epoch:
-            raise Conflict
+            raise EpochConflict
         return snapshot.turns[0] if snapshot.turns else None
 
     async def _read(self, read: Callable[[], Awaitable[Snapshot | None]]) -> Snapshot | None:
@@ -114,11 +114,11 @@ class Writer:
                 return result
             except (StorageUnavailable, trio.TooSlowError) as error:
                 health.write_failed(error)
-            except Conflict:
+            except EpochConflict:
                 if not in_doubt:
                     raise
                 # An earlier try may have been stored before the other node wrote. After a
-                # `Conflict` the command would be carried out again, and so perhaps twice.
+                # `EpochConflict` the command would be carried out again, and so perhaps twice.
                 self.forget()
                 raise store_is_away() from None
             in_doubt, now = True, trio.current_time()

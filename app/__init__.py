@@ -16,22 +16,22 @@ if TYPE_CHECKING:
     from tutorium.chatbots.tools.kinds import ToolContext as ToolContext
     from tutorium.chatbots.tools.kinds import ToolError as ToolError
     from tutorium.chatbots.tools.kinds import ToolResult as ToolResult
-    from tutorium.config import Config as Config
-    from tutorium.config import ConfigError as ConfigError
-    from tutorium.config import ServerSettings as ServerSettings
-    from tutorium.config import load_config as load_config
+    from tutorium.config.settings import Config as Config
+    from tutorium.config.settings import ConfigError as ConfigError
+    from tutorium.config.settings import ServerSettings as ServerSettings
+    from tutorium.config.settings import load_config as load_config
+    from tutorium.core.errors import StorageError as StorageError
+    from tutorium.core.records import Principal as Principal
     from tutorium.course.settings import CourseError as CourseError
     from tutorium.course.settings import CourseSettings as CourseSettings
     from tutorium.course.settings import SearchSettings as SearchSettings
-    from tutorium.db.errors import StorageError as StorageError
     from tutorium.db.kit.seams import SharedSeams as SharedSeams
     from tutorium.db.kit.seams import open_shared_seams as open_shared_seams
     from tutorium.db.postgres.pool import Transaction as Transaction
-    from tutorium.db.records import Principal as Principal
     from tutorium.http.lti.settings import LtiSettings as LtiSettings
     from tutorium.http.v1.settings import ApiKeySettings as ApiKeySettings
-    from tutorium.runtime import open_tutor as open_tutor
     from tutorium.tutor import Tutor as Tutor
+    from tutorium.wiring import open_tutor as open_tutor
 
 # Loaded on first use, so that importing tutorium.responses loads nothing else.
 _HOMES = {
@@ -42,15 +42,15 @@ _HOMES = {
     "chatbots.tools.kinds": (
         "ClientTool ConfirmationTool ServerTool ToolContext ToolError ToolResult"
     ),
-    "config": "Config ConfigError ServerSettings load_config",
+    "config.settings": "Config ConfigError ServerSettings load_config",
     "course.settings": "CourseError CourseSettings SearchSettings",
-    "db.errors": "StorageError",
+    "core.errors": "StorageError",
     "db.postgres.pool": "Transaction",
-    "db.records": "Principal",
+    "core.records": "Principal",
     "db.kit.seams": "SharedSeams open_shared_seams",
     "http.lti.settings": "LtiSettings",
     "http.v1.settings": "ApiKeySettings",
-    "runtime": "open_tutor",
+    "wiring": "open_tutor",
     "tutor": "Tutor",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}

@@ -74,10 +74,10 @@ def parser() -> argparse.ArgumentParser:
 def _run(argv: Sequence[str] | None) -> int:
     arguments = parser().parse_args(argv)
 
-    from tutorium.chatbots.mistakes import ConfigError
+    from tutorium.chatbots.validation import ConfigError
     from tutorium.commands import dispatch
+    from tutorium.core.errors import StorageError
     from tutorium.course.settings import CourseError
-    from tutorium.db.errors import StorageError
 
     try:
         return dispatch.run(arguments)

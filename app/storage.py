@@ -6,7 +6,7 @@ from pathlib import Path
 
 import trio
 
-from tutorium.config import ServerSettings
+from tutorium.config.settings import ServerSettings
 from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import Database, open_database

@@ -11,10 +11,10 @@ import msgspec
 import trio
 from quart_trio import QuartTrio
 
-from tutorium.chatbots.errors import Refused
-from tutorium.chatbots.hosted import Hosted
+from tutorium.chatbots.catalog.hosted import Hosted
 from tutorium.chatbots.settings import ChatbotSettings
-from tutorium.config import Config, ConfigError, check_exposure
+from tutorium.config.settings import Config, ConfigError, check_exposure
+from tutorium.core.errors import Refused
 from tutorium.course.settings import CourseSettings
 from tutorium.http.services import Services
 from tutorium.responses import hosting

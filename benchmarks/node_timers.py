@@ -15,9 +15,9 @@ from uuid import UUID, uuid4
 import psutil
 import trio
 
-from tutorium.actors.timers import Timers
-from tutorium.chatbots.catalog import SYNC_SECONDS
-from tutorium.chatbots.shares import RENEW_SECONDS
+from tutorium.actors.cluster.timers import Timers
+from tutorium.chatbots.catalog.catalog import SYNC_SECONDS
+from tutorium.chatbots.spending.shares import RENEW_SECONDS
 from tutorium.db.catalog import CatalogTable
 from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate

@@ -14,8 +14,8 @@ from unittest.mock import patch
 import trio
 from search_speed import random_passages, words
 
+from tutorium.course.indexing.embedding import Embedder
 from tutorium.course.library import CourseSettings, SearchSettings, open_library
-from tutorium.course.search.embedding import Embedder
 from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import open_database
@@ -75,7 +75,9 @@ if __name__ == "__main__":
     with (
         tempfile.TemporaryDirectory() as name,
         patch.object(Embedder, "embed", random_passages),
-        patch("tutorium.course.live.WATCH_SECONDS", 1e6),  # the folder is looked at only above
+        patch(
+            "tutorium.course.indexing.live.WATCH_SECONDS", 1e6
+        ),  # the folder is looked at only above
     ):
         Path(name).chmod(0o755)
         with embedded_postgres(Path(name)) as url:

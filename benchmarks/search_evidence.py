@@ -19,7 +19,7 @@ from pathlib import Path
 import trio
 from platformdirs import user_cache_path
 
-from tutorium.actors.turn.grounding import PASSAGE_TOKENS
+from tutorium.actors.request.grounding import PASSAGE_TOKENS
 from tutorium.chatbots import passages
 from tutorium.course.material import Inquiry
 from tutorium.course.offline import read_course

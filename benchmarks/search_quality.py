@@ -18,9 +18,9 @@ from unittest.mock import patch
 import trio
 from platformdirs import user_cache_path
 
+from tutorium.course.indexing.reading import read_file
+from tutorium.course.indexing.splitting import heading_text
 from tutorium.course.offline import read_course
-from tutorium.course.read.reading import read_file
-from tutorium.course.read.splitting import heading_text
 from tutorium.course.search import ranking
 from tutorium.course.settings import CourseSettings, SearchSettings
 

@@ -20,9 +20,9 @@ from unittest.mock import patch
 import numpy as np
 import trio
 
+from tutorium.course.indexing.embedding import Embedder
 from tutorium.course.library import CourseSettings, SearchSettings, open_library
 from tutorium.course.material import Inquiry
-from tutorium.course.search.embedding import Embedder
 from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import open_database

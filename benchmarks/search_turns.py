@@ -14,7 +14,7 @@ from pathlib import Path
 
 import trio
 
-from tutorium.actors.turn.guard import WITHHELD, Guard
+from tutorium.actors.turn.solution_guard import WITHHELD, Guard
 from tutorium.course.material import Exchange, Inquiry
 from tutorium.course.offline import read_course
 from tutorium.course.search.gaps import is_gap

@@ -9,11 +9,11 @@ from uuid import UUID, uuid5
 
 import trio
 
-from tutorium.chatbots.attachments.sight import Sight
-from tutorium.chatbots.errors import Paused
-from tutorium.chatbots.mistakes import Mistake
+from tutorium.chatbots.models.picture_limit import PictureLimit
 from tutorium.chatbots.settings import ChatbotSettings, ModelSettings
 from tutorium.chatbots.tools.kinds import Tool
+from tutorium.chatbots.validation import Mistake
+from tutorium.core.errors import Paused
 from tutorium.course.material import Course
 from tutorium.responses.client.model import Completed, Model, ModelError, ModelEvent
 from tutorium.responses.wire import Json
@@ -36,7 +36,7 @@ class BoundModel:
     def __init__(self, client: Model, settings: ModelSettings) -> None:
         self.settings = settings
         self.takes_tools = True  # until it has refused them
-        self.sight = Sight(settings)
+        self.picture_limit = PictureLimit(settings)
         self._client = client
         cap = settings.max_concurrent
         self._slots = trio.Semaphore(cap) if cap else nullcontext()
@@ -48,7 +48,7 @@ class BoundModel:
             except ModelError as error:
                 self.takes_tools &= error.fault != "tools_refused"
                 if error.fault == "pictures_refused":
-                    self.sight.refused(error.most_pictures)
+                    self.picture_limit.refused(error.most_pictures)
                 raise
 
 

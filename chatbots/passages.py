@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from uuid import uuid4
 
 from tutorium.chatbots.citations import marker
-from tutorium.chatbots.text import clean
+from tutorium.core.records import Citation
+from tutorium.core.text import clean
 from tutorium.course.material import Passage
-from tutorium.db.records import Citation
 
 
 def source(passage: Passage) -> str:

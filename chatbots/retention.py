@@ -10,12 +10,12 @@ from uuid import UUID
 
 import trio
 
-from tutorium.chatbots.calendar import Calendar
 from tutorium.chatbots.chatbot import Chatbot
+from tutorium.chatbots.spending.periods import Calendar
+from tutorium.core.errors import StorageError
+from tutorium.core.telemetry import log, tolerate
 from tutorium.db.catalog import CatalogTable, Pulse
 from tutorium.db.erasure import Retention
-from tutorium.db.errors import StorageError
-from tutorium.db.telemetry import log, tolerate
 
 PURGE_SECONDS = 600
 TRIAL_RETENTION_DAYS = 1

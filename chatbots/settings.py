@@ -23,12 +23,12 @@ something, say so plainly. Never make up facts about the course, or present outs
 if it came from the course."""
 
 
-class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class SettingsTable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(...)"  # several hold keys
 
 
-class ModelSettings(Settings, frozen=True, kw_only=True):
+class ModelSettings(SettingsTable, frozen=True, kw_only=True):
     url: str
     model: str = ""
     key: str | None = None
@@ -49,7 +49,7 @@ class ModelSettings(Settings, frozen=True, kw_only=True):
     paid: bool | None = None  # guessed from the address and the key
 
 
-class AzureSearchSettings(Settings, frozen=True, kw_only=True):
+class AzureSearchSettings(SettingsTable, frozen=True, kw_only=True):
     url: str  # the search service; its key goes nowhere else
     key: str
     connection_id: str
@@ -68,7 +68,7 @@ class AzureSearchSettings(Settings, frozen=True, kw_only=True):
     semantic_configuration: str | None = None  # None is INDEX-semantic-configuration
 
 
-class LimitSettings(Settings, frozen=True, kw_only=True):
+class LimitSettings(SettingsTable, frozen=True, kw_only=True):
     """For each learner. 0 means no limit."""
 
     daily_tokens: Count = 400_000
@@ -76,7 +76,7 @@ class LimitSettings(Settings, frozen=True, kw_only=True):
     messages_per_minute: Count = 60
 
 
-class BudgetSettings(Settings, frozen=True, kw_only=True):
+class BudgetSettings(SettingsTable, frozen=True, kw_only=True):
     """For all learners together. Prices are for a million tokens."""
 
     period: Period = "month"
@@ -94,7 +94,7 @@ class BudgetSettings(Settings, frozen=True, kw_only=True):
             raise ValueError("a budget in `money` needs `input_price` and `output_price`")
 
 
-class SignInSettings(Settings, frozen=True, kw_only=True):
+class SignInSettings(SettingsTable, frozen=True, kw_only=True):
     """How to verify the JWTs of the course's own site."""
 
     secret: str | None = None
@@ -115,7 +115,7 @@ class SignInSettings(Settings, frozen=True, kw_only=True):
             raise ValueError("`jwks_url` needs `issuer` and `audience` beside it")
 
 
-class PauseSettings(Settings, frozen=True, kw_only=True):
+class PauseSettings(SettingsTable, frozen=True, kw_only=True):
     """A time in which the chatbot is paused. Without an offset, it is in this machine's zone."""
 
     start: datetime
@@ -131,7 +131,7 @@ class PauseSettings(Settings, frozen=True, kw_only=True):
             raise ValueError("a pause must end after it starts")
 
 
-class ChatbotSettings(Settings, frozen=True, kw_only=True):
+class ChatbotSettings(SettingsTable, frozen=True, kw_only=True):
     name: str | None = None
     course: str | None = None
     default_for_course: bool = False

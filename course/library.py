@@ -7,15 +7,15 @@ from datetime import date
 
 import trio
 
-from tutorium.course.hosted import HostedPage, check_name, read_hosted
-from tutorium.course.live import LiveCourse
-from tutorium.course.read.reader_process import ReaderProcess
-from tutorium.course.search.embedding import Embedder, model_name
+from tutorium.course.indexing.embedding import Embedder, model_name
+from tutorium.course.indexing.live import LiveCourse
+from tutorium.course.indexing.reader_process import ReaderProcess
+from tutorium.course.indexing.syncing import row
+from tutorium.course.indexing.watching import Pace
 from tutorium.course.settings import CourseError, CourseSettings, SearchSettings
-from tutorium.course.syncing import row
+from tutorium.course.sources.hosted import HostedPage, check_name, read_hosted
 from tutorium.course.uploads.desk import Desk
 from tutorium.course.uploads.reading import UploadReader
-from tutorium.course.watching import Pace
 from tutorium.db.course import CourseStore
 from tutorium.db.postgres.pool import Database
 from tutorium.db.uploads import UploadStore

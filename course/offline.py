@@ -13,8 +13,8 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from tutorium.course.live import LiveCourse
-from tutorium.course.search.embedding import Embedder, model_name
+from tutorium.course.indexing.embedding import Embedder, model_name
+from tutorium.course.indexing.live import LiveCourse
 from tutorium.course.settings import CourseError, CourseSettings, SearchSettings
 from tutorium.db.course import News
 

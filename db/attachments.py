@@ -10,10 +10,10 @@ from uuid import UUID
 
 import msgspec
 
+from tutorium.core.records import Attachment
 from tutorium.db.erasure import Holding
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
-from tutorium.db.records import Attachment
 
 _SQL = load_queries("attachments")
 

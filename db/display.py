@@ -10,9 +10,9 @@ from uuid import UUID
 
 import msgspec
 
+from tutorium.core.records import Citation, Conversation, Message, Suggestion, Turn
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
-from tutorium.db.records import Citation, Conversation, Message, Suggestion, Turn
 
 _SQL = load_queries("display")
 

@@ -1,37 +1,28 @@
 """The storage that conversation actors need, as one read and one fenced write.
 
 Every write raises the conversation's epoch by one, and lands only on the epoch that its author
-last saw. So whoever loses a race learns it by `Conflict`, and a cached history is current
+last saw. So whoever loses a race learns it by `EpochConflict`, and a cached history is current
 exactly when a write based on it succeeds.
 """
 
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
-from datetime import date, datetime
+from datetime import date
 from typing import Any, Protocol
 from uuid import UUID
 
 from msgspec import Struct
 
-from tutorium.db.records import Citation, Conversation, Message, Spend, Turn
+from tutorium.core.records import Cap, Citation, Conversation, Message, Spend, Turn
 from tutorium.db.transaction import Transaction
 
 
-class Conflict(Exception):
+class EpochConflict(Exception):
     """The conversation has moved on, is gone, or belongs to another living node."""
 
 
 class DuplicateKey(Exception):
     """The conversation has already accepted a request with this idempotency key."""
-
-
-class Cap(Struct, frozen=True):
-    """The most tokens that a learner may spend with a chatbot in a period."""
-
-    period: str
-    tokens: int
-    since: datetime
-    until: datetime
 
 
 class CapReached(Exception):
@@ -213,7 +204,7 @@ class Store(Protocol):
         ...
 
     async def apply(self, change: Change) -> bool:
-        """All or nothing. Raises `Conflict`, `DuplicateKey` or `CapReached`.
+        """All or nothing. Raises `EpochConflict`, `DuplicateKey` or `CapReached`.
 
         Returns whether it has just been granted its `hold`.
         """

@@ -11,10 +11,9 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 
+from tutorium.core.records import Body, Cap, Ending
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
-from tutorium.db.records import Body, Ending
-from tutorium.db.store import Cap
 
 _SQL = load_queries("teacher_views")
 
@@ -71,7 +70,7 @@ class Listed(Struct, frozen=True):
     opening: str | None
 
 
-class Source(Struct, frozen=True):
+class CitedPassage(Struct, frozen=True):
     number: int
     title: str
     heading: str | None
@@ -97,7 +96,7 @@ class Exchange(Struct, frozen=True):
     rating: int | None
     input_tokens: int
     output_tokens: int
-    sources: list[Source]
+    sources: list[CitedPassage]
     words: Words | None  # None where the teacher may not read them
 
 

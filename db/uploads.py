@@ -12,8 +12,8 @@ from uuid import UUID
 import msgspec
 from psycopg.rows import TupleRow
 
+from tutorium.core.errors import StorageError
 from tutorium.db.course import CourseStore
-from tutorium.db.errors import StorageError
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
 

@@ -9,8 +9,9 @@ from quart_trio import QuartTrio
 
 from tutorium.chatbots.attachments.limits import MAX_BYTES
 from tutorium.chatbots.chatbot import Chatbot, stable_id
-from tutorium.chatbots.errors import Unavailable
-from tutorium.db.worker_metrics import exposition
+from tutorium.core.errors import Unavailable
+from tutorium.core.worker_metrics import exposition
+from tutorium.http.admin.lms import lms_routes
 from tutorium.http.auth.cors import allow_origins
 from tutorium.http.bodies import MAX_BODY_BYTES, allow_large_bodies
 from tutorium.http.errors import handle_errors
@@ -23,7 +24,6 @@ from tutorium.http.learner.data import data_routes
 from tutorium.http.learner.identity import identity_routes
 from tutorium.http.learner.referrals import referral_routes
 from tutorium.http.learner.turns import turn_routes
-from tutorium.http.lti.administration import lms_routes
 from tutorium.http.lti.platforms import Platforms
 from tutorium.http.lti.routes import lti_routes
 from tutorium.http.openapi import serve_document

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import msgspec
 from quart import Quart, Response, request
 
-from tutorium.chatbots.errors import Invalid
-from tutorium.chatbots.text import MAX_NESTING, clean_json
+from tutorium.core.errors import Invalid
+from tutorium.core.text import MAX_NESTING, clean_json
 
 T = TypeVar("T")
 

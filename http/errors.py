@@ -6,10 +6,9 @@ from msgspec import Struct
 from quart import Quart, Response, request
 from werkzeug.exceptions import HTTPException
 
-from tutorium.actors.health import store_is_away
-from tutorium.chatbots.errors import Refused
-from tutorium.db.errors import StorageUnavailable
-from tutorium.db.telemetry import Trouble, log_failure
+from tutorium.actors.cluster.health import store_is_away
+from tutorium.core.errors import Refused, StorageUnavailable
+from tutorium.core.telemetry import Trouble, log_failure
 from tutorium.http.bodies import reply
 
 # By a refusal's code.

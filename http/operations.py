@@ -19,7 +19,7 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args, get_orig
 import msgspec
 from quart import Response, request
 
-from tutorium.chatbots.errors import Invalid
+from tutorium.core.errors import Invalid
 from tutorium.http.bodies import MAX_BODY_BYTES, convert, read_json, reply
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class Body(Generic[T]):
         return convert(await read_json(most_bytes), self.shape)
 
 
-class Query(Generic[T]):
+class QueryString(Generic[T]):
     """A request's query, as a Struct. A parameter with no value counts as left out."""
 
     def __init__(self, shape: type[T]) -> None:
@@ -104,7 +104,7 @@ def operation(
         readers = {
             name: kind(*get_args(hint))
             for name, hint in hints.items()
-            if (kind := get_origin(hint)) in (Body, Query)
+            if (kind := get_origin(hint)) in (Body, QueryString)
         }
         shapes = {type(each): each.shape for each in readers.values()}
         media = [each for each in get_args(gives) if isinstance(each, Media)]
@@ -124,7 +124,7 @@ def operation(
             status,
             media[0] if media else gives,
             shapes.get(Body, takes),
-            shapes.get(Query),
+            shapes.get(QueryString),
             headers or {},
         )
         return view

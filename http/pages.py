@@ -13,7 +13,7 @@ from pathlib import Path
 from quart import Blueprint, Response, abort, request
 
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.languages import catalogue, phrase, translate
+from tutorium.core.languages import catalogue, phrase, translate
 from tutorium.http.learner.language import language_of
 
 _WEB = Path(__file__).parent / "web"

@@ -6,18 +6,18 @@ from uuid import UUID
 
 import trio
 
-from tutorium.actors.courier import Courier
 from tutorium.actors.registry import Registry
 from tutorium.actors.suggestions import Suggester
-from tutorium.chatbots.administration import Administration
-from tutorium.chatbots.attachments.desk import Desk
-from tutorium.chatbots.catalog import Catalog
+from tutorium.actors.teacher_answers import Courier
+from tutorium.chatbots.attachments.intake import AttachmentIntake
+from tutorium.chatbots.catalog.administration import Administration
+from tutorium.chatbots.catalog.catalog import Catalog
 from tutorium.chatbots.chatbot import Chatbot, stable_id
-from tutorium.chatbots.errors import NotFound, check_owner
+from tutorium.core.errors import NotFound, check_owner
+from tutorium.core.records import Principal
 from tutorium.db.display import Display
 from tutorium.db.hosted_chatbots import HostedTable
 from tutorium.db.postgres.pool import Database
-from tutorium.db.records import Principal
 from tutorium.db.usage import UsageTable
 from tutorium.http.auth.access import Access
 from tutorium.http.lti.settings import LtiSettings
@@ -31,7 +31,7 @@ class Services:
     usage: UsageTable
     registry: Registry
     suggester: Suggester
-    desk: Desk
+    intake: AttachmentIntake
     courier: Courier
     access: Access
     background: trio.Nursery  # for work that outlives its request, and must not raise

@@ -11,12 +11,12 @@ from babel.messages.extract import extract
 from babel.messages.pofile import read_po, write_po
 
 from tutorium.actors.stream.events import ERROR_MESSAGES
-from tutorium.chatbots.languages import LANGUAGES
 from tutorium.chatbots.settings import ChatbotSettings
+from tutorium.core.languages import LANGUAGES
 from tutorium.http.pages import PHRASE
 
 ROOT = Path(__file__).resolve().parents[1]
-CATALOGUES = {code: ROOT / f"chatbots/messages/{code}.po" for code in LANGUAGES[1:]}
+CATALOGUES = {code: ROOT / f"core/messages/{code}.po" for code in LANGUAGES[1:]}
 # Not Babel's reader of JavaScript, which loses its place in regular expressions and templates.
 _CALL = re.compile(r'\b(?:t|phrase)\(\s*("(?:[^"\\\n]|\\.)*")\s*[,)]')
 _COMPOSED = re.compile(r'\b(?:t|phrase)\(\s*(?:[`\']|"(?:[^"\\\n]|\\.)*"\s*\+)')
@@ -24,7 +24,7 @@ _COMPOSED = re.compile(r'\b(?:t|phrase)\(\s*(?:[`\']|"(?:[^"\\\n]|\\.)*"\s*\+)')
 
 def in_source() -> set[str]:
     found = {*ERROR_MESSAGES.values(), ChatbotSettings().initial_message}
-    for folder in "actors", "app", "chatbots", "http":
+    for folder in "actors", "app", "chatbots", "core", "http":
         for file in (ROOT / folder).rglob("*.py"):
             if b"phrase(" in (source := file.read_bytes()):
                 calls = extract("python", BytesIO(source), {"phrase": None})

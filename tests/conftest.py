@@ -6,6 +6,7 @@ import psycopg
 import pytest
 import trio
 
+from support.paths import ROOT
 from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import open_database
@@ -13,7 +14,7 @@ from tutorium.db.postgres.pool import open_database
 
 @pytest.fixture(scope="session")
 def shared():
-    folder = Path(__file__).parents[2] / "shared"
+    folder = ROOT.parent / "shared"
     if not folder.is_dir():
         pytest.skip("needs the ../shared folder of courses and reference data")
     return folder

@@ -11,8 +11,8 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 
-from tutorium.db import records
-from tutorium.db.records import Call, Message, Output, Text, Turn
+from tutorium.core import records
+from tutorium.core.records import Call, Message, Output, Text, Turn
 
 ERROR_MESSAGES = {
     "rate_limited": "The model is busy. Try again in a minute.",

@@ -10,11 +10,11 @@ from uuid import UUID
 
 import trio
 
+from tutorium.actors.cluster.timers import Timers
 from tutorium.actors.stream import events
 from tutorium.actors.stream.events import Event
 from tutorium.actors.stream.turn_log import Cursor, TurnLog
-from tutorium.actors.timers import Timers
-from tutorium.chatbots.errors import NotFound, Unavailable
+from tutorium.core.errors import NotFound, Unavailable
 
 _MOST_LINES = 256  # in one piece, which bounds what a stalled connection holds
 

@@ -17,8 +17,8 @@ from msgspec import Struct
 
 from tutorium.actors.stream import events
 from tutorium.actors.stream.events import Event
-from tutorium.chatbots.errors import Invalid
-from tutorium.db.records import Message, Turn
+from tutorium.core.errors import Invalid
+from tutorium.core.records import Message, Turn
 
 _CURSOR = re.compile(r"([0-9a-f]{32})\.([0-9a-z]{1,24})\.([0-9]{1,9})")
 

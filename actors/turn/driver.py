@@ -14,26 +14,27 @@ from uuid import UUID, uuid4
 import trio
 from msgspec.structs import replace
 
-from tutorium.actors.node import Node
+from tutorium.actors.cluster.node import Node
 from tutorium.actors.permit import Permit
+from tutorium.actors.request import attached_files, attempts, grounding, history, model_request
+from tutorium.actors.request.attempts import Approach, Circumstances
+from tutorium.actors.request.composing import Composed, Ground, compose
+from tutorium.actors.request.markers import CitationKey, Numbers
 from tutorium.actors.stream import events
 from tutorium.actors.stream.turn_log import TurnLog
-from tutorium.actors.turn import attached, attempts, care, grounding, history, quote, request
-from tutorium.actors.turn.attempts import Approach, Circumstances
-from tutorium.actors.turn.composing import Composed, Ground, compose
-from tutorium.actors.turn.guard import Guard
-from tutorium.actors.turn.markers import Numbers, Source
+from tutorium.actors.turn import distress, quote
 from tutorium.actors.turn.round import Round
+from tutorium.actors.turn.solution_guard import Guard
 from tutorium.actors.turn.steps import Outcome
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
-from tutorium.chatbots.languages import translate
 from tutorium.chatbots.tools.azure_documents import fetch_citations
 from tutorium.chatbots.tools.calling import CallRefused, Toolbox
+from tutorium.core.errors import StorageUnavailable
+from tutorium.core.languages import translate
+from tutorium.core.records import Body, Call, Message, Output, Reasoning, Spend, Text, Turn
+from tutorium.core.telemetry import count_failure, log
 from tutorium.course.material import Passage
-from tutorium.db.errors import StorageUnavailable
-from tutorium.db.records import Body, Call, Message, Output, Reasoning, Spend, Text, Turn
 from tutorium.db.store import CapReached
-from tutorium.db.telemetry import count_failure, log
 from tutorium.responses.client.model import Completed, ModelError, ModelEvent
 from tutorium.responses.wire import Json, Usage
 
@@ -72,7 +73,7 @@ class Driver:
         self._node = node
         self._permit = permit
         self._metrics = node.metrics
-        self._files = attached.Opened(messages, {})
+        self._files = attached_files.Opened(messages, {})
         self._toolbox = Toolbox(chatbot, conversation_id, turn)
         self._outcome = Outcome()
         self._round: Round | None = None
@@ -118,9 +119,9 @@ class Driver:
         while True:
             model = self._model()
             asked = self._messages
-            if attached.any_in(asked):
-                self._files = attached.opened(asked, await self._load_files(model))
-                asked = attached.questions_with_texts(asked, self._files)
+            if attached_files.any_in(asked):
+                self._files = attached_files.opened(asked, await self._load_files(model))
+                asked = attached_files.questions_with_texts(asked, self._files)
             ground = await grounding.survey(self._chatbot, self._turn, asked, model)
             self._outcome.help = ground.help
             self._outcome.covered = ground.findings.covered if ground.findings else None
@@ -148,8 +149,10 @@ class Driver:
         """Those that this model is to be shown. Only a round holds them, and never the actor."""
         if model is None or not self._chatbot.settings.attachments:
             return {}
-        most = min(model.sight.most_pictures, self._stretch.approach.most_pictures)
-        ids = attached.to_show(self._messages, most, request.input_limit(model.settings))
+        most = min(model.picture_limit.most_pictures, self._stretch.approach.most_pictures)
+        ids = attached_files.to_show(
+            self._messages, most, model_request.input_limit(model.settings)
+        )
         for _ in range(2):  # the first may meet a connection that a restart broke
             with self._node.health.reads.tolerate(StorageUnavailable):
                 return await self._node.store.load_files(self._conversation_id, ids) if ids else {}
@@ -158,7 +161,9 @@ class Driver:
     async def _wait_for_room(self, model: BoundModel, composed: Composed) -> bool:
         """For half of the time that is left, so that the answer has the other half."""
         with trio.move_on_after(max(self._stretch.deadline - trio.current_time(), 0) / 2):
-            return await self._permit.obtain(composed.tokens, request.output_limit(model.settings))
+            return await self._permit.obtain(
+                composed.tokens, model_request.output_limit(model.settings)
+            )
         raise _NoRoom
 
     def _circumstances(self, model: BoundModel, composed: Composed) -> Circumstances:
@@ -168,7 +173,7 @@ class Driver:
             has_fallback=self._chatbot.fallback is not None,
             seconds_left=self._stretch.deadline - trio.current_time(),
             history_tokens=composed.loose_tokens,
-            output_limit=request.output_limit(model.settings),
+            output_limit=model_request.output_limit(model.settings),
             jitter=random.random(),
         )
 
@@ -198,7 +203,7 @@ class Driver:
         return composed
 
     def _begin(
-        self, given: Sequence[Passage], earlier: Sequence[Source], solutions: Sequence[str]
+        self, given: Sequence[Passage], earlier: Sequence[CitationKey], solutions: Sequence[str]
     ) -> Round:
         self._outcome.given = given
         search = self._chatbot.settings.azure_search
@@ -232,7 +237,7 @@ class Driver:
         current = self._begin(quote.quoted(findings, need), (), ())
         label = quote.NO_MODEL if self._chatbot.model is None else quote.BUDGET_SPENT
         first, language = self._turn.citations + 1, self._turn.options.language
-        line = care.contact_line(need, self._chatbot.settings.contact, language)
+        line = distress.contact_line(need, self._chatbot.settings.contact, language)
         for paragraph in quote.paragraphs(label, findings, first, need, line, language):
             current.say(paragraph)
         self._admit_unseen(current)
@@ -240,15 +245,15 @@ class Driver:
         self._outcome.quoted = True
         self._keep(current, current.bodies(whole=True), whole=True)
 
-    def _need(self) -> care.Need | None:
+    def _need(self) -> distress.Need | None:
         options = self._turn.options
         if options.text_format or not options.uses_course:  # a program reads this answer
             return None
-        return care.need_in(history.question(self._messages, self._turn.id) or "")
+        return distress.need_in(history.question(self._messages, self._turn.id) or "")
 
     def _give_contact(self, current: Round) -> None:
         contact = self._chatbot.settings.contact.strip()
-        line = care.contact_line(self._need(), contact, self._turn.options.language)
+        line = distress.contact_line(self._need(), contact, self._turn.options.language)
         texts = [*history.said(self._messages, self._turn.id, "assistant"), current.text]
         if line and not any((contact or line) in text for text in texts):
             current.say(line)
@@ -256,7 +261,7 @@ class Driver:
     def _admit_unseen(self, current: Round) -> None:
         """The model is told too, but may answer as if it had seen the file."""
         if self._files.misses_own and not self._turn.options.text_format:
-            current.say(f"*{translate(attached.NOT_ALL_SEEN, self._turn.options.language)}*")
+            current.say(f"*{translate(attached_files.NOT_ALL_SEEN, self._turn.options.language)}*")
 
     async def _attempt(self, model: BoundModel, ground: Ground, composed: Composed) -> None:
         current = self._begin(composed.given, composed.earlier, ground.solutions)
@@ -312,7 +317,7 @@ class Driver:
         estimate = self._round.output_tokens() if self._round.begun else None
         if spend := attempts.spend_of(guess, usage, estimate):
             self._outcome.spends.append(spend)
-        self._permit.tab.charge(spend)
+        self._permit.reservation.charge(spend)
 
     def _report(self, error: ModelError) -> None:
         count_failure("model request failed", error.fault)

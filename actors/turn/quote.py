@@ -2,10 +2,10 @@
 
 import re
 
-from tutorium.actors.turn.care import Need
+from tutorium.actors.turn.distress import Need
 from tutorium.chatbots import passages
 from tutorium.chatbots.citations import marker
-from tutorium.chatbots.languages import phrase, translate
+from tutorium.core.languages import phrase, translate
 from tutorium.course.material import Findings, Passage, SmallTalk
 
 NO_MODEL = phrase("Quote mode: this tutor has no language model, and only quotes the course.")

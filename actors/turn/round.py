@@ -12,14 +12,14 @@ from uuid import UUID, uuid4
 
 import msgspec
 
+from tutorium.actors.request.markers import MarkerFilter, Numbers
 from tutorium.actors.stream import events
 from tutorium.actors.stream.events import Event
-from tutorium.actors.turn.guard import Guard
-from tutorium.actors.turn.markers import MarkerFilter, Numbers
-from tutorium.chatbots.text import clean, cut, estimate_tokens
+from tutorium.actors.turn.solution_guard import Guard
 from tutorium.chatbots.tools import azure_search
 from tutorium.chatbots.tools.output import MAX_OUTPUT_BYTES, Abort
-from tutorium.db.records import Body, Call, Output, Reasoning, Text
+from tutorium.core.records import Body, Call, Output, Reasoning, Text
+from tutorium.core.text import clean, cut, estimate_tokens
 from tutorium.responses.client.model import (
     Completed,
     Created,

@@ -11,18 +11,19 @@ from uuid import UUID, uuid4
 
 import msgspec
 
+from tutorium.actors.request import attached_files, history
+from tutorium.actors.request.markers import CitationKey
 from tutorium.actors.state import Draft, State
-from tutorium.actors.turn import attached, care, history
-from tutorium.actors.turn.markers import Source
+from tutorium.actors.turn import distress
 from tutorium.chatbots import passages
 from tutorium.chatbots.citations import numbers_in
 from tutorium.chatbots.settings import ChatbotSettings, Help
 from tutorium.chatbots.tools import azure_search
 from tutorium.chatbots.tools.names import MAX_QUERY_CHARACTERS, SEARCH
 from tutorium.chatbots.tools.output import Ran
+from tutorium.core.records import Body, Call, Citation, Output, Reasoning, Spend, Text
 from tutorium.course.material import Passage
 from tutorium.course.search.gaps import is_gap
-from tutorium.db.records import Body, Call, Citation, Output, Reasoning, Spend, Text
 from tutorium.db.store import Recall
 
 MAX_ROUNDS = 15
@@ -39,7 +40,9 @@ class Outcome:
     spends: list[Spend] = field(default_factory=list)
     given: Sequence[Passage] = ()  # with the learner's message
     citations: list[Citation] = field(default_factory=list)  # of Azure's search
-    recalled: Mapping[Source, int] = field(default_factory=dict)  # with their numbers in this turn
+    recalled: Mapping[CitationKey, int] = field(
+        default_factory=dict
+    )  # with their numbers in this turn
     last_citation: int = 0
     covered: bool | None = None  # by the round's own search, if it made one
     help: Help | None = None
@@ -131,8 +134,8 @@ def _judge(draft: Draft, turn_id: UUID, *, covered: bool, answer: str) -> None:
     question = history.question(draft.messages, turn_id) or ""
     gap = is_gap(question, covered=covered, answer=answer, cited=bool(numbers_in(answer)))
     # What is asked about the learner's own file says nothing of what the course lacks.
-    about_file = attached.any_in(draft.messages_of(turn_id))
-    draft.edit(turn_id, gap=gap and not about_file and not care.need_in(question))
+    about_file = attached_files.any_in(draft.messages_of(turn_id))
+    draft.edit(turn_id, gap=gap and not about_file and not distress.need_in(question))
 
 
 def after_round(draft: Draft, turn_id: UUID, outcome: Outcome) -> None:

@@ -14,12 +14,12 @@ from uuid import UUID
 
 from msgspec.structs import replace
 
+from tutorium.actors.request.history import PAGE_CONTEXT
 from tutorium.actors.state import Draft, State
-from tutorium.actors.turn.history import PAGE_CONTEXT
 from tutorium.chatbots.citations import numbers_in
-from tutorium.chatbots.errors import CannotTakeBack
-from tutorium.chatbots.languages import phrase
-from tutorium.db.records import Message, Output, Text, Turn
+from tutorium.core.errors import CannotTakeBack
+from tutorium.core.languages import phrase
+from tutorium.core.records import Message, Output, Text, Turn
 from tutorium.db.store import TakenBack
 
 

@@ -4,8 +4,8 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
+from tutorium.core.errors import StorageError
 from tutorium.db.embedded.server import embedded_postgres, has_database
-from tutorium.db.errors import StorageError
 from tutorium.db.postgres.backup import backup_major, dump, load
 
 

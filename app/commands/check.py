@@ -6,27 +6,27 @@ from pathlib import Path
 
 import trio
 
-from tutorium.actors.probe import Finding, probe
-from tutorium.chatbots.binding import Binder
+from tutorium.actors.model_check import Finding, probe
+from tutorium.chatbots.catalog.binding import Binder
+from tutorium.chatbots.catalog.exposure import unguarded_spending
 from tutorium.chatbots.chatbot import BoundModel
-from tutorium.chatbots.exposure import unguarded_spending
-from tutorium.chatbots.mistakes import Mistake
-from tutorium.chatbots.models import open_models
+from tutorium.chatbots.models.stored import open_models
+from tutorium.chatbots.validation import Mistake
 from tutorium.commands.check_questions import answer_all, read_questions
-from tutorium.config import Config, ConfigError, lti_names
+from tutorium.config.settings import Config, ConfigError, lti_names
+from tutorium.core.errors import StorageError
+from tutorium.course.indexing.report import counted, printable
+from tutorium.course.indexing.syncing import fetch_entries
 from tutorium.course.library import open_library
 from tutorium.course.offline import read_course
-from tutorium.course.read.rules import Patterns
-from tutorium.course.read.summary import counted, printable
 from tutorium.course.settings import CourseError, CourseSettings
-from tutorium.course.standing import Unmatched
-from tutorium.course.syncing import fetch_entries
+from tutorium.course.visibility.decision import Unmatched
+from tutorium.course.visibility.rules import Patterns
 from tutorium.db.course import CourseStore
-from tutorium.db.errors import StorageError
 from tutorium.db.postgres.pool import Database
 from tutorium.db.redis.streams import open_redis
-from tutorium.runtime import sole_error
 from tutorium.storage import open_storage
+from tutorium.wiring import sole_error
 
 
 def run(config: Config, questions_file: Path | None) -> int:

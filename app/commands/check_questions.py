@@ -10,23 +10,22 @@ from uuid import uuid4
 
 import trio
 
+from tutorium.actors.cluster.node import Node
 from tutorium.actors.commands import Send
-from tutorium.actors.node import Node
 from tutorium.actors.registry import Registry, open_registry
-from tutorium.chatbots.budget import Ledger
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.citations import marker, numbers_in
-from tutorium.chatbots.errors import Refused
-from tutorium.chatbots.text import clean
-from tutorium.config import ConfigError
-from tutorium.config_file import read_text
-from tutorium.course.read.summary import printable
+from tutorium.chatbots.spending.budget import Ledger
+from tutorium.config.settings import ConfigError
+from tutorium.config.toml_file import read_text
+from tutorium.core.errors import Refused, StorageError
+from tutorium.core.records import Principal, Text, TurnOptions
+from tutorium.core.text import clean
+from tutorium.course.indexing.report import printable
 from tutorium.db.display import Display, Transcript
-from tutorium.db.errors import StorageError
 from tutorium.db.hosted_chatbots import erase_trial
 from tutorium.db.postgres.pool import CLEANUP_SECONDS, Database
 from tutorium.db.postgres.store import PostgresStore
-from tutorium.db.records import Principal, Text, TurnOptions
 from tutorium.http.learner.turns import MAX_MESSAGE_CHARACTERS
 
 MAX_QUESTIONS = 500

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tutorium.config import Config, load_config, load_tables
-from tutorium.config_file import EXAMPLE_COURSE, absolute, course_for, folder_key
+from tutorium.config.settings import Config, load_config, load_tables
+from tutorium.config.toml_file import EXAMPLE_COURSE, absolute, course_for, folder_key
 from tutorium.course.settings import CourseSettings
 
 

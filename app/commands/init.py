@@ -6,9 +6,9 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
-from tutorium.chatbots.mistakes import ConfigError, dotted
-from tutorium.config import may_be_course
-from tutorium.config_file import absolute, folder_key
+from tutorium.chatbots.validation import ConfigError, dotted
+from tutorium.config.settings import may_be_course
+from tutorium.config.toml_file import absolute, folder_key
 
 _FILE = Path("tutorium.toml")
 _MATERIAL = {".md", ".rmd", ".qmd", ".rst", ".html", ".ipynb", ".pdf", ".docx", ".pptx"}

@@ -10,10 +10,10 @@ from typing import TypeVar
 
 import trio
 
-from tutorium.chatbots.calendar import period_around
 from tutorium.chatbots.chatbot import stable_id
-from tutorium.chatbots.text import clean
-from tutorium.config import Config, ConfigError
+from tutorium.chatbots.spending.periods import period_around
+from tutorium.config.settings import Config, ConfigError
+from tutorium.core.text import clean
 from tutorium.db.embedded.server import has_database
 from tutorium.db.erasure import Holding, LearnerData
 from tutorium.db.postgres.pool import Database

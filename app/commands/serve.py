@@ -10,12 +10,12 @@ import trio
 
 from tutorium.commands import workers
 from tutorium.commands.teacher_link import teacher_line
-from tutorium.config import Config, ConfigError, check_exposure
-from tutorium.db import worker_metrics
+from tutorium.config.settings import Config, ConfigError, check_exposure
+from tutorium.core import worker_metrics
 from tutorium.http.starting import answer_until
 from tutorium.logs import log_to_stderr
 from tutorium.responses.hosting import listen
-from tutorium.runtime import open_tutor, sole_error
+from tutorium.wiring import open_tutor, sole_error
 
 _FILES_PER_TURN = 2  # the learner's connection and the model's
 _SPARE_FILES = 200

@@ -4,7 +4,7 @@ import re
 import sys
 
 from tutorium.commands.learner import with_database
-from tutorium.config import Config, ConfigError
+from tutorium.config.settings import Config, ConfigError
 from tutorium.db.postgres.pool import Database
 from tutorium.db.teacher import TeacherTable
 

@@ -17,10 +17,10 @@ from pathlib import Path
 
 import trio
 
-from tutorium.config import Config
+from tutorium.config.settings import Config
+from tutorium.core.telemetry import log
 from tutorium.db.embedded.server import embedded_postgres
-from tutorium.db.telemetry import log
-from tutorium.runtime import address_of
+from tutorium.wiring import address_of
 
 _VARIABLE = "_TUTORIUM_WORKER"
 _RESTART_SECONDS = 1

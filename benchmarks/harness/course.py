@@ -8,11 +8,11 @@ from pathlib import Path
 
 import trio
 
-from tutorium.actors.turn.grounding import PASSAGE_TOKENS
+from tutorium.actors.request.grounding import PASSAGE_TOKENS
 from tutorium.chatbots import passages
+from tutorium.course.indexing.embedding import ENGLISH_MODEL
+from tutorium.course.indexing.local_model import LocalModel, download_model, find_model
 from tutorium.course.offline import read_course
-from tutorium.course.search.embedding import ENGLISH_MODEL
-from tutorium.course.search.local_model import LocalModel, download_model, find_model
 from tutorium.course.settings import CourseSettings, SearchSettings
 
 _OPENINGS = (

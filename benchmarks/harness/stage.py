@@ -25,7 +25,7 @@ from harness.client import Class
 from support.programs import accepts, free_port, wait_for
 from support.server import Server as Tutorium
 from tutorium.chatbots.settings import DEFAULT_PROMPT
-from tutorium.course.search.embedding import ENGLISH_MODEL
+from tutorium.course.indexing.embedding import ENGLISH_MODEL
 from tutorium.db.embedded.server import embedded_postgres
 
 BENCHMARKS = Path(__file__).parents[1]

@@ -1,6 +1,6 @@
 """The limits on attachments, each with its refusal. docs/attachments.md states them too."""
 
-from tutorium.chatbots.languages import phrase
+from tutorium.core.languages import phrase
 
 MAX_COUNT = 4
 TOO_MANY = phrase("A message can have at most 4 files.")

@@ -13,14 +13,14 @@ from uuid import uuid4
 import trio
 
 from tutorium.chatbots.attachments import limits
-from tutorium.chatbots.errors import Invalid, Unavailable
-from tutorium.chatbots.languages import phrase
-from tutorium.chatbots.text import clean, estimate_tokens
+from tutorium.core.errors import Invalid, Unavailable
+from tutorium.core.languages import phrase
+from tutorium.core.records import Attachment
+from tutorium.core.telemetry import log
+from tutorium.core.text import clean, estimate_tokens
 from tutorium.course.document import LeftOut
-from tutorium.course.read.formats.decoding import decode_as_typed
+from tutorium.course.formats.decoding import decode_as_typed
 from tutorium.db.attachments import File
-from tutorium.db.records import Attachment
-from tutorium.db.telemetry import log
 
 PICTURES_AT_ONCE = 2
 PICTURE_SECONDS = 30  # with the wait for its turn

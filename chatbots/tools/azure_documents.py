@@ -10,10 +10,10 @@ import msgspec
 import trio
 
 from tutorium.chatbots.settings import AzureSearchSettings
-from tutorium.chatbots.text import clean, cut
 from tutorium.chatbots.tools.kinds import MAX_CITED_CHARACTERS
-from tutorium.db.records import Citation
-from tutorium.db.telemetry import log_failure, tolerate
+from tutorium.core.records import Citation
+from tutorium.core.telemetry import log_failure, tolerate
+from tutorium.core.text import clean, cut
 
 FETCH_SECONDS = 10
 _API_VERSION = "2024-07-01"

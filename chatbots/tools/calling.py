@@ -8,12 +8,12 @@ import msgspec
 import trio
 
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
-from tutorium.chatbots.text import clean_json
 from tutorium.chatbots.tools import azure_search
 from tutorium.chatbots.tools.kinds import ServerTool, Tool, ToolContext, ToolError
 from tutorium.chatbots.tools.output import UNSTORABLE, Abort, Ran, failure, render
-from tutorium.db.records import Call, Turn
-from tutorium.db.telemetry import log_failure
+from tutorium.core.records import Call, Turn
+from tutorium.core.telemetry import log_failure
+from tutorium.core.text import clean_json
 from tutorium.responses.foreign import foreign_code
 
 PERMISSION_SECONDS = 2

@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 from tutorium.chatbots import passages
 from tutorium.chatbots.tools.kinds import ServerTool, Tool, ToolContext, ToolError, ToolResult
 from tutorium.chatbots.tools.names import LOOKUP, MAX_QUERY_CHARACTERS, SEARCH, STRUCTURE
+from tutorium.course.indexing.splitting import split
 from tutorium.course.material import Course, Page, PageInfo, Passage
-from tutorium.course.read.splitting import split
 
 RESULTS = 5
 MAX_PAGE_TOKENS = 12_000
@@ -22,7 +22,7 @@ _CITE = "Put a passage's marker after what it supports."
 Progress = Callable[[ToolContext], Awaitable[object]]
 
 
-class Query(Struct):
+class SearchArguments(Struct):
     query: Annotated[str, Meta(description="A question or key words, in the course's language")]
 
 
@@ -40,7 +40,7 @@ def _course(context: ToolContext) -> Course:
     return context._course
 
 
-async def _search(context: ToolContext, arguments: Query) -> ToolResult:
+async def _search(context: ToolContext, arguments: SearchArguments) -> ToolResult:
     query = arguments.query.strip()[:MAX_QUERY_CHARACTERS]
     if not query:
         raise ToolError("The query is empty.")
@@ -97,7 +97,7 @@ COURSE_TOOLS: tuple[Tool, ...] = (
         name=SEARCH,
         description="Search the course material for the passages that bear on a question.",
         category="course_material",
-        arguments=Query,
+        arguments=SearchArguments,
         run=_search,
     ),
     ServerTool(

@@ -7,10 +7,10 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from uuid import UUID, uuid4
 
 from tutorium.chatbots.citations import marker
-from tutorium.chatbots.text import clean
 from tutorium.chatbots.tools.schema import strict_schema
+from tutorium.core.records import Citation, Principal
+from tutorium.core.text import clean
 from tutorium.course.material import Course
-from tutorium.db.records import Citation, Principal
 from tutorium.db.transaction import Transaction
 from tutorium.responses.wire import Json
 

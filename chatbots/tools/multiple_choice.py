@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from tutorium.chatbots.tools.kinds import ClientTool
 
 
-class Question(Struct):
+class MultipleChoice(Struct):
     question: str
     choices: Annotated[list[str], Meta(description="2 to 6 distinct answers")]
 
@@ -26,7 +26,7 @@ class Choice(Struct):
     choice_index: int
 
 
-def _accept(asked: Question, choice: Choice) -> object:
+def _accept(asked: MultipleChoice, choice: Choice) -> object:
     if not 0 <= choice.choice_index < len(asked.choices):
         raise ValueError(f"choice_index must be from 0 to {len(asked.choices) - 1}")
     return {"question": asked.question, "chosen": asked.choices[choice.choice_index]}
@@ -39,7 +39,7 @@ MULTIPLE_CHOICE = ClientTool(
         " their understanding, or to find out what they mean."
     ),
     category="interaction",
-    arguments=Question,
+    arguments=MultipleChoice,
     result=Choice,
     accept=_accept,
 )

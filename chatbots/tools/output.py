@@ -5,9 +5,9 @@ from enum import Enum
 
 import msgspec
 
-from tutorium.chatbots.text import clean, cut
 from tutorium.chatbots.tools.kinds import ToolResult
-from tutorium.db.records import Call, Citation
+from tutorium.core.records import Call, Citation
+from tutorium.core.text import clean, cut
 
 MAX_OUTPUT_BYTES = 100_000
 _CUT_NOTICE = "The output was too long and has been cut short."

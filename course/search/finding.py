@@ -6,16 +6,16 @@ from typing import TypeVar
 import numpy as np
 import trio
 
+from tutorium.course.indexing.embedding import Embed, EmbeddedQuery
 from tutorium.course.material import Findings, Hit, Inquiry, Passage
-from tutorium.course.read.labels import TASK_WORD
-from tutorium.course.search.embedding import Embed, Question
-from tutorium.course.search.following import Thread, is_about_course, thread_of, without_this_page
+from tutorium.course.search.follow_ups import Thread, is_about_course, thread_of, without_this_page
 from tutorium.course.search.index import Index
 from tutorium.course.search.layers import TASK
 from tutorium.course.search.query import Query, read_query
 from tutorium.course.search.ranking import Ranking, best, rank
-from tutorium.course.search.talk import small_talk
+from tutorium.course.search.small_talk import small_talk
 from tutorium.course.search.words import Positions
+from tutorium.course.visibility.labels import TASK_WORD
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ THIS_TASK_BONUS = 0.2
 # A message that seems to change the subject may not: the old one keeps a few of the places.
 OLD_SUBJECT_PLACES = (3, 6)
 
-_Vectors = Mapping[str, Question | None]
+_Vectors = Mapping[str, EmbeddedQuery | None]
 
 
 class Finder:

@@ -7,7 +7,7 @@ citations, and then search's judgement.
 
 import re
 
-from tutorium.course.search.talk import small_talk
+from tutorium.course.search.small_talk import small_talk
 from tutorium.course.search.terms import empty_terms, operators_of, words_of
 
 OPENING_SENTENCES = 2  # a later "the course does not go further" follows a real answer

@@ -14,8 +14,8 @@ import msgspec
 import numpy as np
 
 from tutorium.course.document import Document, Entry, Span
+from tutorium.course.indexing.outline import arrange, course_name, remembered
 from tutorium.course.material import Page, PageInfo, Passage
-from tutorium.course.read.outline import arrange, course_name, remembered
 from tutorium.course.search.languages import language_codes
 from tutorium.course.search.layers import Placed, Prepared, prepare, restack, revise
 from tutorium.course.search.meaning import MeaningIndex, passage_text, searchable, windows

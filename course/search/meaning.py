@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutorium.course.document import Document, Span
-from tutorium.course.search.embedding import Question, Vectors
+from tutorium.course.indexing.embedding import EmbeddedQuery, Vectors
 from tutorium.course.search.words import Positions, Scores
 
 WINDOW_CHARS = 350
@@ -96,7 +96,7 @@ class MeaningIndex:
             self._homes[positions, 0] = number
             self._homes[positions, 1] = np.arange(len(positions))
 
-    def score(self, question: Question, by_words: Scores) -> MeaningScores:
+    def score(self, question: EmbeddedQuery, by_words: Scores) -> MeaningScores:
         """Windows are looked at only in the passages that lead by their mean or their words."""
 
         def cosines(vectors: Vectors) -> Any:

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
-from tutorium.course.read.labels import TASK_WORD
 from tutorium.course.search.numbered import Numbered, asked_for, plain
 from tutorium.course.search.pasted import take_apart
 from tutorium.course.search.spelling import mend
 from tutorium.course.search.terms import is_symbol, operators_of, words_of
 from tutorium.course.search.words import WordIndex
+from tutorium.course.visibility.labels import TASK_WORD
 
 MAX_TEXT_CHARS = 1000
 MAX_WORDS = 60

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutorium.course.search.embedding import Question
+from tutorium.course.indexing.embedding import EmbeddedQuery
 from tutorium.course.search.index import Index
 from tutorium.course.search.meaning import MeaningScores, highest
 from tutorium.course.search.query import Query
@@ -38,7 +38,7 @@ class Ranking(NamedTuple):
     relevant: NDArray[np.bool_]
 
 
-def rank(index: Index, query: Query, vector: Question | None) -> Ranking:
+def rank(index: Index, query: Query, vector: EmbeddedQuery | None) -> Ranking:
     words = index.words.score(query.subjects, query.others)
     exact = index.words.match(query.exact)
     meaning = None

@@ -12,10 +12,10 @@ import numpy as np
 import trio
 from numpy.typing import NDArray
 
+from tutorium.course.indexing.embedding import EmbeddedQuery, Embedder
 from tutorium.course.material import Topic
-from tutorium.course.search.embedding import Embedder, Question
 from tutorium.course.search.query import Query, read_query
-from tutorium.course.search.talk import small_talk
+from tutorium.course.search.small_talk import small_talk
 from tutorium.course.search.terms import Vocabulary
 from tutorium.course.search.words import Postings, WordIndex
 
@@ -49,7 +49,7 @@ async def topics_by_words(questions: Sequence[str]) -> list[Topic]:
 
 
 def _group(
-    queries: Sequence[Query], vectors: Sequence[Question], vocabulary: Vocabulary
+    queries: Sequence[Query], vectors: Sequence[EmbeddedQuery], vocabulary: Vocabulary
 ) -> list[Topic]:
     """`vectors` are those of the queries that have a subject, or none."""
     asked = [number for number, query in enumerate(queries) if query.has_subject]

@@ -5,13 +5,13 @@ from datetime import date
 
 import trio
 
-from tutorium.course.live import LiveCourse
-from tutorium.course.read.storing import page_id
-from tutorium.course.read.tree import normal
+from tutorium.course.indexing.live import LiveCourse
+from tutorium.course.indexing.storing import page_id
 from tutorium.course.settings import CourseError, moment
-from tutorium.course.standing import Shelf
+from tutorium.course.sources.tree import normal
 from tutorium.course.uploads.listing import Listing, PageSwitch
 from tutorium.course.uploads.receiving import Limits, Receipt, checked_path, receive
+from tutorium.course.visibility.decision import Shelf
 from tutorium.db.uploads import UploadStore, Visibility
 
 UPLOADS_AT_ONCE = 8  # more wait, since only finished ones count towards the course's limit

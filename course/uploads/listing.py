@@ -9,10 +9,10 @@ from typing import Literal, TypeAlias
 import msgspec
 from msgspec import Struct
 
-from tutorium.course.read.kinds import is_archive
-from tutorium.course.read.tree import extension
-from tutorium.course.standing import Shelf, Standing, as_time
+from tutorium.course.sources.kinds import is_archive
+from tutorium.course.sources.tree import extension
 from tutorium.course.uploads.reading import Changes
+from tutorium.course.visibility.decision import Shelf, Standing, as_time
 from tutorium.db.uploads import Switch, Upload, UploadState, Visibility
 
 FileState: TypeAlias = Literal["reading", "read", "hidden", "skipped"]

@@ -15,17 +15,17 @@ from uuid import UUID, uuid4
 import msgspec
 import trio
 
+from tutorium.core.errors import StorageError
+from tutorium.core.telemetry import Trouble, tolerate
 from tutorium.course.document import READER_VERSION, LeftOut
-from tutorium.course.live import LiveCourse
-from tutorium.course.read.kinds import passed_over, unopened
-from tutorium.course.read.rules import Verdict
-from tutorium.course.read.storing import store_files
-from tutorium.course.read.survey import Scan, Source, Surveyor
-from tutorium.course.read.tree import File, Scratch
+from tutorium.course.indexing.live import LiveCourse
+from tutorium.course.indexing.storing import store_files
 from tutorium.course.settings import CourseSettings
-from tutorium.course.standing import Shelf
-from tutorium.db.errors import StorageError
-from tutorium.db.telemetry import Trouble, tolerate
+from tutorium.course.sources.kinds import passed_over, unopened
+from tutorium.course.sources.survey import Scan, Source, Surveyor
+from tutorium.course.sources.tree import File, Scratch
+from tutorium.course.visibility.decision import Shelf
+from tutorium.course.visibility.rules import Verdict
 from tutorium.db.uploads import Upload, UploadState, UploadStore
 
 LEASE_SECONDS = 15

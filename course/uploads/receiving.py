@@ -9,11 +9,11 @@ from uuid import uuid4
 import msgspec
 import trio
 
-from tutorium.course.read.kinds import MAX_DEPTH, MAX_FILE_MB, is_archive
-from tutorium.course.read.tree import normal
+from tutorium.core.errors import StorageError
+from tutorium.core.telemetry import tolerate
 from tutorium.course.settings import CourseError
-from tutorium.db.errors import StorageError
-from tutorium.db.telemetry import tolerate
+from tutorium.course.sources.kinds import MAX_DEPTH, MAX_FILE_MB, is_archive
+from tutorium.course.sources.tree import normal
 from tutorium.db.uploads import UploadStore, Usage
 
 CHUNK_BYTES = 1 << 20

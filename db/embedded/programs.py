@@ -12,8 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
+from tutorium.core.errors import StorageError
 from tutorium.db.embedded.keeper import as_account
-from tutorium.db.errors import StorageError
 from tutorium.db.postgres.pool import OLDEST_SERVER
 
 SERVER = ("postgres", "initdb")

@@ -27,12 +27,12 @@ from urllib.parse import quote
 
 import psycopg
 
+from tutorium.core.errors import StorageError
+from tutorium.core.telemetry import cause_of, count_failure
 from tutorium.db.embedded import keeper as keeper_program
 from tutorium.db.embedded.keeper import ENDED, as_account, open_lock, reach, stop_server, try_lock
 from tutorium.db.embedded.programs import SERVER, find_programs
-from tutorium.db.errors import StorageError
 from tutorium.db.postgres.pool import OLDEST_SERVER
-from tutorium.db.telemetry import cause_of, count_failure
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ import ssl
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from tutorium.db.errors import StorageError
+from tutorium.core.errors import StorageError
 
 
 def connection_string(url: str) -> str:

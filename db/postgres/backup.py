@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from tutorium.core.errors import StorageError, StorageUnavailable
 from tutorium.db.embedded.programs import CLIENT, find_programs
-from tutorium.db.errors import StorageError, StorageUnavailable
 from tutorium.db.postgres.address import connection_string
 from tutorium.db.postgres.pool import CONNECT_SECONDS
 

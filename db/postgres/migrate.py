@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from tutorium.db.errors import StorageError
+from tutorium.core.errors import StorageError
 from tutorium.db.postgres.pool import Database
 
 _LOCK = 0x7475746F72  # any number that no other program on the database locks

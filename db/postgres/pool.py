@@ -20,8 +20,8 @@ import trio
 from psycopg.rows import TupleRow
 from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
+from tutorium.core.errors import StorageError, StorageUnavailable
 from tutorium.db.bridge import Bridge, open_bridge
-from tutorium.db.errors import StorageError, StorageUnavailable
 from tutorium.db.postgres import direct
 from tutorium.db.postgres.address import connection_string
 from tutorium.db.transaction import Params as Params

@@ -7,18 +7,17 @@ from uuid import UUID
 
 import msgspec
 
+from tutorium.core.records import Cap, Conversation, Message
 from tutorium.db.postgres.pool import Database, Transaction
 from tutorium.db.postgres.queries import load_queries
-from tutorium.db.records import Conversation, Message
 from tutorium.db.store import (
     Batch,
     Bill,
-    Cap,
     CapReached,
     Change,
     Claim,
-    Conflict,
     DuplicateKey,
+    EpochConflict,
     Grant,
     Hold,
     Receipt,
@@ -35,7 +34,7 @@ _json = msgspec.json.encode
 def _check(outcome: str, caps: list[Cap]) -> bool:
     """Raises a refusal, or returns whether a hold was granted."""
     if outcome == "conflict":
-        raise Conflict
+        raise EpochConflict
     if outcome == "duplicate":
         raise DuplicateKey
     for cap in caps:

@@ -15,8 +15,8 @@ from redis import exceptions
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
+from tutorium.core.errors import StorageError, StorageUnavailable
 from tutorium.db.bridge import Bridge
-from tutorium.db.errors import StorageError, StorageUnavailable
 
 T = TypeVar("T")
 

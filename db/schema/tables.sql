@@ -186,7 +186,7 @@ CREATE TABLE tutorium.usage_sums (
     PRIMARY KEY (chatbot_id, day, slot)
 ) WITH (fillfactor = 50); -- room for its updates, which touch no index
 
--- The parts of a budget that nodes may spend without asking: see chatbots/budget.py.
+-- The parts of a budget that nodes may spend without asking: see chatbots/spending/budget.py.
 CREATE TABLE tutorium.budget_shares (
     chatbot_id uuid NOT NULL,
     holder uuid NOT NULL,

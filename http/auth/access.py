@@ -11,11 +11,11 @@ import msgspec
 from quart import Request, g, request
 
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Forbidden, Unauthorized
-from tutorium.chatbots.text import clean, clean_json
-from tutorium.db.records import Principal
+from tutorium.core.errors import Forbidden, Unauthorized
+from tutorium.core.records import Principal
+from tutorium.core.telemetry import log
+from tutorium.core.text import clean, clean_json
 from tutorium.db.teacher import TOKEN_PREFIX, TeacherTable, digest_of
-from tutorium.db.telemetry import log
 from tutorium.http.auth import rates
 from tutorium.http.auth.addresses import LOOPBACK, client_address, networks
 from tutorium.http.auth.bearer import bearer_token

@@ -14,7 +14,7 @@ from collections import OrderedDict
 from urllib.parse import unquote
 
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Unauthorized
+from tutorium.core.errors import Unauthorized
 from tutorium.http.auth.rates import WRONG_CODES_BY_ADDRESS, Rates
 
 _REMEMBERED_MISTAKES = 10_000

@@ -15,8 +15,8 @@ import httpx
 import jwt
 import trio
 
-from tutorium.chatbots.errors import Unavailable
-from tutorium.db.telemetry import log
+from tutorium.core.errors import Unavailable
+from tutorium.core.telemetry import log
 from tutorium.http.auth.rates import Buckets, Rate
 
 FRESH_SECONDS = 300

@@ -14,11 +14,10 @@ from typing import NamedTuple, TypeAlias
 
 import trio
 
-from tutorium.chatbots.errors import RateLimited
+from tutorium.core.errors import RateLimited, StorageError
+from tutorium.core.telemetry import Trouble
 from tutorium.db.catalog import MOST_NODES
-from tutorium.db.errors import StorageError
 from tutorium.db.rates import RateTable
-from tutorium.db.telemetry import Trouble
 
 MAX_KEYS = 50_000
 OWN_PART = 0.2

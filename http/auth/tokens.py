@@ -11,10 +11,10 @@ import jwt
 from cryptography.fernet import Fernet, InvalidToken
 
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Unauthorized
 from tutorium.chatbots.settings import SignInSettings
-from tutorium.chatbots.text import clean
-from tutorium.db.records import Principal
+from tutorium.core.errors import Unauthorized
+from tutorium.core.records import Principal
+from tutorium.core.text import clean
 from tutorium.http.auth.jwks import PUBLIC_ALGORITHMS, KeySet
 
 CLOCK_SKEW_SECONDS = 30

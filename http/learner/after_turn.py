@@ -10,7 +10,7 @@ from tutorium.http.auth.access import anonymous_token
 from tutorium.http.learner import shapes
 from tutorium.http.learner.allowance import Allowance, allowance
 from tutorium.http.learner.chatbots import Chatbot, describe
-from tutorium.http.operations import Query, operation
+from tutorium.http.operations import QueryString, operation
 from tutorium.http.services import Services
 
 
@@ -30,7 +30,7 @@ def after_turn_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/conversations/after-turn")
     @operation("admitted")
-    async def get_after_turn(bot: str, query: Query[_WhichTurn]) -> AfterTurn:
+    async def get_after_turn(bot: str, query: QueryString[_WhichTurn]) -> AfterTurn:
         """One turn, with the chatbot, the caller's tokens, and suggestions that need no model."""
         chatbot = services.chatbot(bot)
         principal = await services.access.identify(chatbot)

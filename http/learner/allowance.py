@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from quart import Blueprint
 
-from tutorium.db.store import Cap
+from tutorium.core.records import Cap
 from tutorium.http.learner.shapes import Time
 from tutorium.http.operations import operation
 from tutorium.http.services import Services

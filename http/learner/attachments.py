@@ -11,13 +11,13 @@ from werkzeug.exceptions import RequestEntityTooLarge, RequestTimeout
 
 from tutorium.chatbots.attachments import limits
 from tutorium.chatbots.attachments.reading import BUSY
-from tutorium.chatbots.errors import NotFound, Unavailable
-from tutorium.chatbots.languages import phrase
+from tutorium.core.errors import NotFound, Unavailable
+from tutorium.core.languages import phrase
+from tutorium.core.records import Attachment
 from tutorium.db.attachments import File
 from tutorium.db.erasure import Holding
-from tutorium.db.records import Attachment
 from tutorium.http.auth import rates
-from tutorium.http.operations import Media, Query, operation
+from tutorium.http.operations import Media, QueryString, operation
 from tutorium.http.services import Services
 
 UPLOAD_SECONDS = 300
@@ -49,7 +49,7 @@ def content_of(file: File | None) -> Response:
 
 def attachment_routes(services: Services) -> Blueprint:
     routes = Blueprint("attachments", __name__, url_prefix="/<bot>/attachments")
-    access, desk = services.access, services.desk
+    access, intake = services.access, services.intake
     arriving: dict[object, bytearray] = {}
 
     async def holding(bot: str) -> Holding:
@@ -72,12 +72,12 @@ def attachment_routes(services: Services) -> Blueprint:
 
     @routes.post("")
     @operation("known", takes=Media("application/octet-stream", "A picture or a text file."))
-    async def upload_attachment(bot: str, query: Query[_Naming]) -> Attachment:
+    async def upload_attachment(bot: str, query: QueryString[_Naming]) -> Attachment:
         """Upload a file, for a message to name."""
         chatbot = services.chatbot(bot)
         principal = await access.require(chatbot)
         chatbot.check_open()
-        desk.reader_of(chatbot)
+        intake.reader_of(chatbot)
         buckets = [(rates.FILES_BY_LEARNER, ("files", principal.key))]
         if principal.anonymous:
             buckets.append((rates.FILES_BY_ADDRESS, ("files", access.address())))
@@ -86,22 +86,22 @@ def attachment_routes(services: Services) -> Blueprint:
         body = arriving[upload] = bytearray()
         try:
             await receive(body)
-            file = await desk.read(chatbot, name, bytes(body))
+            file = await intake.read(chatbot, name, bytes(body))
         finally:
             del arriving[upload]
-        await desk.keep_unsent(Holding(chatbot.id, principal.key), file)
+        await intake.keep_unsent(Holding(chatbot.id, principal.key), file)
         return file.attachment
 
     @routes.get("/<uuid:attachment>")
     @operation("known")
     async def get_attachment(bot: str, attachment: UUID) -> Content:
         """One of the caller's files, as it is stored."""
-        return content_of(await desk.table.of_learner(await holding(bot), attachment))
+        return content_of(await intake.table.of_learner(await holding(bot), attachment))
 
     @routes.delete("/<uuid:attachment>")
     @operation("known")
     async def discard_attachment(bot: str, attachment: UUID) -> None:
         """Erase a file, unless it has been sent."""
-        await desk.table.discard(await holding(bot), attachment)
+        await intake.table.discard(await holding(bot), attachment)
 
     return routes

@@ -9,15 +9,15 @@ from quart import Blueprint
 
 from tutorium.chatbots import chatbot as served
 from tutorium.chatbots.attachments import limits
-from tutorium.chatbots.budget import Ledger
 from tutorium.chatbots.chatbot import stable_id
-from tutorium.chatbots.errors import NotFound, Unauthorized
-from tutorium.chatbots.languages import phrase, translate
-from tutorium.chatbots.text import clean
+from tutorium.chatbots.spending.budget import Ledger
 from tutorium.chatbots.tools.kinds import ConfirmationTool
+from tutorium.core.errors import NotFound, Unauthorized
+from tutorium.core.languages import phrase, translate
+from tutorium.core.text import clean
 from tutorium.http.learner.language import language_of
 from tutorium.http.learner.turns import MAX_MESSAGE_CHARACTERS
-from tutorium.http.operations import Query, operation
+from tutorium.http.operations import QueryString, operation
 from tutorium.http.services import Services
 
 
@@ -47,7 +47,7 @@ class Chatbot(Struct):
     attachments: Attaching | None
 
 
-class Page(Struct):
+class PageReply(Struct):
     id: str
     title: str
     chapter: str | None
@@ -91,7 +91,7 @@ def describe(chatbot: served.Chatbot, ledger: Ledger) -> Chatbot:
             for tool in chatbot.tools.values()
             if isinstance(tool, ConfirmationTool)
         },
-        attachments=Attaching(reader.sight.most_pictures > 0) if reader else None,
+        attachments=Attaching(reader.picture_limit.most_pictures > 0) if reader else None,
     )
 
 
@@ -131,7 +131,7 @@ def chatbot_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/pages/<path:page_id>")
     @operation("admitted")
-    async def get_page(bot: str, page_id: str) -> Page:
+    async def get_page(bot: str, page_id: str) -> PageReply:
         """A course page as Markdown."""
         chatbot = services.chatbot(bot)
         await access.identify(chatbot)
@@ -139,11 +139,11 @@ def chatbot_routes(services: Services) -> Blueprint:
         if found is None:
             raise NotFound("The course has no such page.")
         info = found.info
-        return Page(info.id, info.title, info.chapter, info.url, found.text)
+        return PageReply(info.id, info.title, info.chapter, info.url, found.text)
 
     @routes.get("/<bot>/page-id")
     @operation("admitted")
-    async def find_page(bot: str, query: Query[_Address]) -> str | None:
+    async def find_page(bot: str, query: QueryString[_Address]) -> str | None:
         """The id of the course page with this id, path or public address."""
         chatbot = services.chatbot(bot)
         await access.identify(chatbot)

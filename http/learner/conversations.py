@@ -11,15 +11,15 @@ from quart import Blueprint
 from tutorium.actors.commands import Delete
 from tutorium.actors.suggestions import MESSAGES_NEEDED
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Invalid, NotFound, Refused, Unauthorized
+from tutorium.core.errors import Invalid, NotFound, Refused, Unauthorized
+from tutorium.core.records import Conversation, Principal
+from tutorium.core.telemetry import tolerate
 from tutorium.db.display import Transcript
-from tutorium.db.records import Conversation, Principal
-from tutorium.db.telemetry import tolerate
 from tutorium.http.auth.access import anonymous_token
 from tutorium.http.auth.rates import Rate
 from tutorium.http.learner import shapes
 from tutorium.http.learner.language import language_of
-from tutorium.http.operations import Body, Query, operation
+from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
 
 MAX_TITLE_CHARACTERS = 200
@@ -74,17 +74,17 @@ def conversation_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/conversations")
     @operation("admitted")
-    async def get_info(bot: str, query: Query[_Which]) -> shapes.Info:
+    async def get_info(bot: str, query: QueryString[_Which]) -> shapes.Info:
         """A conversation and its messages."""
         return await info(bot, query)
 
     @routes.get("/<bot>/conversations/current")
     @operation("admitted")
-    async def get_current_info(bot: str, query: Query[_Which]) -> shapes.Info:
+    async def get_current_info(bot: str, query: QueryString[_Which]) -> shapes.Info:
         """The same as getInfo."""
         return await info(bot, query)
 
-    async def info(bot: str, query: Query[_Which]) -> shapes.Info:
+    async def info(bot: str, query: QueryString[_Which]) -> shapes.Info:
         chatbot = services.chatbot(bot)
         principal = await access.identify(chatbot)
         which = query.read()
@@ -106,7 +106,7 @@ def conversation_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/conversations/page")
     @operation("admitted")
-    async def get_info_page(bot: str, query: Query[_WhichPage]) -> shapes.InfoPage:
+    async def get_info_page(bot: str, query: QueryString[_WhichPage]) -> shapes.InfoPage:
         """A conversation's last turns, or those before a later page."""
         chatbot = services.chatbot(bot)
         principal = await access.identify(chatbot)
@@ -132,7 +132,7 @@ def conversation_routes(services: Services) -> Blueprint:
 
     @routes.get("/conversations/all")
     @operation("admitted")
-    async def list_conversations(query: Query[_Whose]) -> list[shapes.Conversation]:
+    async def list_conversations(query: QueryString[_Whose]) -> list[shapes.Conversation]:
         """The caller's newest conversations."""
         named = query.read().chatbot_id
         by_learner: dict[str, list[UUID]] = {}

@@ -7,11 +7,11 @@ from uuid import UUID
 from quart import Blueprint, Response
 
 from tutorium.actors.commands import Delete
-from tutorium.chatbots.errors import Refused
+from tutorium.core.errors import Refused
 from tutorium.db.erasure import Holding, LearnerData
+from tutorium.http.downloads import download
 from tutorium.http.operations import Media, operation
 from tutorium.http.services import Services
-from tutorium.http.teacher.downloads import download
 
 _Data: TypeAlias = Annotated[Response, Media("application/json", "A file to save.", dict[str, Any])]
 

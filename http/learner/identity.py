@@ -5,7 +5,7 @@ import hashlib
 from msgspec import Struct
 from quart import Blueprint
 
-from tutorium.chatbots.errors import Invalid
+from tutorium.core.errors import Invalid
 from tutorium.http.auth.access import anonymous_token
 from tutorium.http.operations import Body, operation
 from tutorium.http.services import Services

@@ -7,7 +7,7 @@ from babel import Locale
 from quart import request
 
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.languages import LANGUAGES
+from tutorium.core.languages import LANGUAGES
 from tutorium.course.search.languages import language_code
 
 

@@ -7,17 +7,17 @@ from uuid import UUID
 from msgspec import Meta, Struct
 from quart import Blueprint
 
-from tutorium.actors.courier import as_message, excerpt
+from tutorium.actors.teacher_answers import as_message, excerpt
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import CannotRefer, NotFound
-from tutorium.chatbots.languages import phrase
+from tutorium.core.errors import CannotRefer, NotFound
+from tutorium.core.languages import phrase
+from tutorium.core.records import Principal
 from tutorium.db import referrals as stored
-from tutorium.db.records import Principal
 from tutorium.db.referrals import LearnersReferrals, ReferralState
 from tutorium.http.auth import rates
 from tutorium.http.learner.language import language_of
 from tutorium.http.learner.shapes import Time
-from tutorium.http.operations import Body, Query, operation
+from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
 
 MAX_NOTE_CHARACTERS = 2_000
@@ -74,7 +74,7 @@ def referral_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/referrals")
     @operation("admitted")
-    async def list_my_referrals(bot: str, query: Query[_Where]) -> list[Referral]:
+    async def list_my_referrals(bot: str, query: QueryString[_Where]) -> list[Referral]:
         """A conversation's questions to the teacher, and any others that wait or have news."""
         chatbot = services.chatbot(bot)
         if (principal := await access.identify(chatbot)) is None:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from tutorium.actors.stream.events import ERROR_MESSAGES
 from tutorium.chatbots.chatbot import Chatbot, stable_id
-from tutorium.db import records
+from tutorium.core import records
 from tutorium.db.display import Transcript
 from tutorium.http.operations import OneOf
 

@@ -16,13 +16,13 @@ from tutorium.actors.commands import Answer, Idempotency, Send, WhenBusy
 from tutorium.actors.stream.turn_log import Cursor
 from tutorium.chatbots.attachments.limits import MAX_COUNT, TOO_MANY
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Invalid
-from tutorium.chatbots.text import clean
 from tutorium.chatbots.tools.course import page_context
-from tutorium.db.records import Principal, TurnOptions
+from tutorium.core.errors import Invalid
+from tutorium.core.records import Principal, TurnOptions
+from tutorium.core.text import clean
 from tutorium.http.learner.language import language_of
 from tutorium.http.learner.ndjson import Events, stream
-from tutorium.http.operations import Body, Query, operation
+from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
 
 MAX_MESSAGE_CHARACTERS = 32_000
@@ -134,7 +134,7 @@ def turn_routes(services: Services) -> Blueprint:
         compat, refusal = _is_compat(chatbot), None
         if files is not UNSET and isinstance(command, Send):
             try:
-                named = await services.desk.named(chatbot, command.principal.key, files)
+                named = await services.intake.named(chatbot, command.principal.key, files)
                 command = replace(command, attachments=named)
             except Invalid as error:
                 refusal = error
@@ -195,7 +195,7 @@ def turn_routes(services: Services) -> Blueprint:
 
     @routes.get("/events")
     @operation("owner")
-    async def follow_turn(bot: str, conversation: UUID, query: Query[_From]) -> Events:
+    async def follow_turn(bot: str, conversation: UUID, query: QueryString[_From]) -> Events:
         """Resume a stream."""
         chatbot = services.chatbot(bot)
         principal = await access.require(chatbot)

@@ -12,9 +12,9 @@ import jwt
 import msgspec
 from msgspec import Meta, Struct, field
 
-from tutorium.chatbots.errors import Invalid, Unauthorized
-from tutorium.chatbots.text import clean
-from tutorium.db.records import Principal
+from tutorium.core.errors import Invalid, Unauthorized
+from tutorium.core.records import Principal
+from tutorium.core.text import clean
 from tutorium.http.auth.tokens import (
     CLOCK_SKEW_SECONDS,
     Tokens,

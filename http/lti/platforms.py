@@ -7,9 +7,9 @@ from uuid import UUID
 
 import msgspec
 
-from tutorium.chatbots.binding import LAUNCHED_PREFIX
+from tutorium.chatbots.catalog.binding import LAUNCHED_PREFIX
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Forbidden
+from tutorium.core.errors import Forbidden
 from tutorium.http.lti.launch import Launch
 from tutorium.http.lti.settings import LtiSettings
 from tutorium.http.services import Services

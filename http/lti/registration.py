@@ -11,8 +11,8 @@ import msgspec
 import trio
 from msgspec import Struct, field
 
-from tutorium.chatbots.errors import Invalid
-from tutorium.chatbots.text import clean
+from tutorium.core.errors import Invalid
+from tutorium.core.text import clean
 from tutorium.http.auth.jwks import download
 from tutorium.http.auth.origins import origin_of
 from tutorium.http.lti.settings import ANY_DEPLOYMENT, LtiSettings

@@ -9,9 +9,8 @@ import msgspec
 from quart import Blueprint, Response, request
 
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Forbidden, Invalid, Refused, Unauthorized
+from tutorium.core.errors import Forbidden, Invalid, Refused, StorageUnavailable, Unauthorized
 from tutorium.db.access import PlatformTable, spend_nonce
-from tutorium.db.errors import StorageUnavailable
 from tutorium.http.auth.origins import origin_of
 from tutorium.http.bodies import reply
 from tutorium.http.errors import as_refusal, status_of

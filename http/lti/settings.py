@@ -2,12 +2,12 @@
 
 from urllib.parse import urlsplit
 
-from tutorium.chatbots.settings import Settings
+from tutorium.chatbots.settings import SettingsTable
 
 ANY_DEPLOYMENT = "*"
 
 
-class LtiSettings(Settings, frozen=True, kw_only=True):
+class LtiSettings(SettingsTable, frozen=True, kw_only=True):
     issuer: str
     # Canvas's ids and Moodle's deployments are digits, which people write without quotes.
     client_id: str | int

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import msgspec
 from msgspec import Struct
 
-from tutorium.db.records import Attachment
+from tutorium.core.records import Attachment
 
 Batches: TypeAlias = AsyncIterator[Sequence[Struct]]
 

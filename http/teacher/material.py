@@ -16,16 +16,16 @@ from quart import Blueprint, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Invalid, NotFound
-from tutorium.course.read.tree import normal
+from tutorium.core.errors import Invalid, NotFound
 from tutorium.course.settings import CourseError
+from tutorium.course.sources.tree import normal
 from tutorium.course.uploads.desk import Desk
 from tutorium.course.uploads.listing import CourseFile, FileCounts, FileState, PageSwitch, Preview
 from tutorium.course.uploads.receiving import Limits, Receipt, TooLarge
 from tutorium.db.uploads import Visibility
-from tutorium.http.operations import Body, Media, Query, operation
+from tutorium.http.auth.staff import Teachers
+from tutorium.http.operations import Body, Media, QueryString, operation
 from tutorium.http.services import Services
-from tutorium.http.teacher.gate import Teachers
 from tutorium.http.teacher.uploading import uploaded_body
 
 PAGE_ROWS = 500
@@ -81,7 +81,7 @@ def material_routes(services: Services) -> Blueprint:
 
     @routes.get("/files")
     @operation("teacher")
-    async def list_files(bot: str, query: Query[_FileQuery]) -> CourseFiles:
+    async def list_files(bot: str, query: QueryString[_FileQuery]) -> CourseFiles:
         """Every file of the course, with whether learners get it and why not."""
         desk, asked = await opened(bot), query.read()
         listing, after = await desk.listing(), unquote(asked.cursor)

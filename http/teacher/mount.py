@@ -6,9 +6,9 @@ import trio
 from quart import Quart, Response, redirect
 from werkzeug.wrappers import Response as Redirect
 
+from tutorium.http.admin.courses import course_routes, model_routes
 from tutorium.http.pages import page_headers
 from tutorium.http.services import Services
-from tutorium.http.teacher.administration import course_routes, model_routes
 from tutorium.http.teacher.material import material_routes
 from tutorium.http.teacher.referrals import referral_routes
 from tutorium.http.teacher.routes import teacher_routes

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tutorium.chatbots.citations import MARKER
-from tutorium.db.teacher_views import Source
+from tutorium.db.teacher_views import CitedPassage
 
 _CODE = r"^[ >]*(?P<fence>```|~~~)(?s:.*?)(?:^[ >]*(?P=fence)|\Z)|`[^`\n]+`"
 _PIECES = re.compile(rf"(?P<code>{_CODE})|{MARKER.pattern}", re.MULTILINE)
@@ -13,9 +13,9 @@ _PIECES = re.compile(rf"(?P<code>{_CODE})|{MARKER.pattern}", re.MULTILINE)
 class Numbering:
     """From 1, by first use. A passage that two searches found has one number."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[CitedPassage]) -> None:
         self._sources = {source.number: source for source in sources}
-        self._used: dict[str, Source] = {}
+        self._used: dict[str, CitedPassage] = {}
 
     @property
     def labels(self) -> list[str]:
@@ -35,6 +35,6 @@ class Numbering:
         return found["code"] or self.cite(int(found.groups()[-1]))
 
 
-def _label(source: Source) -> str:
+def _label(source: CitedPassage) -> str:
     heading = source.heading if source.heading != source.title else None
     return " · ".join(filter(None, [source.title, heading, source.location]))

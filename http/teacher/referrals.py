@@ -9,12 +9,12 @@ from quart import Blueprint
 
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.citations import MARKER
-from tutorium.chatbots.errors import AlreadyAnswered, Invalid, NotFound
+from tutorium.core.errors import AlreadyAnswered, Invalid, NotFound
 from tutorium.db.referrals import Referral, ReferralState, TeachersReferrals
+from tutorium.http.auth.staff import Teachers
 from tutorium.http.learner.language import course_language
-from tutorium.http.operations import Body, Query, operation
+from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
-from tutorium.http.teacher.gate import Teachers
 from tutorium.http.teacher.material import desk_of, refusals
 from tutorium.http.teacher.paging import Paged, cursor_of
 
@@ -101,7 +101,7 @@ def referral_routes(services: Services) -> Blueprint:
 
     @routes.get("")
     @operation("teacher")
-    async def list_referrals(bot: str, query: Query[_Which]) -> ReferredQuestions:
+    async def list_referrals(bot: str, query: QueryString[_Which]) -> ReferredQuestions:
         """The questions that wait for the teacher, or those dealt with, newest first."""
         referrals, asked = table(await teachers.taught(bot)), query.read()
         rows = await referrals.page(asked.place, PAGE_ROWS + 1, waiting=asked.only == "waiting")

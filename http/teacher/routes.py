@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from quart import Blueprint
 
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import NotFound
+from tutorium.core.errors import NotFound
 from tutorium.db.teacher_views import (
     CitedPage,
     Day,
@@ -23,12 +23,12 @@ from tutorium.db.teacher_views import (
     TeacherViews,
     Totals,
 )
+from tutorium.http.auth.staff import Teachers
+from tutorium.http.downloads import Download, download
 from tutorium.http.learner.attachments import Content, content_of
-from tutorium.http.operations import Body, Query, operation
+from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
-from tutorium.http.teacher.downloads import Download, download
 from tutorium.http.teacher.export import Batches, as_csv, as_json
-from tutorium.http.teacher.gate import Teachers
 from tutorium.http.teacher.paging import Paged, cursor_of
 from tutorium.http.teacher.shapes import Question, question
 from tutorium.http.teacher.taught import TaughtChatbot, describe, describe_all
@@ -116,7 +116,7 @@ def teacher_routes(services: Services) -> Blueprint:
 
     grouping = trio.Lock()  # it takes seconds of CPU, which learners need more
 
-    async def opened(bot: str, query: Query[_Query]) -> tuple[Chatbot, TeacherViews]:
+    async def opened(bot: str, query: QueryString[_Query]) -> tuple[Chatbot, TeacherViews]:
         chatbot = await teachers.taught(bot)
         days, transcripts = query.read().days, chatbot.settings.transcripts
         return chatbot, TeacherViews(services.database, chatbot.id, days, transcripts)
@@ -136,7 +136,7 @@ def teacher_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/overview")
     @operation("teacher")
-    async def get_overview(bot: str, query: Query[_Query]) -> Overview:
+    async def get_overview(bot: str, query: QueryString[_Query]) -> Overview:
         """Use by day, totals, the most cited pages, and learners who are at their limit."""
         chatbot, views = await opened(bot, query)
         # One after the other, so that a teacher takes only one connection from the learners.
@@ -146,14 +146,14 @@ def teacher_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/questions")
     @operation("teacher")
-    async def list_questions(bot: str, query: Query[_Query]) -> Listing[Question]:
+    async def list_questions(bot: str, query: QueryString[_Query]) -> Listing[Question]:
         """Questions and their answers, newest first."""
         (_, views), asked = await opened(bot, query), query.read()
         return _page(await views.exchanges(asked.only, asked.place, PAGE_ROWS + 1), question)
 
     @routes.get("/<bot>/topics")
     @operation("teacher")
-    async def list_topics(bot: str, query: Query[_Query]) -> Topics:
+    async def list_topics(bot: str, query: QueryString[_Query]) -> Topics:
         """The period's questions, grouped by what they are about."""
         chatbot, views = await opened(bot, query)
         async with grouping:
@@ -161,7 +161,7 @@ def teacher_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/conversations")
     @operation("teacher")
-    async def list_transcripts(bot: str, query: Query[_Query]) -> Listing[Listed]:
+    async def list_transcripts(bot: str, query: QueryString[_Query]) -> Listing[Listed]:
         """The conversations that the teacher may read, newest first."""
         _, views = await opened(bot, query)
         return _page(await views.conversations(query.read().place, PAGE_ROWS + 1), _listed)
@@ -169,7 +169,7 @@ def teacher_routes(services: Services) -> Blueprint:
     @routes.get("/<bot>/conversations/<uuid:conversation>")
     @operation("teacher")
     async def get_transcript(
-        bot: str, conversation: UUID, query: Query[_Query]
+        bot: str, conversation: UUID, query: QueryString[_Query]
     ) -> Listing[Question]:
         """One conversation's questions and answers, newest first."""
         _, views = await opened(bot, query)
@@ -181,13 +181,13 @@ def teacher_routes(services: Services) -> Blueprint:
     @operation("teacher")
     async def get_sent_attachment(bot: str, attachment: UUID) -> Content:
         """A file that a learner sent, if the teacher may read its conversation."""
-        chatbot, table = await teachers.taught(bot), services.desk.table
+        chatbot, table = await teachers.taught(bot), services.intake.table
         readable = chatbot.settings.transcripts
         return content_of(await table.for_teacher(chatbot.id, attachment) if readable else None)
 
     @routes.get("/<bot>/export/<name>")
     @operation("teacher")
-    async def export_table(bot: str, name: str, query: Query[_Query]) -> Download:
+    async def export_table(bot: str, name: str, query: QueryString[_Query]) -> Download:
         """A table as a file, such as `questions.csv` or `days.json`."""
         (_, views), asked = await opened(bot, query), query.read()
         what, _, kind = name.partition(".")

@@ -7,16 +7,16 @@ import msgspec
 from msgspec import Struct
 from quart import Blueprint, Response, request
 
+from tutorium.chatbots.catalog.form import FormField, form_fields
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Invalid
-from tutorium.chatbots.form import FormField, form_fields
 from tutorium.chatbots.settings import CHANGEABLE, COURSE_SETTINGS, ChatbotSettings
+from tutorium.core.errors import Invalid
 from tutorium.course.settings import CourseSettings
 from tutorium.http.auth import rates
+from tutorium.http.auth.staff import ADMINISTRATOR, Teachers
 from tutorium.http.bodies import read_json, reply
 from tutorium.http.operations import Media, operation
 from tutorium.http.services import Services
-from tutorium.http.teacher.gate import ADMINISTRATOR, Teachers
 
 
 class Form(Struct):

@@ -6,7 +6,7 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 
-from tutorium.db.records import Attachment, Body, Call, Output, Text
+from tutorium.core.records import Attachment, Body, Call, Output, Text
 from tutorium.db.teacher_views import Exchange
 from tutorium.http.teacher.numbering import Numbering
 

@@ -9,11 +9,11 @@ import segno
 from msgspec import Meta, Struct
 from quart import Blueprint, request
 
+from tutorium.chatbots.catalog.exposure import is_loopback
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.exposure import is_loopback
-from tutorium.http.operations import Query, operation
+from tutorium.http.auth.staff import Teachers
+from tutorium.http.operations import QueryString, operation
 from tutorium.http.services import Services
-from tutorium.http.teacher.gate import Teachers
 
 TRIAL_SECONDS = 3600
 
@@ -75,7 +75,7 @@ def share_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/share")
     @operation("teacher")
-    async def get_share(bot: str, query: Query[Address]) -> Share:
+    async def get_share(bot: str, query: QueryString[Address]) -> Share:
         """The link for the class, its QR code, and the script tag for a course's site."""
         chatbot, address = await teachers.taught(bot), query.read().public
         name = chatbot.key if chatbot.key.isascii() and len(chatbot.key) < 80 else str(chatbot.id)
@@ -91,7 +91,7 @@ def share_routes(services: Services) -> Blueprint:
 
     @routes.post("/<bot>/trial")
     @operation("teacher")
-    async def begin_trial(bot: str, query: Query[Address]) -> Trial:
+    async def begin_trial(bot: str, query: QueryString[Address]) -> Trial:
         """Sign the caller in to a copy of the chatbot whose conversations are in no statistics."""
         chatbot, teacher = await teachers.teaching(bot)
         trial = services.chatbot(str(chatbot.trial_id))

@@ -6,11 +6,11 @@ from uuid import UUID
 
 from msgspec import Struct
 
-from tutorium.chatbots.budget import Ledger
-from tutorium.chatbots.catalog import Catalog
+from tutorium.chatbots.catalog.catalog import Catalog
+from tutorium.chatbots.catalog.layers import Origin, trouble_of
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.layers import Source, trouble_of
-from tutorium.chatbots.shares import ceiling
+from tutorium.chatbots.spending.budget import Ledger
+from tutorium.chatbots.spending.shares import ceiling
 
 
 class Spending(Struct):
@@ -34,7 +34,7 @@ class TaughtChatbot(Struct):
     budget: Spending | None
     course_id: str | None
     course_name: str | None
-    source: Source
+    source: Origin
     problem: str | None  # why it is not served as its settings ask
 
 

@@ -11,12 +11,12 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from tutorium.chatbots.attachments import limits
-from tutorium.chatbots.attachments.desk import Desk
+from tutorium.chatbots.attachments.intake import AttachmentIntake
 from tutorium.chatbots.attachments.reading import DAMAGED, is_picture
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.errors import Invalid
+from tutorium.core.errors import Invalid
+from tutorium.core.records import Body, Text
 from tutorium.db.attachments import File
-from tutorium.db.records import Body, Text
 from tutorium.http.v1.input import Asking
 from tutorium.responses import BadRequest
 from tutorium.responses.server.codec import DataUrl
@@ -31,7 +31,7 @@ _GONE = "[An attached file is no longer shown.]"
 class Files:
     """Reads those of one request."""
 
-    desk: Desk
+    intake: AttachmentIntake
     chatbot: Chatbot
     read: list[File] = field(default_factory=list)  # to store with the conversation
 
@@ -68,7 +68,7 @@ class Files:
                 lines.append(_UNSEEN.format("an image" if is_image else "a file", refusal))
         attachments = tuple(each.attachment for each in files)
         if is_new and (texts := [each for each in attachments if not each.is_picture]):
-            self.desk.check(self.chatbot, texts)
+            self.intake.check(self.chatbot, texts)
         self.read += files
         text = "\n".join(filter(None, dict.fromkeys(lines)))
         return replace(message, text=text, attachments=attachments or UNSET)
@@ -79,7 +79,7 @@ class Files:
                 raise Invalid(_NOT_INLINE)
             if not is_picture(url.data):
                 raise Invalid(DAMAGED)
-            return await self.desk.read(self.chatbot, "picture", url.data)
+            return await self.intake.read(self.chatbot, "picture", url.data)
         url = DataUrl.parse(part["file_data"]) or DataUrl.parse(f"data:;base64,{part['file_data']}")
         assert url is not None
-        return await self.desk.read(self.chatbot, part.get("filename") or "", url.data)
+        return await self.intake.read(self.chatbot, part.get("filename") or "", url.data)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import uuid4
 
-from tutorium.chatbots.text import clean, clean_json, cut
 from tutorium.chatbots.tools.output import MAX_OUTPUT_BYTES, Abort
-from tutorium.db.records import Body, Call, Output, Text, TurnOptions
+from tutorium.core.records import Body, Call, Output, Text, TurnOptions
+from tutorium.core.text import clean, clean_json, cut
 from tutorium.http.v1.errands import is_errand
 from tutorium.responses import BadRequest, Context
 from tutorium.responses.wire import Item, Json

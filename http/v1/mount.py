@@ -6,12 +6,11 @@ from quart_trio import QuartTrio
 from werkzeug.exceptions import HTTPException
 
 from tutorium.actors.registry import Registry
-from tutorium.chatbots.errors import Refused
-from tutorium.db.errors import StorageError
+from tutorium.core.errors import Refused, StorageError
+from tutorium.core.telemetry import Trouble
 from tutorium.db.kit.redis import RedisCancelSignal, RedisEventLog
 from tutorium.db.postgres.pool import Database
 from tutorium.db.redis.streams import Redis
-from tutorium.db.telemetry import Trouble
 from tutorium.http.bodies import allow_large_bodies
 from tutorium.http.v1.chat import ChatCompletion
 from tutorium.http.v1.keys import Keys

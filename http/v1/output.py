@@ -9,12 +9,12 @@ from uuid import UUID
 import msgspec
 from msgspec.structs import astuple
 
+from tutorium.actors.request.history import open_calls
 from tutorium.actors.stream.events import Delta, Error, Event, Stopped
 from tutorium.actors.stream.reader import Reader
-from tutorium.actors.turn.history import open_calls
 from tutorium.chatbots.citations import MARKER
+from tutorium.core.records import Citation, Turn
 from tutorium.db.display import Transcript
-from tutorium.db.records import Citation, Turn
 from tutorium.responses import PartBuilder, Stream, Usage, text_of
 from tutorium.responses.wire import Json
 

@@ -17,19 +17,19 @@ import trio
 
 from tutorium.actors.commands import Answer, Delete, Send, Stop
 from tutorium.actors.registry import Registry
+from tutorium.actors.request.history import open_calls
 from tutorium.actors.stream.reader import Reader
-from tutorium.actors.turn.history import open_calls
-from tutorium.chatbots import errors
-from tutorium.chatbots.attachments.desk import Desk
+from tutorium.chatbots.attachments.intake import AttachmentIntake
 from tutorium.chatbots.chatbot import Chatbot
+from tutorium.core import errors
+from tutorium.core.errors import StorageError, StorageUnavailable
+from tutorium.core.records import Principal, Text
+from tutorium.core.telemetry import tolerate
 from tutorium.db.display import Display
 from tutorium.db.erasure import Holding
-from tutorium.db.errors import StorageError, StorageUnavailable
 from tutorium.db.kit.store import PostgresResponseStore
 from tutorium.db.kit.threads import Threads
 from tutorium.db.postgres.pool import Database
-from tutorium.db.records import Principal, Text
-from tutorium.db.telemetry import tolerate
 from tutorium.http.errors import as_refusal, retry_header, status_of
 from tutorium.http.v1.files import Files
 from tutorium.http.v1.input import Asking, read_asking
@@ -82,7 +82,7 @@ class Responder:
         self.store = _ErasingStore(database, self)
         self._registry, self._keys = registry, keys
         self._chatbots = registry.node.chatbots
-        self._desk = Desk(database, registry.node.ledger)
+        self._desk = AttachmentIntake(database, registry.node.ledger)
         self._display, self._threads = Display(database), Threads(database)
 
     async def respond(self, context: Context, stream: Stream) -> None:

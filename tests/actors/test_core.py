@@ -6,13 +6,14 @@ from uuid import uuid4
 
 import pytest
 
+from tutorium.actors.request import attempts
+from tutorium.actors.request.attempts import Approach, Circumstances, Retry
 from tutorium.actors.state import Draft, State
 from tutorium.actors.stream import events
-from tutorium.actors.turn import attempts, steps
-from tutorium.actors.turn.attempts import Approach, Circumstances, Retry
+from tutorium.actors.turn import steps
 from tutorium.actors.turn.steps import Outcome
 from tutorium.chatbots.tools.output import Abort, Ran
-from tutorium.db.records import Call, Conversation, Output, Spend, Text, Turn, TurnOptions
+from tutorium.core.records import Call, Conversation, Output, Spend, Text, Turn, TurnOptions
 from tutorium.responses.client.model import ModelError
 from tutorium.responses.wire import Usage
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tutorium.actors.turn.care import need_in
-from tutorium.actors.turn.guard import WITHHELD, Guard
+from tutorium.actors.turn.distress import need_in
+from tutorium.actors.turn.solution_guard import WITHHELD, Guard
 
 STARTER = "def mean(values):\n    total = 0\n"
 CODE = (

@@ -4,10 +4,10 @@ from uuid import uuid4
 import pytest
 
 from support.fake_rules import refusal
-from tutorium.actors.turn import history
-from tutorium.actors.turn.markers import MarkerFilter
-from tutorium.chatbots.text import cut, estimate_tokens
-from tutorium.db.records import Call, Message, Output, Reasoning, Text
+from tutorium.actors.request import history
+from tutorium.actors.request.markers import MarkerFilter
+from tutorium.core.records import Call, Message, Output, Reasoning, Text
+from tutorium.core.text import cut, estimate_tokens
 
 USER = Text("user", "Why?")
 ANSWER = Text("assistant", "Because.", "r1")

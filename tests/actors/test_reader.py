@@ -4,12 +4,12 @@ from uuid import uuid4
 import pytest
 import trio
 
+from tutorium.actors.cluster.timers import Timers
 from tutorium.actors.stream import events
 from tutorium.actors.stream.reader import Reader
 from tutorium.actors.stream.turn_log import Cursor, PackedLog, TurnLog
-from tutorium.actors.timers import Timers
-from tutorium.chatbots.errors import NotFound, Unavailable
-from tutorium.db.records import Turn
+from tutorium.core.errors import NotFound, Unavailable
+from tutorium.core.records import Turn
 
 
 @pytest.mark.parametrize(("read", "expected"), [(0, ["Started", "Stopped"]), (3, ["Stopped"])])

@@ -6,7 +6,7 @@ import pytest
 
 from support.fake_model import Call, Reasoning, Reply
 from tutorium import ModelSettings
-from tutorium.actors.turn import request
+from tutorium.actors.request import model_request
 from tutorium.chatbots.chatbot import stable_id
 from tutorium.chatbots.tools.schema import strict_schema
 
@@ -14,7 +14,7 @@ INCLUDE = ["reasoning.encrypted_content"]
 
 
 def body(**settings):
-    return request.build(ModelSettings(url="", **settings), uuid4(), [], [], reasoning=True)
+    return model_request.build(ModelSettings(url="", **settings), uuid4(), [], [], reasoning=True)
 
 
 @pytest.mark.parametrize("name", ["gpt-4.1", "gpt-5.4-mini", "Mistral-Large-3", "our-deployment"])
@@ -46,7 +46,7 @@ def test_a_kind_chooses_between_sampling_and_reasoning(kind, expected):
 
 def test_openai_gets_a_cache_key():
     model, conversation = ModelSettings(url="https://api.openai.com/v1"), uuid4()
-    sent = request.build(model, conversation, [], [], reasoning=True)
+    sent = model_request.build(model, conversation, [], [], reasoning=True)
     assert sent["prompt_cache_key"] == str(conversation)
 
 

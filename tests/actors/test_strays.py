@@ -12,10 +12,10 @@ from support.fake_model import Call, Reply
 from support.learner import kinds
 from support.memory_store import MemoryStore
 from tutorium import Principal, ServerTool
-from tutorium.actors.node import Node
+from tutorium.actors.cluster.node import Node
 from tutorium.actors.registry import open_registry
 from tutorium.actors.state import Draft, State
-from tutorium.db.records import Conversation, Turn
+from tutorium.core.records import Conversation, Turn
 from tutorium.responses.foreign import Escaped, foreign_code
 
 

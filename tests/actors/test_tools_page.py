@@ -1,12 +1,12 @@
 import re
-from pathlib import Path
 
 from support.fake_model import Call, Reply
 from support.learner import events_of, text_of
+from support.paths import ROOT
 
 
 def documented_tools():
-    page = (Path(__file__).parents[2] / "docs" / "tools.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "tools.md").read_text(encoding="utf-8")
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     return names["tools"]

@@ -2,7 +2,7 @@ import trio
 
 from support.fake_model import Call, Gate, Reasoning, Reply, Silence, Text, asked
 from support.learner import ENDINGS, events_of, eventually, kinds, text_of
-from tutorium.actors.timers import Timers
+from tutorium.actors.cluster.timers import Timers
 
 
 async def test_an_answer_streams_and_is_stored_under_the_id_that_it_streamed_with(learner, fake):

@@ -35,7 +35,7 @@ def said():
 
 @pytest.fixture
 def node(database, said, monkeypatch):
-    monkeypatch.setattr("tutorium.course.live.WATCH_SECONDS", 0.1)
+    monkeypatch.setattr("tutorium.course.indexing.live.WATCH_SECONDS", 0.1)
 
     async def follow(library):
         """As the catalog does for a server's library."""

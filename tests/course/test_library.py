@@ -9,8 +9,8 @@ import msgspec
 import pytest
 import trio
 
+from tutorium.course.indexing.reader_process import ReaderProcess, Request
 from tutorium.course.library import CourseError, CourseSettings
-from tutorium.course.read.reader_process import ReaderProcess, Request
 from tutorium.db.course import CourseStore
 
 

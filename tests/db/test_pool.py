@@ -5,7 +5,7 @@ import pytest
 import trio
 from psycopg_pool import AsyncConnectionPool
 
-from tutorium.db.errors import StorageError, StorageUnavailable
+from tutorium.core.errors import StorageError, StorageUnavailable
 from tutorium.db.postgres.pool import open_database
 
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from support.memory_store import MemoryStore
 from tutorium.actors.state import Draft, State
-from tutorium.db.errors import StorageError
-from tutorium.db.postgres.store import PostgresStore
-from tutorium.db.records import (
+from tutorium.core.errors import StorageError
+from tutorium.core.records import (
     Call,
+    Cap,
     Conversation,
     Message,
     Output,
@@ -22,7 +22,8 @@ from tutorium.db.records import (
     Text,
     Turn,
 )
-from tutorium.db.store import Bill, Cap, CapReached, Conflict, DuplicateKey, Receipt, Unfinished
+from tutorium.db.postgres.store import PostgresStore
+from tutorium.db.store import Bill, CapReached, DuplicateKey, EpochConflict, Receipt, Unfinished
 
 ME, OTHER = uuid4(), uuid4()
 LEARNER = Principal("ada")
@@ -114,7 +115,7 @@ async def test_a_write_from_an_older_epoch_conflicts_and_writes_nothing(store):
     state = await new(store)
     first, _ = asking(state, "first")
     await commit(store, first)
-    with pytest.raises(Conflict):
+    with pytest.raises(EpochConflict):
         await commit(store, asking(state, "second")[0])
     assert (await store.load(state.conversation.id)).messages == first.messages
 
@@ -125,7 +126,7 @@ async def test_of_racing_claims_exactly_one_wins(store):
     async def claim():
         try:
             won.append(await commit(store, asking(state, node=uuid4())[0]))
-        except Conflict:
+        except EpochConflict:
             return
 
     async with trio.open_nursery() as nursery:
@@ -148,11 +149,11 @@ async def test_a_living_owner_cannot_be_displaced_and_a_displaced_one_cannot_wri
     await store.beat(ME, 60)
     state = await commit(store, asking(await new(store))[0])
     assert (await store.load(state.conversation.id)).owner_alive
-    with pytest.raises(Conflict):
+    with pytest.raises(EpochConflict):
         await commit(store, Draft(state, OTHER))
     await store.leave(ME)
     await commit(store, Draft(state, OTHER))
-    with pytest.raises(Conflict):
+    with pytest.raises(EpochConflict):
         await commit(store, Draft(state, ME))
 
 

@@ -3,7 +3,7 @@
 import io
 import zipfile
 
-from tutorium.course.read.reading import read_file
+from tutorium.course.indexing.reading import read_file
 
 
 def text_of(path, content, **options):

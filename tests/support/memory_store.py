@@ -10,9 +10,9 @@ from typing import NamedTuple
 import trio
 from msgspec.structs import replace
 
-from tutorium.db.errors import StorageError, StorageUnavailable
-from tutorium.db.records import Conversation, Reasoning
-from tutorium.db.store import CapReached, Conflict, DuplicateKey, Grant, Snapshot, Unfinished
+from tutorium.core.errors import StorageError, StorageUnavailable
+from tutorium.core.records import Conversation, Reasoning
+from tutorium.db.store import CapReached, DuplicateKey, EpochConflict, Grant, Snapshot, Unfinished
 
 _BUSY = ("queued", "running")
 
@@ -120,17 +120,17 @@ class MemoryStore:
     def write(self, change):
         row = self.rows.get(change.conversation_id)
         if row is None:
-            raise Conflict
+            raise EpochConflict
         if row.last_change == change.id:
             return False
         old = row.conversation
         if self.fenced and old.epoch != change.epoch:
-            raise Conflict
+            raise EpochConflict
         if change.receipt and change.receipt.key in row.receipts:
             raise DuplicateKey
         held = change.hold if change.caps and self._has_room(old, change.caps) else 0
         if self.fenced and old.owner not in (None, change.node) and self._alive(old.owner):
-            raise Conflict
+            raise EpochConflict
         taken = {each.order_number for each in row.messages}
         if self.fenced and taken & {each.order_number for each in change.appended}:
             raise StorageError("duplicate key value violates unique constraint")
@@ -259,7 +259,7 @@ class MemoryStore:
         try:
             for change in batch.changes:
                 self.write(change)
-        except Conflict:  # PostgreSQL would have made the other writer wait, or timed this out
+        except EpochConflict:  # PostgreSQL would have made the other writer wait, or timed this out
             raise StorageUnavailable("the transaction was ended") from None
         self.statements += batch.statements
 

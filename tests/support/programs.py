@@ -4,11 +4,12 @@ import os
 import shutil
 import socket
 import time
-from pathlib import Path
 
 import pytest
 
-_TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
+from support.paths import ROOT
+
+_TOOLS = ROOT / ".tools" / "bin"
 
 
 def find_program(*names):

@@ -23,7 +23,7 @@ import trio
 
 from support.programs import wait_for
 from tutorium import Config, open_tutor
-from tutorium.config import EXAMPLE_COURSE
+from tutorium.config.settings import EXAMPLE_COURSE
 
 
 def clean_environment(**variables):

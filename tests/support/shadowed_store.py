@@ -12,7 +12,7 @@ from msgspec.structs import astuple, replace
 
 from support.memory_store import MemoryStore
 from tutorium.db.postgres.store import PostgresStore
-from tutorium.db.store import CapReached, Conflict, DuplicateKey, Grant, Snapshot
+from tutorium.db.store import CapReached, DuplicateKey, EpochConflict, Grant, Snapshot
 
 _LEASES = """UPDATE tutorium.nodes
     SET lease = CASE WHEN id = ANY (%s) THEN interval '1 day' ELSE interval '-1 day' END"""
@@ -55,7 +55,7 @@ def _outcome(call):
     """What it returned or raised, and the same in a form that can be compared."""
     try:
         value = call()
-    except (Conflict, DuplicateKey, CapReached) as refusal:
+    except (EpochConflict, DuplicateKey, CapReached) as refusal:
         return refusal, repr(refusal)
     if isinstance(value, Snapshot):  # the time is the real clock's, and turns come in any order
         conversation = replace(value.conversation, updated_at=None)

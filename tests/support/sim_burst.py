@@ -19,9 +19,9 @@ from support.simulation import Chat, Process, World
 from tutorium import BudgetSettings, ChatbotSettings, LimitSettings, ModelSettings
 from tutorium.actors.commands import Send
 from tutorium.chatbots.chatbot import BoundModel
-from tutorium.chatbots.errors import QuotaExceeded
-from tutorium.chatbots.shares import ceiling, price
-from tutorium.db.records import Spend, Text
+from tutorium.chatbots.spending.shares import ceiling, price
+from tutorium.core.errors import QuotaExceeded
+from tutorium.core.records import Spend, Text
 from tutorium.responses import wire
 from tutorium.responses.client.model import Completed, ItemDone, ModelError, TextDelta
 

@@ -11,7 +11,7 @@ from support.fake_rules import refusal
 from tutorium import ConfirmationTool, ServerTool
 from tutorium.chatbots.citations import marker, numbers_in
 from tutorium.chatbots.tools.multiple_choice import MULTIPLE_CHOICE
-from tutorium.db.errors import StorageUnavailable
+from tutorium.core.errors import StorageUnavailable
 from tutorium.responses import wire
 from tutorium.responses.client.model import (
     Completed,

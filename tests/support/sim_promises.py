@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 
 from tutorium.chatbots.citations import numbers_in
-from tutorium.db.records import Call, Output, Reasoning, Text
+from tutorium.core.records import Call, Output, Reasoning, Text
 
 
 def seen(events):

@@ -32,16 +32,15 @@ from support.learner import ENDINGS
 from support.memory_store import MemoryStore
 from support.shadowed_store import ShadowedStore
 from tutorium import ChatbotSettings, LimitSettings, ModelSettings, Principal
+from tutorium.actors.cluster.node import Node
+from tutorium.actors.cluster.timers import Timers
 from tutorium.actors.commands import Answer, AskAgain, Delete, Idempotency, Send, Stop
-from tutorium.actors.courier import Courier
-from tutorium.actors.node import Node
 from tutorium.actors.registry import open_registry
 from tutorium.actors.stream.turn_log import Cursor
-from tutorium.actors.timers import Timers
+from tutorium.actors.teacher_answers import Courier
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
-from tutorium.chatbots.errors import NotFound, Refused, Unavailable
-from tutorium.db.errors import StorageUnavailable
-from tutorium.db.records import TurnOptions
+from tutorium.core.errors import NotFound, Refused, StorageUnavailable, Unavailable
+from tutorium.core.records import TurnOptions
 from tutorium.db.referrals import Referral
 
 STORM_SECONDS = 10

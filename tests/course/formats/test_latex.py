@@ -2,8 +2,8 @@ import pytest
 
 from support.documents import text_of
 from tutorium.course.document import LeftOut
-from tutorium.course.read.formats import pandoc
-from tutorium.course.read.reading import read_file
+from tutorium.course.formats import pandoc
+from tutorium.course.indexing.reading import read_file
 
 
 def document(body, preamble="", kind="article"):

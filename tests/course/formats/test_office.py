@@ -13,8 +13,8 @@ from pptx.opc.packuri import PackURI
 
 from support.documents import saved, text_of, zipped
 from tutorium.course.document import LeftOut
-from tutorium.course.read.formats import pandoc
-from tutorium.course.read.reading import read_file
+from tutorium.course.formats import pandoc
+from tutorium.course.indexing.reading import read_file
 
 OFFICE = "http://schemas.openxmlformats.org"
 SPACES = (

@@ -2,7 +2,7 @@ import fpdf
 import pytest
 
 from support.documents import text_of
-from tutorium.course.read.reading import read_file
+from tutorium.course.indexing.reading import read_file
 
 PROSE = "A stack keeps its items in the order in which they came, the newest on top."
 

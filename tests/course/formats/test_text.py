@@ -6,8 +6,8 @@ import pytest
 
 from support.documents import text_of, zipped
 from tutorium.course.document import Hidden, LeftOut
-from tutorium.course.read.formats import pandoc
-from tutorium.course.read.reading import read_file
+from tutorium.course.formats import pandoc
+from tutorium.course.indexing.reading import read_file
 
 FRACTION = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
 ANNOTATED = (

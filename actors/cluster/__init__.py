@@ -1,0 +1,1 @@
+"""This node, and the other nodes that it works with."""

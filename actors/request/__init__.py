@@ -1,0 +1,1 @@
+"""What a model is sent. All but `grounding` is pure."""

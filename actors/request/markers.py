@@ -1,0 +1,97 @@
+"""Citation markers: in a request, and in the text that streams back. Pure."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeAlias
+from uuid import UUID
+
+from msgspec.structs import replace
+
+from tutorium.chatbots.citations import MARKER, marker
+from tutorium.core.records import Message, Output, Text
+
+CitationKey: TypeAlias = tuple[UUID, int]  # a turn, and the number of one of its citations
+
+# The start of a marker, at the end of what has arrived so far.
+_UNFINISHED = re.compile(r"【(?:\d{1,4}(?::\d{0,4})?(?:†[^【】\n]{0,80})?)?\Z")
+
+
+class MarkerFilter:
+    """Passes text on with each marker whole and renumbered, or dropped if it names nothing."""
+
+    def __init__(self, resolve: Callable[[int], int | None]) -> None:
+        self._resolve = resolve
+        self._held = ""
+
+    def feed(self, text: str) -> str:
+        text, self._held = self._held + text, ""
+        if "【" not in text:
+            return text
+        if unfinished := _UNFINISHED.search(text):
+            text, self._held = text[: unfinished.start()], unfinished[0]
+        return MARKER.sub(self._rewrite, text)
+
+    def flush(self) -> str:
+        """What was held back in case it became a marker."""
+        held, self._held = self._held, ""
+        return held
+
+    def _rewrite(self, found: re.Match[str]) -> str:
+        number = self._resolve(int(found[1]))
+        return "" if number is None else marker(number)
+
+
+class Numbers:
+    """What the markers of one request mean.
+
+    A turn numbers its citations from 1, but a request holds many turns. So in a request the
+    citations of earlier turns come first, and this turn's follow them. A model that cites an
+    earlier one gets a copy of it in this turn, under the next free number.
+    """
+
+    def __init__(self, earlier: Sequence[CitationKey], own: int) -> None:
+        self._earlier = earlier
+        self._own = own
+        self.last = own  # the highest number that the turn has given out
+        self.recalled: dict[CitationKey, int] = {}
+
+    def resolve(self, number: int) -> int | None:
+        """The turn's number for a request's."""
+        if not 1 <= number <= len(self._earlier) + self._own:
+            return None
+        if number > len(self._earlier):
+            return number - len(self._earlier)
+        source = self._earlier[number - 1]
+        if source not in self.recalled:
+            self.last += 1
+            self.recalled[source] = self.last
+        return self.recalled[source]
+
+
+def shifted(text: str, by: int) -> str:
+    return MARKER.sub(lambda found: marker(int(found[1]) + by), text) if by else text
+
+
+def renumbered(
+    messages: Sequence[Message], turn_id: UUID
+) -> tuple[list[Message], list[CitationKey]]:
+    """The messages with a request's numbers, and the earlier citations that those begin with."""
+    earlier: dict[CitationKey, int] = {}
+
+    def rewrite(turn: UUID | None, found: re.Match[str]) -> str:
+        if turn == turn_id:  # its messages are the last, so `earlier` is complete
+            return marker(len(earlier) + int(found[1]))
+        if turn is None:  # the greeting, or a history that a caller brought: it has no citations
+            return ""
+        return marker(earlier.setdefault((turn, int(found[1])), len(earlier) + 1))
+
+    def one(message: Message) -> Message:
+        body, rule = message.body, partial(rewrite, message.turn_id)
+        if isinstance(body, Text) and body.role != "user" and "【" in body.text:
+            return replace(message, body=replace(body, text=MARKER.sub(rule, body.text)))
+        if isinstance(body, Output) and "【" in body.output:
+            return replace(message, body=replace(body, output=MARKER.sub(rule, body.output)))
+        return message
+
+    return [one(message) for message in messages], list(earlier)

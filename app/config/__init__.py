@@ -1,0 +1,1 @@
+"""Tutorium's settings, and reading them from a file and the environment."""

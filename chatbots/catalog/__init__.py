@@ -1,0 +1,1 @@
+"""Which chatbots a node serves, and making and changing them while it runs."""

@@ -1,0 +1,1 @@
+"""Learners' allowances and chatbots' budgets."""

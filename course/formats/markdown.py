@@ -1,0 +1,145 @@
+"""Markdown in the dialects of common site generators, reduced to plain Markdown."""
+
+import re
+import tomllib
+from typing import Any
+
+import yaml
+from markdown_it import MarkdownIt
+
+from tutorium.course.formats import PageDraft
+from tutorium.course.formats.boxes import without_boxes
+from tutorium.course.formats.fences import mask_code
+from tutorium.course.formats.marks import MASK, Masks, plain
+from tutorium.course.formats.notation import UNREAD_INCLUDES, maths, picture, script
+from tutorium.course.formats.source import without_marked
+from tutorium.course.formats.tags import without_tags
+from tutorium.course.visibility.labels import Censor, heading_prefix, kind_of_name
+
+MAX_FRONT_MATTER_CHARS = 20_000
+SLIDE_CHARS = 500
+
+_PARSER = MarkdownIt("commonmark").disable(["inline", "html_block"])
+_ROLE = re.compile(rf"(?<![\w}}\\])\{{([a-z][\w:-]*)\}}({MASK})(?=(.?))")
+_PROSE_ROLES = ("index", "doc", "ref", "numref", "term", "abbr", "any", "download")
+_VARIABLE = re.compile(r"\{\{-? *([a-z_]+\.[\w.]+) *(?:\|[^{}\n]*)?-?\}\}")
+_INCLUDE = re.compile(r"\{(?:literal)?include\}|\{\{[<#] ?include |\{%-? include_relative |--8<--")
+_OPENING = re.compile(r"\s*(---|\+\+\+)-*[ \t]*\n")
+_CLOSING = re.compile(r"^(?:---+|\+\+\+|\.\.\.)[ \t]*$", re.MULTILINE)
+_FIELD = re.compile(r"^[ \t]*([\w-]+)[ \t]*[:=][ \t]*(.*)$", re.MULTILINE)
+_HEADING_ATTRIBUTES = re.compile(r"^(#{1,6} .*?) ?\{([#.:-][^{}\n]*)\} *$", re.MULTILINE)
+_IMAGE = re.compile(r"!\[([^\[\]]{0,2000})\]\([^()]*(?:\([^()]*\)[^()]*)?\)(\{[^{}]{0,2000}\})?")
+_SPAN = re.compile(r"\[([^\[\]]{0,2000})\]\{([#.][^{}\n]*)\}")
+_NOISE = re.compile(
+    r"^import (?:[^\n]*|\{[^{}]*\}) from ['\"].*$|^import ['\"].*$"  # MDX
+    r"|^export (?:const|default|function) .*(?:\n.+)*"
+    r"|^\[[^\]\n]*\]: *(?:#|<>)(?: .*)?$"  # a link definition used as a comment
+    r"|^\([\w-]+\)=$"  # a MyST target
+    r"|\{\{#[^{}\n]*\}\}|\{:[^{}\n]*\}",
+    re.MULTILINE,
+)
+# reveal.js and remark: all that follows, to the end of the slide.
+_REMARK_NOTES = re.compile(r"^\?\?\?[ \t]*$(?s:.*?)(?=^---|\Z)", re.MULTILINE)
+_REVEAL_NOTES = re.compile(r"^Notes?:(?s:.*?)(?=^---|\Z)", re.MULTILINE)
+_DECK_FIELDS = {"revealoptions", "slideoptions", "separator", "transition", "marp"}
+
+
+def read(text: str, censor: Censor, extension: str = "md") -> PageDraft:
+    fields, text = front_matter(text)
+    masks = Masks()
+    text = mask_code(without_marked(text, censor), masks, censor, markup=True)
+    text = _ROLE.sub(lambda role: _role(role[1], masks.restore(role[2]), role[3], masks), text)
+    problems = [UNREAD_INCLUDES] if _INCLUDE.search(text) else []
+    text = without_boxes(without_tags(_numbered(text), masks, censor, problems), censor)
+    # Ordinary pages have rules and "Note:" paragraphs too, so those alone do not make a deck.
+    rules = len(re.findall(r"^\n---+\n", text, re.MULTILINE))
+    is_deck = _DECK_FIELDS & fields.keys() or (rules >= 3 and len(text) < SLIDE_CHARS * rules)
+    for notes in [_REMARK_NOTES] * bool(rules) + [_REVEAL_NOTES] * bool(is_deck):
+        text = notes.sub(lambda note: "\n" if censor.hides("notes") else note[0], text)
+    if fields:  # only then does Jekyll fill in a page's variables
+        text = _VARIABLE.sub(lambda found: _variable(found[1], fields, problems), text)
+    anchors = {}
+
+    def heading(match: re.Match[str]) -> str:
+        if given := re.search(r"#([\w-]+)", match[2]):
+            anchors[masks.restore(match[1]).strip("# ")] = given[1]
+        prefix = heading_prefix(re.findall(r"\.([\w-]+)", match[2]))
+        return match[1].replace(" ", f" {prefix}", 1)
+
+    def span(match: re.Match[str]) -> str:
+        names = re.findall(r"\.([\w-]+)", match[2])
+        return "" if censor.hides(*map(kind_of_name, names)) else match[1]
+
+    text = _HEADING_ATTRIBUTES.sub(heading, text)
+    text = _NOISE.sub("", _SPAN.sub(span, _IMAGE.sub(_picture, text)))
+    return PageDraft(masks.restore(text), fields=fields, anchors=anchors, problems=problems)
+
+
+def _variable(name: str, fields: dict[str, Any], problems: list[str]) -> str:
+    value = fields.get(name.removeprefix("page."))
+    if isinstance(value, str):
+        return plain(value)
+    if not name.endswith("url"):
+        problems.append("it has parts that its site's generator fills in, which are not read")
+    return ""
+
+
+def _role(name: str, code: str, following: str, masks: Masks) -> str:
+    """MyST's {math}`x^2`, {sup}`2`, {doc}`Arrays <arrays>` and the like."""
+    content = code.strip("`")
+    if name in ("math", "m"):
+        return masks.hide(maths(content))
+    if name in ("sup", "superscript", "sub", "subscript"):
+        return script(name[:3].replace("sup", "^").replace("sub", "_"), content, following)
+    shown = re.sub(r"(?<=\S) *<[^<>]*>$", "", content)
+    return masks.hide(shown if name in _PROSE_ROLES else f"`{shown}`")
+
+
+def _numbered(text: str) -> str:
+    """A list typed as 1, 1, 1 is shown as 1, 2, 3."""
+    if len(re.findall(r"(?m)^[ \t>]*[01][.)] ", text)) < 2:
+        return text
+    lines = text.split("\n")
+    lists: dict[int, list[tuple[int, str]]] = {}  # at each depth: the items' lines and numbers
+    for token in _PARSER.parse(text):
+        if token.type == "ordered_list_open":
+            lists[token.level + 1] = []
+        elif token.type == "list_item_open" and token.info and token.map:
+            lists[token.level].append((token.map[0], token.info))
+        elif token.type == "ordered_list_close":
+            items = lists[token.level + 1]
+            # Numbers that are all different are the author's own, gaps and all.
+            if len({typed for _, typed in items}) < len(items):
+                for number, (line, typed) in enumerate(items, int(items[0][1])):
+                    lines[line] = lines[line].replace(typed, str(number), 1)
+    return "\n".join(lines)
+
+
+def _picture(image: re.Match[str]) -> str:
+    described = re.search(r"""alt=(["'])(.*?)\1""", image[2] or "", re.DOTALL)
+    return picture(image[1] or (described[2] if described else ""))
+
+
+def front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """The fields and the body. `hidden: true` is honoured even if the rest is broken."""
+    opening = _OPENING.match(text)
+    if opening is None or not re.match(r"(?:\s|#.*)*+[\w-]++ *+[:=]|---", text[opening.end() :]):
+        return {}, text
+    closing = _CLOSING.search(text, opening.end(), MAX_FRONT_MATTER_CHARS)
+    if closing and not re.search(r"\n\n#+ .*\n\n", text[: closing.start()]):
+        block, body = text[opening.end() : closing.start()], text[closing.end() :]
+    else:
+        block = re.split(r"\n(?![\w-]+ *[:=]| +\S)", text[opening.end() :], maxsplit=1)[0]
+        body = text[opening.end() + len(block) :]
+    try:
+        # BaseLoader leaves every value as text, so the title "No" or "3.10" survives.
+        is_toml = opening[1] == "+++"
+        fields = tomllib.loads(block) if is_toml else yaml.load(block, yaml.BaseLoader)
+    except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        fields = {
+            key: re.sub(r"\s+#.*", "", value).strip(" \t'\"“”‘’")
+            for key, value in _FIELD.findall(block)
+        }
+    return {str(key).lower(): value for key, value in fields.items()}, body

@@ -1,0 +1,113 @@
+"""Jupyter notebooks."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from tutorium.course.document import LeftOut
+from tutorium.course.formats import PageDraft, markdown
+from tutorium.course.formats.marks import fenced, plain
+from tutorium.course.formats.source import before_solution, without_marked
+from tutorium.course.visibility.labels import Censor, Kind, kind_of_label, kind_of_name
+
+MAX_OUTPUT_CHARS = 2000
+
+
+class _Output(msgspec.Struct):
+    text: str | list[str] = ""
+    data: dict[str, Any] = {}
+    ename: str = ""
+    evalue: str = ""
+
+
+class _Cell(msgspec.Struct):
+    cell_type: str
+    source: str | list[str] = ""
+    metadata: dict[str, Any] = {}
+    outputs: list[_Output] = []
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[_Cell]
+    metadata: dict[str, Any] = {}
+
+
+def read(text: str, censor: Censor, extension: str = "ipynb") -> PageDraft:
+    try:
+        notebook = msgspec.json.decode(text, type=_Notebook)
+    except msgspec.DecodeError as error:
+        raise LeftOut(f"it is not a version 4 notebook ({error})") from None
+    language = str(_table(notebook.metadata, "language_info").get("name", "python"))
+    parts: list[str] = []
+    problems: list[str] = []
+    for cell in notebook.cells:
+        source = plain("".join(cell.source))
+        if not source.strip() or censor.hides(*_kinds(cell, source)):
+            continue
+        if cell.cell_type != "code":
+            if cell.cell_type == "markdown" or not parts or "SOLUTION" in source:
+                parts.append(source)  # a raw cell can hold front matter or a grader's marker
+        else:
+            parts.append(fenced(before_solution(without_marked(source, censor), censor), language))
+            # Once a solution has run, any later output may give its result away.
+            if not censor.removed["solutions"] and (output := _printed(cell, problems)):
+                parts.append(fenced(output, "text"))
+    draft = markdown.read("\n\n".join(parts), censor)
+    draft.fields = {key.lower(): value for key, value in notebook.metadata.items()} | draft.fields
+    draft.problems += problems
+    return draft
+
+
+def _table(metadata: dict[str, Any], key: str) -> dict[str, Any]:
+    value = metadata.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _kinds(cell: _Cell, source: str) -> list[Kind | None]:
+    metadata = cell.metadata
+    kinds = [kind_of_name(tag) for tag in re.findall(r"[\w-]+", str(metadata.get("tags", "")))]
+    slide = _table(metadata, "slideshow").get("slide_type")
+    if slide in ("notes", "skip"):
+        kinds.append("notes" if slide == "notes" else "hidden")
+    # nbgrader's answer cell keeps its outline if markers say which part is the answer.
+    if _table(metadata, "nbgrader").get("solution") and "BEGIN SOLUTION" not in source:
+        kinds.append("solutions")
+    # Jupyter's exercise extensions also mark the task's own cell, as the first.
+    for key in ("solution", "solution2"):
+        if metadata.get(key) and not metadata.get(f"{key}_first"):
+            kinds.append("solutions")
+    if cell.cell_type == "code" and (
+        label := re.search(r"^#\| ?(?:tags|label):(.*)", source, re.M)
+    ):
+        kinds += [*map(kind_of_name, label[1].split()), kind_of_label(label[1])]
+    return kinds
+
+
+def _printed(cell: _Cell, problems: list[str]) -> str:
+    """An error comes last and is never cut off, as a learner may search for its message."""
+    texts = ["".join(map(str, _shown(output, problems))).strip("\n") for output in cell.outputs]
+    printed = "\n".join(filter(None, texts))
+    if len(printed) > MAX_OUTPUT_CHARS:
+        problems.append(
+            f"only the first {MAX_OUTPUT_CHARS:,} characters of a cell's output are read"
+        )
+        printed = printed[:MAX_OUTPUT_CHARS] + " …"
+    errors = [
+        f"{each.ename}: {each.evalue}"[:MAX_OUTPUT_CHARS] for each in cell.outputs if each.ename
+    ]
+    return plain("\n".join([printed, *errors])).strip("\n")
+
+
+def _shown(output: _Output, problems: list[str]) -> Any:
+    data = output.data
+    if found := output.text or data.get("text/latex") or data.get("text/markdown"):
+        return found
+    text = "".join(map(str, data.get("text/plain", "")))
+    if "text/html" in data and (not text or text.startswith("<")):  # only the object's name
+        from tutorium.course.formats import html
+
+        shown = html.read("".join(map(str, data["text/html"])), Censor())
+        problems += shown.problems
+        return shown.text
+    return text

@@ -1,0 +1,170 @@
+"""PowerPoint decks."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from tutorium.course.formats import PageDraft
+from tutorium.course.formats.archive import open_archive
+from tutorium.course.formats.marks import PLACE, plain
+from tutorium.course.formats.notation import (
+    UNREAD_PICTURES,
+    in_font,
+    numeral,
+    picture,
+    prose,
+    script,
+    struck,
+)
+from tutorium.course.formats.office import parts
+from tutorium.course.formats.office.parts import Part, name_of
+from tutorium.course.formats.tables import Cell, table
+from tutorium.course.visibility.labels import Censor
+
+_TITLES = ("title", "ctrTitle")
+_FURNITURE = ("sldNum", "sldImg")
+_FIRST = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
+_AROUND = {"ParenBoth": "({})", "ParenR": "{})", "Plain": "{}"}
+
+
+def read(data: bytes, censor: Censor) -> PageDraft:
+    draft = PageDraft("")
+    blocks = []
+    with open_archive(data) as archive:
+        deck = parts.main_part(archive, "presentation")
+        ids = [each.get(f"{parts.RELATION}id") for each in deck.root.iterfind("{*}sldIdLst/*")]
+        slides = {
+            number: (slide, next(slide.all_related("notesSlide"), None))
+            for number, slide in enumerate(map(deck.related, ids), 1)
+            if slide and not (slide.root.get("show") in ("0", "false") and censor.hides("hidden"))
+        }
+        roots = [part.root for pair in slides.values() for part in pair if part]
+        for element, text in list(parts.equations(roots, draft.problems)):
+            element.clear()
+            element.text = text
+        footers: set[str] = set()
+        for number, (slide, notes) in slides.items():
+            reader = _Slide(slide, censor, draft.problems, footers)
+            body = list(reader.blocks(slide.root.find("{*}cSld/{*}spTree")))
+            draft.title = draft.title or reader.title
+            blocks += [f"{PLACE}slide {number}", f"## {reader.title or f'Slide {number}'}", *body]
+            shapes = notes.root.iter("{*}sp") if notes else ()
+            said = list(reader.blocks(each for each in shapes if _role(each) == "body"))
+            if any(map(str.strip, said)) and not censor.hides("notes"):
+                blocks += said
+    draft.text = "\n\n".join(blocks)
+    return draft
+
+
+def _role(shape: Any) -> str | None:
+    placeholder = shape.find("*/{*}nvPr/{*}ph")
+    return None if placeholder is None else str(placeholder.get("type", ""))
+
+
+class _Slide:
+    def __init__(self, part: Part, censor: Censor, problems: list[str], footers: set[str]) -> None:
+        self.title = ""
+        self._part = part
+        self._censor = censor
+        self._problems = problems
+        self._footers = footers  # those that the deck has shown already
+
+    def blocks(self, shapes: Any) -> Iterator[str]:
+        for shape in shapes:
+            about = shape.find("*/{*}cNvPr")
+            if about is None or _role(shape) in _FURNITURE:
+                continue
+            if about.get("hidden") in ("1", "true") and self._censor.hides("hidden"):
+                continue
+            if name_of(shape) == "grpSp":
+                yield from self.blocks(shape)
+            elif (body := shape.find("{*}txBody")) is not None:
+                yield from self._text(shape, body)
+            elif (grid := shape.find(".//{*}tbl")) is not None:
+                yield plain(table(_cells(grid)))
+            elif shape.find(".//{*}oleObj") is not None:
+                self._problems.append(parts.UNREAD_OBJECTS)
+            elif (graphic := shape.find(".//{*}graphicData")) is not None:
+                yield from map(plain, parts.graphic(graphic, self._part))
+            elif description := picture(plain(about.get("descr", ""))):
+                yield description
+            elif name_of(shape) == "pic":
+                self._problems.append(UNREAD_PICTURES)
+
+    def _text(self, shape: Any, body: Any) -> Iterator[str]:
+        lines = list(_paragraphs(body, [body, *self._models(shape)]))
+        whole = " ".join(" ".join(lines).split())
+        if _role(shape) in _TITLES and not self.title:
+            self.title = whole
+        elif _role(shape) not in ("ftr", "dt") or whole not in self._footers:
+            yield from map(prose, lines)
+        if _role(shape) in ("ftr", "dt"):
+            self._footers.add(whole)
+
+    def _models(self, shape: Any) -> Iterator[Any]:
+        """The text body in the layout from which a placeholder takes its numbering."""
+        if (own := shape.find("*/{*}nvPr/{*}ph")) is not None and own.get("idx"):
+            for layout in self._part.all_related("slideLayout"):
+                for model in layout.root.iter("{*}ph"):
+                    if model.get("idx") == own.get("idx"):
+                        yield from next(model.iterancestors("{*}sp"), model).iterfind("{*}txBody")
+
+
+def _cells(grid: Any) -> Iterator[Cell]:
+    for y, row in enumerate(grid.iterfind("{*}tr")):
+        for x, cell in enumerate(row.iterfind("{*}tc")):
+            if not {cell.get("hMerge"), cell.get("vMerge")} & {"1", "true"}:
+                spans = (int(cell.get(key, 1)) for key in ("rowSpan", "gridSpan"))
+                yield Cell(y, x, " ".join(_paragraphs(cell, [])), *spans)
+
+
+def _paragraphs(body: Any, models: list[Any]) -> Iterator[str]:
+    counts: dict[int, tuple[tuple[str, int], int]] = {}  # at each depth: the scheme, and how many
+    for paragraph in body.iter("{*}p"):
+        if not (text := plain(_line(paragraph))).strip():
+            continue
+        own = paragraph.find("{*}pPr")
+        depth = 0 if own is None else int(own.get("lvl", 0))
+        looks = [own, *(model.find(f"{{*}}lstStyle/{{*}}lvl{depth + 1}pPr") for model in models)]
+        kinds = ("{*}buAutoNum", "{*}buNone", "{*}buChar", "{*}buBlip")
+        bullet = next((b for look in looks if look is not None for b in look.iter(*kinds)), None)
+        last = counts.get(depth)
+        counts = {outer: count for outer, count in counts.items() if outer < depth}
+        if bullet is not None and name_of(bullet) == "buAutoNum":
+            scheme = name, start = bullet.get("type", ""), int(bullet.get("startAt", 1))
+            counts[depth] = scheme, last[1] + 1 if last and last[0] == scheme else 0
+            around = _AROUND.get(re.sub(r"^[a-z]+(?:[LU]c)?", "", name), "{}.")
+            number = numeral(start + counts[depth][1], _FIRST.get(name[:7], "1"))
+            text = f"{around.format(number)} {text}"
+        yield text
+
+
+def _line(paragraph: Any) -> str:
+    def shift(run: Any) -> str:
+        look = run.find("{*}rPr")
+        height = 0 if look is None else float(look.get("baseline", "0").rstrip("%"))
+        return "^" if height > 0 else "_" * (height < 0)
+
+    line = ""
+    for mark, runs in reversed([(mark, [*runs]) for mark, runs in groupby(paragraph, shift)]):
+        text = "".join(
+            struck("".join(map(_run, same)), is_struck)
+            for is_struck, same in groupby(runs, _is_struck)
+        )
+        line = (script(mark, text, line) if mark else text) + line
+    return line
+
+
+def _is_struck(run: Any) -> bool:
+    return any(look.get("strike", "noStrike") != "noStrike" for look in run.iterfind("{*}rPr"))
+
+
+def _run(run: Any) -> str:
+    if name_of(run) == "br":
+        return "\n"
+    text = run.findtext("{*}t") or "".join(each.text or "" for each in run.iter("{*}oMath"))
+    fonts = {name_of(each): each.get("typeface", "") for each in run.iterfind("{*}rPr/*")}
+    # `sym` is the font of the private-use characters alone.
+    text = re.sub("[\uf000-\uf0ff]+", lambda found: in_font(found[0], fonts.get("sym", "")), text)
+    return in_font(text, fonts.get("latin", ""))

@@ -1,0 +1,215 @@
+"""Word documents. mammoth reads them, once what it would lose has been written out as text, and
+what is hidden has been taken out. It leaves out comments and deleted text by itself."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+import mammoth
+from lxml import etree
+
+from tutorium.course.formats import PageDraft, html
+from tutorium.course.formats.archive import open_archive
+from tutorium.course.formats.marks import plain
+from tutorium.course.formats.notation import UNREAD_PICTURES, in_font, picture, prose
+from tutorium.course.formats.office import parts
+from tutorium.course.formats.office.numbering import LEVELS, Numbering, W, value
+from tutorium.course.formats.pandoc import UNREAD_FORMULA
+from tutorium.course.visibility.labels import Censor, Kind, kind_of_name
+
+_STYLE_MAP = """
+p[style-name='Title'] => h1:fresh
+p[style-name='Code'] => pre:separator('\\n')
+p[style-name='Source Code'] => pre:separator('\\n')
+p[style-name='HTML Preformatted'] => pre:separator('\\n')
+"""
+# Stand-ins for the white space that HTML would collapse. Unicode keeps them free for such use.
+_SPACE, _NEWLINE = "\ufdd0", "\ufdd1"
+_OFF = (None, "0", "false", "off")
+
+
+def read(data: bytes, censor: Censor) -> PageDraft:
+    problems: list[str] = []
+    with open_archive(data) as archive:
+        main = parts.main_part(archive, "document")
+        styles = _Styles(main)
+        bodies = [main, *main.all_related("footnotes", "endnotes")]
+        margins = list(main.all_related("header", "footer"))
+        for part in bodies + margins:
+            _drop_hidden(part.root, styles, censor)
+            _write_runs(part.root, styles)
+        for element, text in list(parts.equations([part.root for part in bodies], problems)):
+            element.getparent().replace(element, _run(text))
+        for part in bodies:
+            _write_drawings(part, problems)
+            _write_paragraphs(part.root, styles)
+            _fill_rows(part.root)
+        package = _package(archive, bodies)
+    draft = html.read(mammoth.convert_to_html(package, style_map=_STYLE_MAP).value, censor)
+    text = (
+        re.sub(rf"\n\n(?={_SPACE})", "\n", draft.text).replace(_SPACE, " ").replace(_NEWLINE, "\n")
+    )
+    draft.text = "\n\n".join([text, *(line for line in _margin_lines(margins) if line not in text)])
+    draft.problems += problems
+    return draft
+
+
+def _package(archive: zipfile.ZipFile, changed: list[parts.Part]) -> io.BytesIO:
+    """Without its numbering, so that mammoth adds no numbers of its own."""
+    roots = {part.name: part.root for part in changed}
+    with zipfile.ZipFile(package := io.BytesIO(), "w") as copy:
+        for name in archive.namelist():
+            if name in roots:
+                copy.writestr(name, etree.tostring(roots[name]))
+            elif re.search(r"(\.rels|styles\d*\.xml|Types\]\.xml)$", name):
+                copy.writestr(name, archive.read(name))
+    return package
+
+
+class _Styles:
+    def __init__(self, main: parts.Part) -> None:
+        found = (
+            style for part in main.all_related("styles") for style in part.root.iter(f"{W}style")
+        )
+        self._by_id = {style.get(f"{W}styleId"): style for style in found}
+        self._chains: dict[str | None, list[Any]] = {}
+        numbering = next(main.all_related("numbering"), None)
+        self.numbering = Numbering(numbering.root if numbering else etree.Element("none"))
+
+    def of(self, element: Any) -> list[Any]:
+        """The style of a paragraph or a run, then those on which it is based."""
+        tag = parts.name_of(element)
+        id = first = value(element, f"{tag}Pr", f"{tag}Style")
+        if first not in self._chains:
+            chain = self._chains[first] = []
+            while id in self._by_id and self._by_id[id] not in chain:
+                chain.append(self._by_id[id])
+                id = value(chain[-1], "basedOn")
+        return self._chains[first]
+
+    def value(self, element: Any, *path: str) -> str | None:
+        values = (value(each, *path) for each in (element, *self.of(element)))
+        return next((each for each in values if each is not None), None)
+
+    def kinds(self, element: Any) -> Iterator[Kind | None]:
+        yield from (kind_of_name(value(style, "name") or "") for style in self.of(element))
+        yield None if self.value(element, "rPr", "vanish") in _OFF else "hidden"
+
+
+def _drop_hidden(root: Any, styles: _Styles, censor: Censor) -> None:
+    for element in root.xpath("//*[local-name()='del' or local-name()='moveFrom'][*]"):
+        element.getparent().remove(element)
+    for tag in "pr":  # paragraphs, then runs
+        for element in list(root.iter(f"{W}{tag}")):
+            if censor.hides(*styles.kinds(element)):
+                element.getparent().remove(element)
+    for equation in list(root.iter("{*}oMath")):
+        vanish = equation.find(f".//{W}vanish")
+        if vanish is not None and vanish.get(f"{W}val", "") not in _OFF and censor.hides("hidden"):
+            equation.getparent().remove(equation)
+
+
+def _run(text: str) -> Any:
+    run = etree.Element(f"{W}r")
+    etree.SubElement(run, f"{W}t").text = text
+    return run
+
+
+def _set(element: Any, name: str, to: str) -> None:
+    """Give a paragraph or a run a property."""
+    holder = element.find(f"{element.tag}Pr")
+    if holder is None:
+        element.insert(0, holder := etree.Element(f"{element.tag}Pr"))
+    holder.insert(0, etree.Element(W + name, {f"{W}val": to}))
+
+
+def _write_runs(root: Any, styles: _Styles) -> None:
+    for run in root.iter(f"{W}r"):
+        if shift := styles.value(run, "rPr", "vertAlign"):
+            is_note = run.find(f"{W}footnoteReference") is not None
+            _set(run, "vertAlign", "baseline" if is_note else shift)
+        fonts = run.find(f"{W}rPr/{W}rFonts")
+        for text in run.iterchildren(f"{W}t") if fonts is not None else ():
+            text.text = in_font(text.text or "", fonts.get(f"{W}ascii", ""))
+    for name, known in (("cr", "br"), ("ptab", "tab")):
+        for element in root.iter(W + name):
+            element.tag = W + known
+    wrappers = ("fldSimple", "dir", "bdo", "ruby", "rubyBase", "rt")
+    etree.strip_tags(root, *(W + name for name in wrappers))
+
+
+def _write_drawings(part: parts.Part, problems: list[str]) -> None:
+    """What a text box, a diagram or a chart says comes after the paragraph that it hangs from."""
+    etree.strip_tags(part.root, "{*}oMathPara")
+    if part.root.find(f".//{W}altChunk") is not None:
+        problems.append("it has parts in another format that are not read; save it again in Word")
+    for drawing in reversed(list(part.root.iter(f"{W}drawing", f"{W}pict", f"{W}object"))):
+        blocks = [block for box in drawing.iter(f"{W}txbxContent") for block in box]
+        for graphic in drawing.iter("{*}graphicData"):
+            for text in parts.graphic(graphic, part):
+                blocks.append(etree.Element(f"{W}p"))
+                blocks[-1].append(_run(text.replace("\n", _NEWLINE).replace("  ", _SPACE * 2)))
+        about = drawing.xpath(".//*[local-name()='docPr']/@descr | ./*/@alt | ./*/*/@string")
+        text = "" if blocks else picture("".join(about[:1]))
+        if (embedded := drawing.find(".//{*}OLEObject")) is not None:
+            problems.append(parts.UNREAD_OBJECTS)
+            text = UNREAD_FORMULA if "Equation" in embedded.get("ProgID", "") else text
+        elif (
+            not (text or blocks) and next(drawing.iter("{*}blip", "{*}imagedata"), None) is not None
+        ):
+            problems.append(UNREAD_PICTURES)
+        for block in reversed(blocks):
+            next(drawing.iterancestors(f"{W}p")).addnext(block)
+        drawing.clear()
+        drawing.tag, drawing.text = f"{W}t", text
+
+
+def _write_paragraphs(root: Any, styles: _Styles) -> None:
+    """Their numbers, and the rank of headings whose style is the author's own."""
+    margins: list[int] = []  # how wide the markers are of the items that are open
+    for paragraph in root.iter(f"{W}p"):
+        rank = int(styles.value(paragraph, "pPr", "outlineLvl") or LEVELS)
+        is_heading = rank < LEVELS and len("".join(paragraph.itertext(f"{W}t"))) < 300
+        style = value(paragraph, "pPr", "pStyle")
+        if is_heading and not any(value(each, "name") == "Title" for each in styles.of(paragraph)):
+            _set(paragraph, "pStyle", f"Heading{min(rank + 1, 6)}")
+        marker, depth = "", 0
+        if paragraph.find(f"{W}pPr/{W}rPr/{W}del") is None:
+            marker, depth = _marker(paragraph, style, styles)
+        if marker and not (is_heading and marker == "-") and any(paragraph.itertext(f"{W}t")):
+            del margins[0 if is_heading else depth :]
+            paragraph.insert(1, _run(f"{_SPACE * sum(margins)}{marker} "))
+            margins += [] if is_heading else [min(len(marker) + 1, 3)]
+        else:
+            margins.clear()
+
+
+def _marker(paragraph: Any, style: str | None, styles: _Styles) -> tuple[str, int]:
+    id = styles.value(paragraph, "pPr", "numPr", "numId") or ""
+    depth = int(
+        styles.value(paragraph, "pPr", "numPr", "ilvl") or styles.numbering.level_of(id, style)
+    )
+    return styles.numbering.next(id, depth), depth
+
+
+def _fill_rows(root: Any) -> None:
+    """A row may begin some columns in."""
+    for row in root.iter(f"{W}tr"):
+        for _ in range(min(64, int(value(row, "trPr", "gridBefore") or 0))):
+            row.insert(0, etree.Element(f"{W}tc"))
+
+
+def _margin_lines(margins: list[parts.Part]) -> list[str]:
+    """Headers and footers, once each and without page numbers."""
+    lines = []
+    for part in margins:
+        for paragraph in part.root.iter(f"{W}p"):
+            runs = paragraph.xpath(
+                "(./* | ./*/* | ./*/*/* | ./*/*/*/*)[local-name()='t' or local-name()='tab']"
+            )
+            line = " ".join(plain("".join(each.text or " " for each in runs)).split())
+            if re.search(r"[^\W\d]{5}|\w\w \w\w\w", line):
+                lines.append(prose(line))
+    return list(dict.fromkeys(lines))

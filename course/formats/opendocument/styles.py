@@ -1,0 +1,85 @@
+"""An OpenDocument file's styles: what they raise, lower or hide, and how they number."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tutorium.course.formats.notation import numeral
+from tutorium.course.formats.office.parts import name_of
+from tutorium.course.visibility.labels import Kind, kind_of_name
+
+LEVELS = 10
+
+
+def get(element: Any, name: str, default: str = "") -> str:
+    """An attribute, whatever its namespace."""
+    found = () if element is None else element.items()
+    return next((str(value) for key, value in found if key.endswith(f"}}{name}")), default)
+
+
+class Styles:
+    def __init__(self, *roots: Any) -> None:
+        self._styles = {get(each, "name"): each for root in roots for each in root.iter("{*}style")}
+        self._lists = {
+            get(each, "name"): each for root in roots for each in root.iter("{*}list-style")
+        }
+        self.outline = next(
+            (each for root in roots for each in root.iter("{*}outline-style")), None
+        )
+
+    def _chain(self, element: Any) -> list[Any]:
+        chain: list[Any] = []
+        name = get(element, "style-name")
+        while name in self._styles and self._styles[name] not in chain:
+            chain.append(self._styles[name])
+            name = get(chain[-1], "parent-style-name")
+        return chain
+
+    def names(self, element: Any) -> list[str]:
+        return [get(each, "name").replace("_20_", " ") for each in self._chain(element)]
+
+    def value(self, element: Any, name: str) -> str:
+        values = (get(each, name) for style in self._chain(element) for each in (style, *style))
+        return next(filter(None, values), "")
+
+    def kinds(self, element: Any) -> Iterator[Kind | None]:
+        if name_of(element) in ("p", "h", "span"):
+            yield from map(kind_of_name, self.names(element))
+        looks = (
+            get(element, "display"),
+            self.value(element, "display"),
+            self.value(element, "visibility"),
+        )
+        if {*looks, get(element, "visibility")} & {
+            "none",
+            "condition",
+            "false",
+            "hidden",
+            "collapse",
+            "filter",
+        }:
+            yield "hidden"
+        if get(element, "is-hidden") == "true":
+            yield "hidden"
+
+    def list_style(self, name: str) -> Any:
+        return self._lists.get(name)
+
+
+def marker(style: Any, counts: dict[int, int], level: int, start: str) -> str:
+    """Count one more item at this level, from 1, and give what stands before it."""
+    levels = {int(get(each, "level", "1")): each for each in (() if style is None else style)}
+
+    def first(n: int) -> int:
+        return int(get(levels.get(n), "start-value", "1"))
+
+    counts[level] = int(start) if start else counts.get(level, first(level) - 1) + 1
+    for deeper in range(level + 1, LEVELS + 1):
+        counts.pop(deeper, None)
+    own = levels.get(level)
+    shown = range(max(1, level + 1 - int(get(own, "display-levels", "1"))), level + 1)
+    looks = {n: look for n in shown if (look := get(levels.get(n), "num-format"))}
+    if level not in looks:  # a bullet is not counted
+        del counts[level]
+        return ""
+    number = ".".join(numeral(counts.setdefault(n, first(n)), look) for n, look in looks.items())
+    return f"{get(own, 'num-prefix')}{number}{get(own, 'num-suffix')}".strip()

@@ -1,0 +1,1 @@
+"""Keeping stored pages and their vectors in step with their sources."""

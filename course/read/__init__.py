@@ -1,1 +1,0 @@
-"""From a course's files to pages and passages, less what learners must not see."""

@@ -1,0 +1,1 @@
+"""Where a course's files come from: a folder, uploads or a host."""

@@ -1,0 +1,1 @@
+"""What learners may see of a course, and why."""

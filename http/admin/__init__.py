@@ -1,0 +1,1 @@
+"""Routes for the administrator, and for a host's own backend."""

@@ -1,0 +1,208 @@
+"""The administrator's routes: courses, their teachers, and models."""
+
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from uuid import UUID
+
+import trio
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+from quart import Blueprint
+
+from tutorium.actors.model_check import Finding, probe
+from tutorium.chatbots.catalog.exposure import is_paid
+from tutorium.chatbots.chatbot import BoundModel
+from tutorium.chatbots.models.stored import open_models
+from tutorium.chatbots.settings import BudgetSettings, ModelSettings
+from tutorium.chatbots.validation import Mistake, convert
+from tutorium.core.errors import Invalid, NotFound
+from tutorium.db.teacher import MAX_TEACHERS, Teacher, TeacherTable
+from tutorium.http.admin.operator import Removal
+from tutorium.http.auth.staff import Teachers
+from tutorium.http.bodies import read_json
+from tutorium.http.operations import Body, QueryString, operation
+from tutorium.http.services import Services
+from tutorium.http.teacher.share import Address
+from tutorium.http.teacher.taught import TaughtChatbot, describe
+
+MAX_MODEL_BYTES = 20_000
+TEST_SECONDS = 55  # proxies give up on a silent request after a minute
+
+
+class StaffRole(Struct):
+    administrator: bool
+
+
+class NewCourse(Struct, forbid_unknown_fields=True):
+    name: str
+    language: str = "en"
+    model: str | None = None
+    budget: BudgetSettings | None = None
+
+
+class Invitee(Struct, forbid_unknown_fields=True):
+    name: Annotated[str, Meta(max_length=200)] = ""
+
+
+class Invitation(Struct):
+    id: UUID
+    link: str
+
+
+class ConnectedModel(Struct):
+    name: str
+    source: Literal["file", "administrator"]
+    url: str  # without its query, which may hold a key
+    has_query: bool
+    model: str
+    api: str
+    context_tokens: int | None
+    tuning: dict[str, Any]  # every setting but `url` and `key`, to send back with a change
+    paid: bool
+    has_key: bool
+    default: bool
+    used_by: list[str]
+
+
+class ModelTest(Struct):
+    ok: bool
+    findings: list[Finding]
+
+
+def course_routes(services: Services) -> Blueprint:
+    routes = Blueprint("courses", __name__, url_prefix="/teacher/api")
+    teachers, table = Teachers(services), TeacherTable(services.database)
+
+    @routes.get("/me")
+    @operation("teacher")
+    async def get_standing() -> StaffRole:
+        """Whether the caller is the administrator."""
+        return StaffRole(await teachers.is_administrator())
+
+    @routes.post("/chatbots")
+    @operation("administrator", takes=NewCourse)
+    async def make_course() -> TaughtChatbot:
+        """Make an empty course, with its chatbot."""
+        await teachers.administrator()
+        try:
+            new = convert(await read_json(), NewCourse)
+        except Mistake as mistake:
+            raise Invalid.at({".".join(mistake.key) or "body": mistake.problem}) from None
+        chatbot = await services.administration.make_course(
+            new.name, language=new.language, model=new.model, budget=new.budget
+        )
+        return await describe(chatbot, services.catalog)
+
+    @routes.delete("/chatbots/<bot>")
+    @operation("administrator")
+    async def unmake_course(bot: str) -> Removal:
+        """Remove a course that was made here, with its chatbot."""
+        await teachers.administrator()
+        await services.administration.remove_course(await teachers.taught(bot))
+        return Removal(True)
+
+    @routes.get("/chatbots/<bot>/teachers")
+    @operation("administrator")
+    async def list_teachers(bot: str) -> list[Teacher]:
+        """Those who have been invited to teach a chatbot."""
+        await teachers.administrator()
+        return await table.teachers((await teachers.taught(bot)).id)
+
+    @routes.post("/chatbots/<bot>/teachers")
+    @operation("administrator")
+    async def invite_teacher(
+        bot: str, body: Body[Invitee | None], query: QueryString[Address]
+    ) -> Invitation:
+        """Make a link that opens this chatbot only. It is shown this once."""
+        await teachers.administrator()
+        chatbot, address = await teachers.taught(bot), query.read().public
+        invited = await table.invite(chatbot.id, (await body.read() or Invitee()).name.strip())
+        if invited is None:
+            raise Invalid(f"A tutor has at most {MAX_TEACHERS} invited teachers.")
+        return Invitation(invited[0], f"{address}/teacher#token={invited[1]}")
+
+    @routes.delete("/chatbots/<bot>/teachers/<uuid:teacher>")
+    @operation("administrator")
+    async def revoke_teacher(bot: str, teacher: UUID) -> Removal:
+        """End a teacher's link, at once."""
+        await teachers.administrator()
+        return Removal(await table.revoke((await teachers.taught(bot)).id, teacher))
+
+    return routes
+
+
+async def _test(name: str, model: BoundModel, *, in_file: bool) -> ModelTest:
+    findings: list[Finding] = []
+    with trio.move_on_after(TEST_SECONDS) as patience:
+        await probe(name, model, [], findings.append, in_file=in_file)
+    if patience.cancelled_caught:
+        slow = f"it is slow: the test was stopped after {TEST_SECONDS} s"
+        findings.append(Finding("note" if findings else "FAULT", slow))
+    return ModelTest(all(each.level != "FAULT" for each in findings), findings)
+
+
+def model_routes(services: Services) -> Blueprint:
+    routes = Blueprint("models", __name__, url_prefix="/teacher/api/models")
+    teachers, catalog, binder = Teachers(services), services.catalog, services.catalog.binder
+
+    def model_named(name: str) -> BoundModel:
+        if name not in binder.models:
+            raise NotFound("There is no such model.")
+        return binder.models[name]
+
+    def shown(name: str) -> ConnectedModel:
+        model = model_named(name)
+        settings = model.settings
+        return ConnectedModel(
+            name=name,
+            source="file" if name in binder.file_models else "administrator",
+            url=urlsplit(settings.url)._replace(query="", fragment="").geturl(),
+            has_query=bool(urlsplit(settings.url).query),
+            model=settings.model,
+            api=settings.api,
+            context_tokens=settings.context_tokens,
+            tuning={n: each for n, each in asdict(settings).items() if n not in ("url", "key")},
+            paid=is_paid(settings),
+            has_key=bool(settings.key),
+            default=name == binder.default_model,
+            used_by=[
+                c.key for c in catalog.values() if model in (c.model, c.fallback, c.suggester)
+            ],
+        )
+
+    @routes.get("")
+    @operation("administrator")
+    async def list_connected_models() -> list[ConnectedModel]:
+        """The models, without their keys."""
+        await teachers.administrator()
+        await catalog.sync()
+        return [shown(name) for name in binder.models]
+
+    @routes.put("/<name>")
+    @operation("administrator", takes=ModelSettings)
+    async def connect_model(name: str) -> ConnectedModel:
+        """Add or replace a model. Without `key`, the stored one stays."""
+        await teachers.administrator()
+        await services.administration.put_model(name, await read_json(MAX_MODEL_BYTES))
+        return shown(name)
+
+    @routes.post("/<name>/test")
+    @operation("administrator", takes=ModelSettings | None)
+    async def test_model(name: str) -> ModelTest:
+        """Try a model as the tutor would use it: as it is stored, or with the settings sent."""
+        await teachers.administrator()
+        if (body := await read_json(MAX_MODEL_BYTES)) is None:
+            await catalog.sync()
+            return await _test(name, model_named(name), in_file=name in binder.file_models)
+        settings = await services.administration.model_from(name, body)
+        async with open_models({name: settings}, {}) as models:
+            return await _test(name, models[name], in_file=False)
+
+    @routes.delete("/<name>")
+    @operation("administrator")
+    async def disconnect_model(name: str) -> Removal:
+        """Remove a model, with its key."""
+        await teachers.administrator()
+        return Removal(await services.administration.remove_model(name))
+
+    return routes
