@@ -43,7 +43,7 @@ from tutorium.db.redis.streams import open_redis
 from tutorium.db.referrals import AnswerOutbox
 from tutorium.db.teacher import TeacherTable
 from tutorium.db.usage import UsageTable
-from tutorium.http.admin.operator import operator_routes
+from tutorium.http.admin.operator import mount_operator
 from tutorium.http.app import create_app
 from tutorium.http.auth.access import Access, SignIn
 from tutorium.http.auth.rates import Rates, Sharing
@@ -161,7 +161,7 @@ async def open_tutor(
             app.before_serving(catalog.begin_purging)
             await mount_teacher(app, services)
             if server.operator_key:
-                app.register_blueprint(operator_routes(hosted, server.operator_key))
+                mount_operator(app, hosted, server.operator_key)
             drains: list[Callable[[], Awaitable[object]]] = [
                 partial(registry.drain, server.drain_seconds)
             ]

@@ -2,12 +2,15 @@
 
     @routes.put("/<bot>/things/<uuid:thing>")
     @operation("teacher")
-    async def rename_thing(bot: str, thing: UUID, body: Body[Naming]) -> Thing:
+    async def rename_thing(chatbot: Chatbot, thing: UUID, body: Body[Naming]) -> Thing:
         '''The summary, on one line.'''
 
 What the function returns is the reply, as JSON. Its name, summary and annotations become its
 entry in `/openapi.json`. The body and the query are read only when the function asks for them,
 so that it can first refuse a caller who may not send them.
+
+A gate for staff or the operator is passed before the function runs. The function may name what the
+gate found as arguments: `caller` for staff, and `chatbot` in place of the path's `bot`.
 """
 
 import inspect
@@ -17,7 +20,7 @@ from functools import wraps
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
-from quart import Response, request
+from quart import Quart, Response, current_app, request
 
 from tutorium.core.errors import Invalid
 from tutorium.http.bodies import MAX_BODY_BYTES, convert, read_json, reply
@@ -25,7 +28,8 @@ from tutorium.http.bodies import MAX_BODY_BYTES, convert, read_json, reply
 T = TypeVar("T")
 View: TypeAlias = Callable[..., Awaitable[Response]]
 
-# Whom a route lets in. The function does the checking, and a test holds it to what it declares.
+# Whom a route lets in. A learner's route does its own checking, since a turn learns whose the
+# conversation is from its actor at no cost. A test holds every route to what it declares.
 Gate: TypeAlias = Literal[
     "anyone",
     "admitted",  # whoever the chatbot's `access` lets in
@@ -35,6 +39,15 @@ Gate: TypeAlias = Literal[
     "administrator",
     "operator",
 ]
+_ENFORCED = ("teacher", "administrator", "operator")
+
+# Takes a route's path arguments, and refuses the request or gives the values that it found.
+GateCheck: TypeAlias = Callable[[Mapping[str, Any]], Awaitable[Mapping[str, object]]]
+
+
+def enforce(app: Quart, gate: Gate, check: GateCheck) -> None:
+    """Until this is called, the gate's routes fail for everyone."""
+    app.extensions[f"gate:{gate}"] = check
 
 
 class Body(Generic[T]):
@@ -114,6 +127,9 @@ def operation(
 
         @wraps(function)
         async def view(**path: object) -> Response:
+            if gate in _ENFORCED:
+                found = path | await current_app.extensions[f"gate:{gate}"](path)
+                path = {name: value for name, value in found.items() if name in hints}
             result = await function(**path, **readers)
             return result if isinstance(result, Response) else reply(result, status)
 

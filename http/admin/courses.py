@@ -11,14 +11,14 @@ from quart import Blueprint
 
 from tutorium.actors.model_check import Finding, probe
 from tutorium.chatbots.catalog.exposure import is_paid
-from tutorium.chatbots.chatbot import BoundModel
+from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.chatbots.models.stored import open_models
 from tutorium.chatbots.settings import BudgetSettings, ModelSettings
 from tutorium.chatbots.validation import Mistake, convert
 from tutorium.core.errors import Invalid, NotFound
 from tutorium.db.teacher import MAX_TEACHERS, Teacher, TeacherTable
 from tutorium.http.admin.operator import Removal
-from tutorium.http.auth.staff import Teachers
+from tutorium.http.auth.staff import Staff
 from tutorium.http.bodies import read_json
 from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
@@ -71,19 +71,18 @@ class ModelTest(Struct):
 
 def course_routes(services: Services) -> Blueprint:
     routes = Blueprint("courses", __name__, url_prefix="/teacher/api")
-    teachers, table = Teachers(services), TeacherTable(services.database)
+    table = TeacherTable(services.database)
 
     @routes.get("/me")
     @operation("teacher")
-    async def get_standing() -> StaffRole:
+    async def get_standing(caller: Staff) -> StaffRole:
         """Whether the caller is the administrator."""
-        return StaffRole(await teachers.is_administrator())
+        return StaffRole(caller.is_administrator)
 
     @routes.post("/chatbots")
     @operation("administrator", takes=NewCourse)
     async def make_course() -> TaughtChatbot:
         """Make an empty course, with its chatbot."""
-        await teachers.administrator()
         try:
             new = convert(await read_json(), NewCourse)
         except Mistake as mistake:
@@ -95,27 +94,24 @@ def course_routes(services: Services) -> Blueprint:
 
     @routes.delete("/chatbots/<bot>")
     @operation("administrator")
-    async def unmake_course(bot: str) -> Removal:
+    async def unmake_course(chatbot: Chatbot) -> Removal:
         """Remove a course that was made here, with its chatbot."""
-        await teachers.administrator()
-        await services.administration.remove_course(await teachers.taught(bot))
+        await services.administration.remove_course(chatbot)
         return Removal(True)
 
     @routes.get("/chatbots/<bot>/teachers")
     @operation("administrator")
-    async def list_teachers(bot: str) -> list[Teacher]:
+    async def list_teachers(chatbot: Chatbot) -> list[Teacher]:
         """Those who have been invited to teach a chatbot."""
-        await teachers.administrator()
-        return await table.teachers((await teachers.taught(bot)).id)
+        return await table.teachers(chatbot.id)
 
     @routes.post("/chatbots/<bot>/teachers")
     @operation("administrator")
     async def invite_teacher(
-        bot: str, body: Body[Invitee | None], query: QueryString[Address]
+        chatbot: Chatbot, body: Body[Invitee | None], query: QueryString[Address]
     ) -> Invitation:
         """Make a link that opens this chatbot only. It is shown this once."""
-        await teachers.administrator()
-        chatbot, address = await teachers.taught(bot), query.read().public
+        address = query.read().public
         invited = await table.invite(chatbot.id, (await body.read() or Invitee()).name.strip())
         if invited is None:
             raise Invalid(f"A tutor has at most {MAX_TEACHERS} invited teachers.")
@@ -123,10 +119,9 @@ def course_routes(services: Services) -> Blueprint:
 
     @routes.delete("/chatbots/<bot>/teachers/<uuid:teacher>")
     @operation("administrator")
-    async def revoke_teacher(bot: str, teacher: UUID) -> Removal:
+    async def revoke_teacher(chatbot: Chatbot, teacher: UUID) -> Removal:
         """End a teacher's link, at once."""
-        await teachers.administrator()
-        return Removal(await table.revoke((await teachers.taught(bot)).id, teacher))
+        return Removal(await table.revoke(chatbot.id, teacher))
 
     return routes
 
@@ -143,7 +138,7 @@ async def _test(name: str, model: BoundModel, *, in_file: bool) -> ModelTest:
 
 def model_routes(services: Services) -> Blueprint:
     routes = Blueprint("models", __name__, url_prefix="/teacher/api/models")
-    teachers, catalog, binder = Teachers(services), services.catalog, services.catalog.binder
+    catalog, binder = services.catalog, services.catalog.binder
 
     def model_named(name: str) -> BoundModel:
         if name not in binder.models:
@@ -174,15 +169,12 @@ def model_routes(services: Services) -> Blueprint:
     @operation("administrator")
     async def list_connected_models() -> list[ConnectedModel]:
         """The models, without their keys."""
-        await teachers.administrator()
-        await catalog.sync()
         return [shown(name) for name in binder.models]
 
     @routes.put("/<name>")
     @operation("administrator", takes=ModelSettings)
     async def connect_model(name: str) -> ConnectedModel:
         """Add or replace a model. Without `key`, the stored one stays."""
-        await teachers.administrator()
         await services.administration.put_model(name, await read_json(MAX_MODEL_BYTES))
         return shown(name)
 
@@ -190,7 +182,6 @@ def model_routes(services: Services) -> Blueprint:
     @operation("administrator", takes=ModelSettings | None)
     async def test_model(name: str) -> ModelTest:
         """Try a model as the tutor would use it: as it is stored, or with the settings sent."""
-        await teachers.administrator()
         if (body := await read_json(MAX_MODEL_BYTES)) is None:
             await catalog.sync()
             return await _test(name, model_named(name), in_file=name in binder.file_models)
@@ -202,7 +193,6 @@ def model_routes(services: Services) -> Blueprint:
     @operation("administrator")
     async def disconnect_model(name: str) -> Removal:
         """Remove a model, with its key."""
-        await teachers.administrator()
         return Removal(await services.administration.remove_model(name))
 
     return routes

@@ -11,7 +11,6 @@ from quart import Blueprint
 from tutorium.core.errors import Invalid, NotFound
 from tutorium.db.access import PlatformTable
 from tutorium.http.admin.operator import Removal
-from tutorium.http.auth.staff import Teachers
 from tutorium.http.lti.platforms import Platforms
 from tutorium.http.lti.registration import INVITATION, INVITATION_SECONDS, Invitation
 from tutorium.http.lti.settings import LtiSettings
@@ -44,14 +43,13 @@ class LmsChanges(Struct, forbid_unknown_fields=True):
 
 def lms_routes(services: Services) -> Blueprint:
     routes = Blueprint("lms", __name__, url_prefix="/teacher/api/lms")
-    teachers, platforms = Teachers(services), Platforms(services)
+    platforms = Platforms(services)
     table, catalog = PlatformTable(services.database), services.catalog
 
     @routes.get("")
     @operation("administrator")
     async def list_lms() -> list[Lms]:
         """The LMSs that have registered themselves."""
-        await teachers.administrator()
         await catalog.sync()
         return [Lms(id, settings) for id, settings in platforms.registered.items()]
 
@@ -61,7 +59,6 @@ def lms_routes(services: Services) -> Blueprint:
         body: Body[LmsWishes | None], query: QueryString[Address]
     ) -> LmsInvitation:
         """Make an address that registers one LMS, when it is pasted there."""
-        await teachers.administrator()
         wishes, address = await body.read() or LmsWishes(), query.read().public
         claims = msgspec.to_builtins(Invitation(address, wishes.make_tutors, secrets.token_hex(12)))
         token = services.access.tokens.sign(INVITATION, claims, INVITATION_SECONDS)
@@ -71,7 +68,6 @@ def lms_routes(services: Services) -> Blueprint:
     @operation("administrator")
     async def change_lms(lms: UUID, body: Body[LmsChanges]) -> Lms:
         """Replace some of an LMS's settings."""
-        await teachers.administrator()
         changes = msgspec.to_builtins(await body.read())
         await catalog.sync()
         if lms not in catalog.platforms:
@@ -92,7 +88,6 @@ def lms_routes(services: Services) -> Blueprint:
     @operation("administrator")
     async def remove_lms(lms: UUID) -> Removal:
         """Take no more launches from an LMS. The courses that it made stay."""
-        await teachers.administrator()
         removed = await table.remove(lms)
         await catalog.sync()
         return Removal(removed)

@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from msgspec import Struct
-from quart import Blueprint
+from quart import Blueprint, Quart
 
 from tutorium.chatbots.catalog.hosted import Hosted, PageBody
 from tutorium.chatbots.settings import ChatbotSettings
@@ -11,7 +11,7 @@ from tutorium.core.errors import Unauthorized
 from tutorium.course.settings import CourseSettings
 from tutorium.http.auth.bearer import bears
 from tutorium.http.bodies import read_json
-from tutorium.http.operations import operation, without
+from tutorium.http.operations import enforce, operation, without
 
 PREFIX = "/operator"
 
@@ -28,14 +28,16 @@ class Removal(Struct):
     removed: bool
 
 
-def operator_routes(site: Hosted, operator_key: str) -> Blueprint:
+def mount_operator(app: Quart, site: Hosted, operator_key: str) -> None:
     routes = Blueprint("operator", __name__, url_prefix=PREFIX)
     page = "/courses/<course_id>/pages/<path:page_id>"
 
-    @routes.before_request
-    async def authorize() -> None:
+    async def authorize(path: object) -> dict[str, object]:
         if not bears(operator_key):
             raise Unauthorized("Send the operator's key as `Authorization: Bearer KEY`.")
+        return {}
+
+    enforce(app, "operator", authorize)
 
     @routes.put("/chatbots/<key>")
     @operation("operator", takes=ChatbotSettings)
@@ -75,4 +77,4 @@ def operator_routes(site: Hosted, operator_key: str) -> Blueprint:
         """Remove a page."""
         return Removal(await site.remove_page(course_id, page_id))
 
-    return routes
+    app.register_blueprint(routes)

@@ -23,7 +23,6 @@ from tutorium.course.uploads.desk import Desk
 from tutorium.course.uploads.listing import CourseFile, FileCounts, FileState, PageSwitch, Preview
 from tutorium.course.uploads.receiving import Limits, Receipt, TooLarge
 from tutorium.db.uploads import Visibility
-from tutorium.http.auth.staff import Teachers
 from tutorium.http.operations import Body, Media, QueryString, operation
 from tutorium.http.services import Services
 from tutorium.http.teacher.uploading import uploaded_body
@@ -74,16 +73,12 @@ def desk_of(services: Services, chatbot: Chatbot) -> Desk:
 
 def material_routes(services: Services) -> Blueprint:
     routes = Blueprint("material", __name__, url_prefix="/teacher/api/chatbots/<bot>")
-    teachers = Teachers(services)
-
-    async def opened(bot: str) -> Desk:
-        return desk_of(services, await teachers.taught(bot))
 
     @routes.get("/files")
     @operation("teacher")
-    async def list_files(bot: str, query: QueryString[_FileQuery]) -> CourseFiles:
+    async def list_files(chatbot: Chatbot, query: QueryString[_FileQuery]) -> CourseFiles:
         """Every file of the course, with whether learners get it and why not."""
-        desk, asked = await opened(bot), query.read()
+        desk, asked = desk_of(services, chatbot), query.read()
         listing, after = await desk.listing(), unquote(asked.cursor)
         wanted = (
             each
@@ -102,35 +97,35 @@ def material_routes(services: Services) -> Blueprint:
     @operation(
         "teacher", takes=Media("application/octet-stream", "A file, an archive or an export")
     )
-    async def put_file(bot: str, path: str) -> Receipt:
+    async def put_file(chatbot: Chatbot, path: str) -> Receipt:
         """Store a file, or replace it. It is read after the reply."""
-        desk = await opened(bot)
+        desk = desk_of(services, chatbot)
         with refusals():
             return await desk.put(path, uploaded_body(), declared=request.content_length or 0)
 
     @routes.delete("/files/<path:path>")
     @operation("teacher")
-    async def delete_file(bot: str, path: str) -> None:
+    async def delete_file(chatbot: Chatbot, path: str) -> None:
         """Remove an upload, or a folder of uploads."""
-        desk = await opened(bot)
+        desk = desk_of(services, chatbot)
         with refusals():
             if not await desk.remove(path):
                 raise NotFound("Nothing was uploaded there. Other files can be hidden instead.")
 
     @routes.get("/previews/<path:path>")
     @operation("teacher")
-    async def preview_file(bot: str, path: str) -> Preview:
+    async def preview_file(chatbot: Chatbot, path: str) -> Preview:
         """A page as the tutor has it, with what was taken out of it."""
-        listing = await (await opened(bot)).listing()
+        listing = await desk_of(services, chatbot).listing()
         if preview := await trio.to_thread.run_sync(listing.preview, normal(path)):
             return preview
         raise NotFound("No page has been read from a file of that path.")
 
     @routes.patch("/switches/<path:path>")
     @operation("teacher")
-    async def switch_file(bot: str, path: str, body: Body[Switching]) -> PageSwitch:
+    async def switch_file(chatbot: Chatbot, path: str, body: Body[Switching]) -> PageSwitch:
         """Hide, show, schedule or confirm a page, or hold a folder back."""
-        desk, asked = await opened(bot), await body.read()
+        desk, asked = desk_of(services, chatbot), await body.read()
         with refusals():
             if switch := await desk.switch(path, asked.visibility, asked.release, asked.confirmed):
                 return switch

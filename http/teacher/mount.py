@@ -7,6 +7,8 @@ from quart import Quart, Response, redirect
 from werkzeug.wrappers import Response as Redirect
 
 from tutorium.http.admin.courses import course_routes, model_routes
+from tutorium.http.auth.staff import StaffGates
+from tutorium.http.operations import enforce
 from tutorium.http.pages import page_headers
 from tutorium.http.services import Services
 from tutorium.http.teacher.material import material_routes
@@ -20,6 +22,9 @@ _PAGE = Path(__file__).parents[1] / "web" / "teacher" / "index.html"
 
 
 async def mount_teacher(app: Quart, services: Services) -> None:
+    gates = StaffGates(services)
+    enforce(app, "teacher", gates.teacher)
+    enforce(app, "administrator", gates.administrator)
     for routes in (teacher_routes, course_routes, model_routes, settings_routes, share_routes):
         app.register_blueprint(routes(services))
     app.register_blueprint(material_routes(services))

@@ -11,7 +11,6 @@ from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.citations import MARKER
 from tutorium.core.errors import AlreadyAnswered, Invalid, NotFound
 from tutorium.db.referrals import Referral, ReferralState, TeachersReferrals
-from tutorium.http.auth.staff import Teachers
 from tutorium.http.learner.language import course_language
 from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
@@ -89,7 +88,6 @@ def _checked(given: Answering) -> Answering:
 
 def referral_routes(services: Services) -> Blueprint:
     routes = Blueprint("referred", __name__, url_prefix="/teacher/api/chatbots/<bot>/referrals")
-    teachers = Teachers(services)
 
     def table(chatbot: Chatbot) -> TeachersReferrals:
         return TeachersReferrals(services.database, chatbot.id, chatbot.settings.transcripts)
@@ -101,9 +99,9 @@ def referral_routes(services: Services) -> Blueprint:
 
     @routes.get("")
     @operation("teacher")
-    async def list_referrals(bot: str, query: QueryString[_Which]) -> ReferredQuestions:
+    async def list_referrals(chatbot: Chatbot, query: QueryString[_Which]) -> ReferredQuestions:
         """The questions that wait for the teacher, or those dealt with, newest first."""
-        referrals, asked = table(await teachers.taught(bot)), query.read()
+        referrals, asked = table(chatbot), query.read()
         rows = await referrals.page(asked.place, PAGE_ROWS + 1, waiting=asked.only == "waiting")
         cursor = None
         if len(rows) > PAGE_ROWS:
@@ -114,9 +112,10 @@ def referral_routes(services: Services) -> Blueprint:
 
     @routes.put("/<uuid:turn>/answer")
     @operation("teacher")
-    async def answer_question(bot: str, turn: UUID, body: Body[Answering]) -> ReferredQuestion:
+    async def answer_question(
+        chatbot: Chatbot, turn: UUID, body: Body[Answering]
+    ) -> ReferredQuestion:
         """Answer, once, a question that was sent or that the teacher may read."""
-        chatbot = await teachers.taught(bot)
         referrals, given = table(chatbot), _checked(await body.read())
         desk = desk_of(services, chatbot) if given.page_title else None
         await referrals.take_up(turn, course_language(chatbot))
@@ -136,9 +135,9 @@ def referral_routes(services: Services) -> Blueprint:
 
     @routes.post("/<uuid:turn>/dismiss")
     @operation("teacher")
-    async def dismiss_question(bot: str, turn: UUID) -> ReferredQuestion:
+    async def dismiss_question(chatbot: Chatbot, turn: UUID) -> ReferredQuestion:
         """Close a waiting question without an answer. It can still be answered."""
-        referrals = table(await teachers.taught(bot))
+        referrals = table(chatbot)
         await existing(referrals, turn)
         await referrals.dismiss(turn)
         return _shown(await existing(referrals, turn))

@@ -23,7 +23,7 @@ from tutorium.db.teacher_views import (
     TeacherViews,
     Totals,
 )
-from tutorium.http.auth.staff import Teachers
+from tutorium.http.auth.staff import Staff
 from tutorium.http.downloads import Download, download
 from tutorium.http.learner.attachments import Content, content_of
 from tutorium.http.operations import Body, QueryString, operation
@@ -112,33 +112,31 @@ async def _with_other_use(views: TeacherViews, questions: Batches) -> Batches:
 
 def teacher_routes(services: Services) -> Blueprint:
     routes = Blueprint("teacher", __name__, url_prefix="/teacher/api/chatbots")
-    teachers, catalog = Teachers(services), services.catalog
+    catalog = services.catalog
 
     grouping = trio.Lock()  # it takes seconds of CPU, which learners need more
 
-    async def opened(bot: str, query: QueryString[_Query]) -> tuple[Chatbot, TeacherViews]:
-        chatbot = await teachers.taught(bot)
+    def views_of(chatbot: Chatbot, query: QueryString[_Query]) -> TeacherViews:
         days, transcripts = query.read().days, chatbot.settings.transcripts
-        return chatbot, TeacherViews(services.database, chatbot.id, days, transcripts)
+        return TeacherViews(services.database, chatbot.id, days, transcripts)
 
     @routes.get("")
     @operation("teacher")
-    async def list_taught() -> list[TaughtChatbot]:
+    async def list_taught(caller: Staff) -> list[TaughtChatbot]:
         """The chatbots that the caller teaches."""
-        return await describe_all(await teachers.all_taught(), catalog)
+        return await describe_all(caller.chatbots, catalog)
 
     @routes.put("/<bot>/paused")
     @operation("teacher")
-    async def set_paused(bot: str, body: Body[bool]) -> TaughtChatbot:
+    async def set_paused(chatbot: Chatbot, body: Body[bool]) -> TaughtChatbot:
         """Pause a chatbot, or let it go on."""
-        chatbot = await teachers.taught(bot)
         return await describe(await catalog.change(chatbot, {"paused": await body.read()}), catalog)
 
     @routes.get("/<bot>/overview")
     @operation("teacher")
-    async def get_overview(bot: str, query: QueryString[_Query]) -> Overview:
+    async def get_overview(chatbot: Chatbot, query: QueryString[_Query]) -> Overview:
         """Use by day, totals, the most cited pages, and learners who are at their limit."""
-        chatbot, views = await opened(bot, query)
+        views = views_of(chatbot, query)
         # One after the other, so that a teacher takes only one connection from the learners.
         days, totals, pages = await views.days(), await views.totals(), await views.pages(TOP_PAGES)
         limits = [await views.limit_reached(cap) for cap in catalog.ledger.caps(chatbot, None)]
@@ -146,50 +144,50 @@ def teacher_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/questions")
     @operation("teacher")
-    async def list_questions(bot: str, query: QueryString[_Query]) -> Listing[Question]:
+    async def list_questions(chatbot: Chatbot, query: QueryString[_Query]) -> Listing[Question]:
         """Questions and their answers, newest first."""
-        (_, views), asked = await opened(bot, query), query.read()
+        views, asked = views_of(chatbot, query), query.read()
         return _page(await views.exchanges(asked.only, asked.place, PAGE_ROWS + 1), question)
 
     @routes.get("/<bot>/topics")
     @operation("teacher")
-    async def list_topics(bot: str, query: QueryString[_Query]) -> Topics:
+    async def list_topics(chatbot: Chatbot, query: QueryString[_Query]) -> Topics:
         """The period's questions, grouped by what they are about."""
-        chatbot, views = await opened(bot, query)
+        views = views_of(chatbot, query)
         async with grouping:
             return await topics_of(views, query.read().only, chatbot.course)
 
     @routes.get("/<bot>/conversations")
     @operation("teacher")
-    async def list_transcripts(bot: str, query: QueryString[_Query]) -> Listing[Listed]:
+    async def list_transcripts(chatbot: Chatbot, query: QueryString[_Query]) -> Listing[Listed]:
         """The conversations that the teacher may read, newest first."""
-        _, views = await opened(bot, query)
+        views = views_of(chatbot, query)
         return _page(await views.conversations(query.read().place, PAGE_ROWS + 1), _listed)
 
     @routes.get("/<bot>/conversations/<uuid:conversation>")
     @operation("teacher")
     async def get_transcript(
-        bot: str, conversation: UUID, query: QueryString[_Query]
+        chatbot: Chatbot, conversation: UUID, query: QueryString[_Query]
     ) -> Listing[Question]:
         """One conversation's questions and answers, newest first."""
-        _, views = await opened(bot, query)
+        views = views_of(chatbot, query)
         if found := await views.transcript(conversation, query.read().place, PAGE_ROWS + 1):
             return _page(found, question)
         raise NotFound("That conversation is erased or hidden, or has no question.")
 
     @routes.get("/<bot>/attachments/<uuid:attachment>")
     @operation("teacher")
-    async def get_sent_attachment(bot: str, attachment: UUID) -> Content:
+    async def get_sent_attachment(chatbot: Chatbot, attachment: UUID) -> Content:
         """A file that a learner sent, if the teacher may read its conversation."""
-        chatbot, table = await teachers.taught(bot), services.intake.table
+        table = services.intake.table
         readable = chatbot.settings.transcripts
         return content_of(await table.for_teacher(chatbot.id, attachment) if readable else None)
 
     @routes.get("/<bot>/export/<name>")
     @operation("teacher")
-    async def export_table(bot: str, name: str, query: QueryString[_Query]) -> Download:
+    async def export_table(chatbot: Chatbot, name: str, query: QueryString[_Query]) -> Download:
         """A table as a file, such as `questions.csv` or `days.json`."""
-        (_, views), asked = await opened(bot, query), query.read()
+        views, asked = views_of(chatbot, query), query.read()
         what, _, kind = name.partition(".")
         if what not in _TABLES or kind not in ("csv", "json"):
             raise NotFound(f"The exports are {', '.join(_TABLES)}, each as .csv or .json.")

@@ -13,7 +13,7 @@ from tutorium.chatbots.settings import CHANGEABLE, COURSE_SETTINGS, ChatbotSetti
 from tutorium.core.errors import Invalid
 from tutorium.course.settings import CourseSettings
 from tutorium.http.auth import rates
-from tutorium.http.auth.staff import ADMINISTRATOR, Teachers
+from tutorium.http.auth.staff import Staff
 from tutorium.http.bodies import read_json, reply
 from tutorium.http.operations import Media, operation
 from tutorium.http.services import Services
@@ -52,16 +52,15 @@ def _seen_revision() -> int | None:
 
 def settings_routes(services: Services) -> Blueprint:
     routes = Blueprint("settings", __name__, url_prefix="/teacher/api/chatbots")
-    teachers, catalog = Teachers(services), services.catalog
+    catalog = services.catalog
 
     def form(chatbot: Chatbot, administrator: bool) -> Form:
         fields = form_fields(catalog, chatbot, administrator=administrator)
         return Form(catalog.layers(chatbot).changes.revision, fields)
 
-    async def fresh_form(bot: str) -> Form:
-        chatbot, teacher = await teachers.teaching(bot)
+    async def fresh_form(chatbot: Chatbot, caller: Staff) -> Form:
         await catalog.sync()
-        return form(chatbot, teacher is ADMINISTRATOR)
+        return form(chatbot, caller.is_administrator)
 
     def as_settings(form: Form) -> Response:
         settings: dict[str, Any] = {}
@@ -75,23 +74,24 @@ def settings_routes(services: Services) -> Blueprint:
 
     @routes.get("/<bot>/settings")
     @operation("teacher")
-    async def get_settings(bot: str) -> Annotated[Response, _SETTINGS]:
+    async def get_settings(chatbot: Chatbot, caller: Staff) -> Annotated[Response, _SETTINGS]:
         """The settings that the caller may change, under their names in tutorium.toml."""
-        return as_settings(await fresh_form(bot))
+        return as_settings(await fresh_form(chatbot, caller))
 
     @routes.get("/<bot>/settings/form")
     @operation("teacher")
-    async def get_settings_form(bot: str) -> Form:
+    async def get_settings_form(chatbot: Chatbot, caller: Staff) -> Form:
         """Each setting with what a form shows beside it: its choices, its lock and its reset."""
-        return await fresh_form(bot)
+        return await fresh_form(chatbot, caller)
 
     @routes.patch("/<bot>/settings")
     @operation("teacher", takes=_SHAPE, headers=_IF_MATCH)
-    async def change_settings(bot: str) -> Annotated[Response, _SETTINGS]:
+    async def change_settings(chatbot: Chatbot, caller: Staff) -> Annotated[Response, _SETTINGS]:
         """Change the settings that are sent, all or none. `null` resets one."""
-        chatbot, teacher = await teachers.teaching(bot)
-        await services.access.rates.take((rates.WRITES_BY_LEARNER, ("settings", teacher.key)))
-        administrator, since = teacher is ADMINISTRATOR, _seen_revision()
+        await services.access.rates.take(
+            (rates.WRITES_BY_LEARNER, ("settings", caller.principal.key))
+        )
+        administrator, since = caller.is_administrator, _seen_revision()
         await catalog.change(chatbot, await read_json(), administrator=administrator, since=since)
         return as_settings(form(chatbot, administrator))
 

@@ -11,7 +11,7 @@ from quart import Blueprint, request
 
 from tutorium.chatbots.catalog.exposure import is_loopback
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.http.auth.staff import Teachers
+from tutorium.http.auth.staff import Staff
 from tutorium.http.operations import QueryString, operation
 from tutorium.http.services import Services
 
@@ -71,13 +71,12 @@ async def _notes(chatbot: Chatbot, address: str) -> list[str]:
 
 def share_routes(services: Services) -> Blueprint:
     routes = Blueprint("share", __name__, url_prefix="/teacher/api/chatbots")
-    teachers = Teachers(services)
 
     @routes.get("/<bot>/share")
     @operation("teacher")
-    async def get_share(bot: str, query: QueryString[Address]) -> Share:
+    async def get_share(chatbot: Chatbot, query: QueryString[Address]) -> Share:
         """The link for the class, its QR code, and the script tag for a course's site."""
-        chatbot, address = await teachers.taught(bot), query.read().public
+        address = query.read().public
         name = chatbot.key if chatbot.key.isascii() and len(chatbot.key) < 80 else str(chatbot.id)
         link = f"{address}/?chatbot={quote(name, safe='')}"
         source = escape(f"{address}/embed.js")
@@ -91,11 +90,10 @@ def share_routes(services: Services) -> Blueprint:
 
     @routes.post("/<bot>/trial")
     @operation("teacher")
-    async def begin_trial(bot: str, query: QueryString[Address]) -> Trial:
+    async def begin_trial(chatbot: Chatbot, caller: Staff, query: QueryString[Address]) -> Trial:
         """Sign the caller in to a copy of the chatbot whose conversations are in no statistics."""
-        chatbot, teacher = await teachers.teaching(bot)
         trial = services.chatbot(str(chatbot.trial_id))
-        token = services.access.trial_pass(trial, teacher, TRIAL_SECONDS)
+        token = services.access.trial_pass(trial, caller.principal, TRIAL_SECONDS)
         link = f"{query.read().public}/?chatbot={trial.id}#token={token}"
         return Trial(trial.id, token, link, TRIAL_SECONDS)
 
