@@ -42,8 +42,8 @@ async def test_the_migrations_add_up_to_the_readable_schema(database):
 
 
 def test_released_migrations_are_as_they_were_released():
-    released = "".join(sql for number, sql in migrations().items() if number <= 6)
-    assert hashlib.sha256(released.encode()).hexdigest()[:16] == "461e582a911a5cdb"
+    released = "".join(sql for number, sql in migrations().items() if number <= 16)
+    assert hashlib.sha256(released.encode()).hexdigest()[:16] == "8d35ff4cd53af31d"
 
 
 def test_migrations_are_numbered_from_one_without_a_gap_or_a_repeat():

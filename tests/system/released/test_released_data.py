@@ -12,7 +12,7 @@ from support.server import Server
 from support.teacher import sql
 from tutorium.commands.backup import restore
 
-RELEASES = ["schema6"]
+RELEASES = ["schema6", "schema16"]
 
 
 def as_far_as(new, old):
@@ -44,7 +44,7 @@ def test_a_released_backup_reads_the_same_and_can_be_continued(release, database
     ):
         for token, path, released in record["replies"]:
             reply = client.get(path, headers=bearer(token)).json()
-            if "/teacher/" in path and "items" in reply:  # the release left out an open quiz
+            if release == "schema6" and "/teacher/" in path:  # it left out an open quiz
                 reply["items"] = [each for each in reply["items"] if each.get("ending") != "open"]
             assert as_far_as(reply, released) == released, path
 
