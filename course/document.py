@@ -47,19 +47,43 @@ class Place(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     address: str | None = None  # absolute, or from the site's own address
     site: str | None = None
     preface: str = ""  # Markdown to put first, such as a due date
+    export: str | None = None  # which LMS course this is, the same in each of its exports
+    item: str | None = None  # its id in the LMS, which outlasts a new title
+    listed: tuple[str, ...] = ()  # the folders that a teacher knows it under, if not its path's
+    due: float | None = None
+    needs_zone: bool = False  # it states a time in UTC, since nobody named a time zone
     hidden: str | None = None  # the reason
+    doubt: str | None = None  # why it is held until a teacher confirms it
     release: float | None = None
     closes: float | None = None
+    pauses: tuple[tuple[float, float], ...] = ()  # from when to when it is closed in between
 
     @property
     def restrictions(self) -> "Place":
-        return Place(hidden=self.hidden, release=self.release, closes=self.closes)
+        return Place(
+            hidden=self.hidden,
+            doubt=self.doubt,
+            release=self.release,
+            closes=self.closes,
+            pauses=self.pauses,
+        )
+
+    def window(self, now: float) -> tuple[float | None, float | None]:
+        """When it opens and closes: for the period that `now` is in, or else for the next."""
+        release = self.release
+        for start, end in sorted(self.pauses):
+            if start > max(now, release or 0):
+                return release, min(start, self.closes or start)
+            release = max(release or 0, end)
+        return release, self.closes
 
     def within(self, outer: "Place") -> "Place":
         """`outer` fills in what this leaves open, and the restrictions of both hold."""
         pairs = zip(self.__struct_fields__, astuple(self), astuple(outer), strict=True)
         facts = {key: theirs if own is None else own for key, own, theirs in pairs}
-        facts["preface"] = self.preface or outer.preface
+        for key in ("preface", "listed", "needs_zone"):
+            facts[key] = getattr(self, key) or getattr(outer, key)
+        facts["pauses"] = tuple(sorted({*self.pauses, *outer.pauses}))
         facts["release"] = max(filter(None, (self.release, outer.release)), default=None)
         facts["closes"] = min(filter(None, (self.closes, outer.closes)), default=None)
         return Place(**facts)

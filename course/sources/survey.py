@@ -142,7 +142,13 @@ class Surveyor:
             else:
                 label = item.place.label or item.place.title
                 place = msgspec.structs.replace(item.place, title=None, label=label, preface="")
-                yield from self._items(members, f"{path}/", place, depth + 1)
+                for inner, member in self._items(members, f"{path}/", place, depth + 1):
+                    if place.item and member.place.item == place.item:
+                        id = place.item + inner.removeprefix(path)
+                        member = member._replace(
+                            place=msgspec.structs.replace(member.place, item=id)
+                        )
+                    yield inner, member
 
     def _planned(self, tree: Tree, prefix: str) -> dict[str, _Item]:
         """An export or a site within another decides for its own folder, but can only hide more."""
@@ -162,7 +168,7 @@ class Surveyor:
                 reason = str(error) if isinstance(error, LeftOut) else reason
                 plan = Plan(places=dict.fromkeys(own, Place(hidden=reason)))
                 plan.skipped = dict.fromkeys(own if kind.is_export else (), reason)
-            origin = Place(root=prefix + root, course=plan.name or None)
+            origin = Place(root=prefix + root, course=plan.name or None, export=plan.export)
             self._apply(plan, items, root, origin, is_export=kind.is_export)
         return items
 

@@ -77,6 +77,7 @@ class Plan:
     """What one export or site says of its files. Paths start from its own folder."""
 
     name: str | None = None  # of the course
+    export: str | None = None  # see `Place.export`
     places: dict[str, Place] = field(default_factory=dict)
     # Pages that are not files of the tree under that path. They replace any that are.
     made: dict[str, File | str] = field(default_factory=dict)  # a file, or HTML
