@@ -8,6 +8,7 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from support.learner import kinds, open_learner
+from support.paths import ROOT
 from support.server import running_tutor
 from tutorium.db.postgres.migrate import migrate, migrations, schema
 from tutorium.db.postgres.pool import open_database
@@ -39,6 +40,13 @@ async def test_the_migrations_add_up_to_the_readable_schema(database):
     written = sorted(await database.execute(DESCRIBE))
     assert [line for line in migrated if line not in written] == [], "missing from db/schema"
     assert written == migrated
+
+
+def test_the_data_protection_page_lists_every_table_and_no_other():
+    page = (ROOT / "docs/data-protection.md").read_text(encoding="utf-8")
+    rows = page.split("| Data | Tables | Kept until |\n")[1].split("\n\n")[0].splitlines()
+    listed = {name for row in rows for name in re.findall(r"`(\w+)`", row.split("|")[2])}
+    assert listed == set(re.findall(r"^CREATE .*TABLE tutorium\.(\w+)", schema("tables"), re.M))
 
 
 def test_released_migrations_are_as_they_were_released():
