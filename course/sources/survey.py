@@ -41,9 +41,14 @@ _KINDS = [
     _Kind("exports.moodle", r"moodle_backup\.xml"),
     # Canvas's own files count too, in case the manifest was not copied with them.
     _Kind(
-        "exports.cartridge",
+        "exports.manifests",
         r"imsmanifest\.xml|wiki_content/[^/]+\.html|course_settings/module_meta\.xml"
         r"|[^/]+/assignment_settings\.xml",
+    ),
+    # Moodle 1.9, OpenOlat, Open edX and Sakai.
+    _Kind(
+        "exports.unknown",
+        r"moodle\.xml|runstructure\.xml|policies/[^/]+/policy\.json|lessonbuilder\.xml",
     ),
     _Kind("sites.jupyter_book", r"_toc\.yml|myst\.yml"),
     _Kind("sites.quarto", r"_quarto\.ya?ml"),
@@ -84,7 +89,7 @@ class Surveyor:
 
     def __init__(self, settings: CourseSettings) -> None:
         self._rules = Rules(settings)
-        self._zone = settings.zone()
+        self._settings = settings
         self._scratch = Scratch()
         self._digests: dict[Path, File] = {}
         self._archives: dict[str, tuple[Tree, int, int]] = {}
@@ -162,7 +167,8 @@ class Surveyor:
         for root, kind in sorted(roots.items()):
             own = {path[len(root) :]: file for path, file in tree.items() if path.startswith(root)}
             try:
-                plan = import_module(f"tutorium.course.sources.{kind.module}").plan(own, self._zone)
+                reader = import_module(f"tutorium.course.sources.{kind.module}")
+                plan = reader.plan(own, self._settings if kind.is_export else self._settings.zone())
             except Exception as error:  # what is published cannot be told, so nothing is
                 reason = f"its site's or export's records make no sense ({type(error).__name__})"
                 reason = str(error) if isinstance(error, LeftOut) else reason

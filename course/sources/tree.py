@@ -85,10 +85,6 @@ class Plan:
     used: set[str] = field(default_factory=set)  # files that became pages under another path
 
 
-def most_open(places: Iterable[Place]) -> Place:
-    return min(places, key=lambda each: (bool(each.hidden), each.release or 0))
-
-
 def extension(path: str) -> str:
     return PurePosixPath(path).suffix[1:].lower()
 

@@ -85,7 +85,7 @@ class Shelf:
         self._solutions_by_id = {id: texts for id, texts in solutions if texts}
         self.solutions = tuple(chain.from_iterable(self._solutions_by_id.values()))
         self.unmatched = self._unmatched()
-        closings = (each.entry.place.closes or 0 for each in self.standings)
+        closings = (each.entry.place.window(now)[1] or 0 for each in self.standings)
         changes = [*closings, *(each.release or 0 for each in self.standings)]
         self.next_change = min((at for at in changes if at > now), default=float("inf"))
 
@@ -195,7 +195,8 @@ class Shelf:
             verdict = self._rules.judge(entry.path, repository=False)
             is_answers = verdict.doubt and not is_chemistry(document.text)
             hidden = hidden or verdict.hidden or ("its name says solutions" if is_answers else None)
-        if entry.place.closes and entry.place.closes <= self._now:
+        opens, closes = entry.place.window(self._now)
+        if closes and closes <= self._now:
             hidden = hidden or "the LMS has closed it"
         times = [at for patterns, at in self._releases if entry.path in patterns]
         parts = entry.path.split("/")
@@ -203,7 +204,7 @@ class Shelf:
             if folder := self.switches.get("/".join(parts[:depth])):
                 hidden = "a teacher hid its folder" if folder.visibility == "hidden" else hidden
                 times.append(folder.release or 0)
-        return hidden, max([document.release or 0, *times])
+        return hidden, max([document.release or 0, opens or 0, *times])
 
     def _join_parts(self) -> None:
         """A file that another takes in is no page, and what holds it back holds back that page."""

@@ -74,8 +74,8 @@ class Rules:
         is_tooling = _BOILERPLATE.fullmatch(name) or _SITE_CODE.search(path)
         if repository and (is_tooling or not _BUILT.isdisjoint(folders)):
             return Verdict(TOOLING)
-        if place and place.hidden:
-            return Verdict(place.hidden)
+        if place and (place.hidden or place.doubt):
+            return Verdict(place.hidden or place.doubt)
         doubt, path = False, without_archives(path)
         if (kind := kind_of_path(path)) and kind not in self._show:
             doubt = may_be_chemistry(path)

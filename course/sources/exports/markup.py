@@ -1,13 +1,26 @@
 """The XML that exports are written in, and the pages that are made from it."""
 
-from collections.abc import Iterable
-from datetime import datetime
-from html import escape
+import posixpath
+import re
+from collections.abc import Iterator
+from html import escape, unescape
+from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from tutorium.course.document import LeftOut
-from tutorium.course.sources.tree import Tree, spoken
+from tutorium.course.sources.tree import Tree, normal
+
+# An attribute's value, or an address that stands in plain text.
+_ADDRESS = re.compile(
+    r"""\b(?:href|src|data)\s*=\s*(?:"([^"]*)"|'([^']*)')|(@@PLUGINFILE@@/[^\s"'<>]+)""", re.I
+)
+# How each LMS begins a link to one of the course's files, and where its export keeps them.
+_FILE_BASES = [
+    (re.compile(r"\$IMS[-_]CC[-_]FILEBASE\$/?"), "/web_resources/"),
+    (re.compile(r"@@PLUGINFILE@@/"), ""),
+    (re.compile(r"(?:https?://[^/]+)?/content/enforced\d*/[^/]+/"), "/"),
+]
 
 
 def parse(tree: Tree, path: str) -> Element:
@@ -23,6 +36,8 @@ def parse(tree: Tree, path: str) -> Element:
         raise LeftOut(f"its export's {path} cannot be read: {error}") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
+        if element.attrib:
+            element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
     return root
 
 
@@ -30,6 +45,12 @@ def text(element: Element, *paths: str) -> str:
     """The first of these that is not empty."""
     found = (each.text.strip() for path in paths for each in element.iterfind(path) if each.text)
     return next((each for each in found if each and each != "$@NULL@$"), "")
+
+
+def number(element: Element, tag: str) -> int:
+    """0 if there is none."""
+    written = text(element, tag)
+    return int(written) if re.fullmatch(r"-?[0-9]{1,11}", written) else 0
 
 
 def paragraphs(plain: str) -> str:
@@ -40,14 +61,15 @@ def link(address: str) -> str:
     return paragraphs(f"Link: {address}") if address else ""
 
 
-def dated(dates: Iterable[tuple[str, datetime | None]]) -> str:
-    """Lines such as "Due: Friday 22 January 2027 (2027-01-22), 23:59 UTC"."""
-    return "\n\n".join(f"{label}: {spoken(when)}" for label, when in dates if when)
-
-
-def page(body: str) -> str:
-    return f'<!doctype html><meta charset="utf-8"><body>{body}</body>'
-
-
-def seconds(when: datetime | None) -> float | None:
-    return when.timestamp() if when else None
+def linked_paths(html: str, page: str) -> Iterator[str]:
+    """The paths in its export that the page at `page` links to or embeds."""
+    for found in _ADDRESS.finditer(html):
+        address = unescape(found[1] or found[2] or found[3] or "")
+        if quick := re.search(r"[?&]fileId=([^&]+)", address):  # Brightspace's "quicklink"
+            address = "/" + quick[1].replace("+", " ")
+        address = unquote(re.split(r"[?#]", address)[0])
+        for pattern, folder in _FILE_BASES:
+            if base := pattern.match(address):
+                address = folder + address[base.end() :]
+        joined = posixpath.join("/", posixpath.dirname(page), address)
+        yield normal(posixpath.normpath(joined).lstrip("/"))

@@ -1,91 +1,96 @@
-"""Moodle's backups (.mbz), from version 2 on."""
+"""Moodle's backups (.mbz), from version 2 on. `pruning` must keep all that is read here."""
 
 import re
 from collections import defaultdict
-from datetime import UTC, datetime, tzinfo
+from collections.abc import Iterator
 from html import escape
-from typing import Any
 from xml.etree.ElementTree import Element
 
-import msgspec
-from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from tutorium.course.document import LeftOut, Place
-from tutorium.course.sources.exports.markup import (
-    dated,
-    link,
-    page,
-    paragraphs,
-    parse,
-    seconds,
-    text,
-)
-from tutorium.course.sources.tree import File, Plan, Tree, most_open, normal
+from tutorium.course.settings import CourseSettings
+from tutorium.course.sources.exports.markup import link, number, parse, text
+from tutorium.course.sources.exports.moodle_access import permitted, state, time
+from tutorium.course.sources.exports.moodle_text import html_of, name_of
+from tutorium.course.sources.exports.reader import HIDDEN, UNKNOWN_RULE, ExportReader
+from tutorium.course.sources.tree import File, Plan, Tree, normal
 
 MANIFEST = "moodle_backup.xml"
+ACTIVITIES = "information/contents/activities/activity"
+SECTIONS = "information/contents/sections/section"
 
-# The areas in which teachers put files. All others are learners', or feedback on their work.
-_TEACHERS_AREAS = {
-    ("course", "section"),
-    ("course", "overviewfiles"),
-    ("mod_assign", "introattachment"),
-    ("mod_book", "chapter"),
-    ("mod_folder", "content"),
-    ("mod_page", "content"),
-    ("mod_resource", "content"),
-}
-_OWN = re.compile(r"(?:activities|course|files|sections|badges)/|[^/]+\.(?:xml|log)\Z")
+# The areas whose files Moodle lists, and those whose files learners reach only by a link in a text.
+# Teachers fill both. All others hold learners' work, or feedback on it.
+_LISTED_AREAS = ("course/overviewfiles", "mod_assign/introattachment", "mod_folder/content")
+_LINKED_AREAS = re.compile(
+    r"course/(?:section|summary)|mod_assign/activityattachment|mod_book/chapter"
+    r"|mod_(?:page|resource)/content|mod_\w+/intro"
+)
+OWN_FILES = re.compile(r"(?:activities|course|files|sections|badges)/|[^/]+\.(?:xml|log)\Z")
 _DATES = {
-    "duedate": "Due",
-    "deadline": "Due",
-    "submissionend": "Due",
-    "timeclose": "Closes",
-    "cutoffdate": "Closes",
+    "Opens": ("allowsubmissionsfromdate", "timeopen", "submissionstart", "available"),
+    "Due": ("duedate", "deadline", "submissionend"),
+    "Closes": ("timeclose", "cutoffdate"),
 }
-_OPENINGS = ("allowsubmissionsfromdate", "timeopen", "submissionstart", "available")
-_DESCRIBED = ("assign", "book", "folder", "label", "page", "resource", "url")  # read in full
-_HIDDEN = "it is hidden in the LMS"
-_CONDITIONAL = Place(hidden="the LMS shows it only on a condition, such as a group or a grade")
+_MISSING = File(refusal="the backup was made without it, or it is too large")
+_INNER = File(refusal="it is a backup within a backup; upload it by itself")
+_READ_IN_FULL = ("assign", "book", "folder", "label", "page", "resource", "subsection", "url")
 
 
-def plan(tree: Tree, zone: tzinfo | None) -> Plan:
+def plan(tree: Tree, settings: CourseSettings) -> Plan:
     """Raises `LeftOut` if a file that says what is published cannot be read."""
-    return _Backup(tree, zone).plan()
+    return _BackupReader(tree, settings).read()
 
 
-class _Backup:
-    def __init__(self, tree: Tree, zone: tzinfo | None) -> None:
-        self._tree = tree
-        self._zone = zone
-        self._plan = Plan()
+def is_teachers(file: Element) -> bool:
+    """Whether an entry of files.xml is of the course's material."""
+    return _area(file) in _LISTED_AREAS or bool(_LINKED_AREAS.fullmatch(_area(file)))
+
+
+def is_backup(file: Element) -> bool:
+    return text(file, "filename").lower().endswith(".mbz")
+
+
+def stored_path(file: Element) -> str:
+    digest = text(file, "contenthash")
+    return f"files/{digest[:2]}/{digest}"
+
+
+def course_events(calendar: Element) -> list[Element]:
+    """Without those of one user or group, and those that repeat an activity's dates."""
+    return [each for each in calendar.iter("event") if text(each, "eventtype") == "course"]
+
+
+class _BackupReader(ExportReader):
+    def __init__(self, tree: Tree, settings: CourseSettings) -> None:
+        super().__init__(tree, settings)
         self._manifest = parse(tree, MANIFEST)
         self._site = text(self._manifest, "information/original_wwwroot").rstrip("/")
+        self._course = self._optional("course/course.xml")
+        self._language = text(self._course, "lang") or settings.language  # Moodle may force one
+        self._overrides = [*self._optional("course/roles.xml").iter("override")]
+        self._archetypes = {
+            role.get("id", ""): text(role, "archetype")
+            for role in self._optional("roles.xml").iter("role")
+        }
+        self._by_link: set[str] = set()
         self._files: defaultdict[str, list[Element]] = defaultdict(list)  # by context or section
-        for file in parse(tree, "files.xml").iter("file") if "files.xml" in tree else ():
-            component, area = text(file, "component"), text(file, "filearea")
-            if (component, area) in _TEACHERS_AREAS or (
-                area == "intro" and component[:4] == "mod_"
-            ):
-                is_sections = (component, area) == ("course", "section")
-                owner = (
-                    f"section {text(file, 'itemid')}" if is_sections else text(file, "contextid")
-                )
+        for file in filter(is_teachers, self._optional("files.xml").iter("file")):
+            is_sections = _area(file) == "course/section"
+            owner = f"section {text(file, 'itemid')}" if is_sections else text(file, "contextid")
+            if text(file, "filename") != ".":
                 self._files[owner].append(file)
 
-    def plan(self) -> Plan:
-        plan = self._plan
-        plan.name = text(self._manifest, "information/original_course_fullname")
-        if "course/course.xml" in self._tree:
-            course = parse(self._tree, "course/course.xml")
-            place = Place(title=plan.name, rank=(0, -2), address=self._address("course", course))
-            self._add("course/course.xml", _html(course, "summary"), place)
-            self._attach(course.get("contextid", ""), "course", place)
-        activities = self._manifest.findall("information/contents/activities/activity")
+    def read(self) -> Plan:
+        plan = self.plan
+        self._front_page()
+        activities = self._manifest.findall(ACTIVITIES)
         sections = self._sections(activities)
+        unlisted = Place(doubt=UNKNOWN_RULE if sections else None)
         for activity in activities:
             folder, kind = text(activity, "directory"), text(activity, "modulename")
-            place, sequence = sections.get(text(activity, "sectionid"), (Place(), []))
+            place, sequence = sections.get(text(activity, "sectionid"), (unlisted, []))
             id = text(activity, "moduleid")
             if place.rank and id in sequence:
                 place = replace(place, rank=(place.rank[0], place.rank[1] + sequence.index(id) + 1))
@@ -93,152 +98,167 @@ class _Backup:
                 self._activity(folder, kind, id, place)
             except LeftOut as error:
                 plan.skipped[f"{folder}/{kind}.xml"] = str(error)
-        for path in self._tree.keys() - plan.used - plan.skipped.keys():
-            if own := _OWN.match(path):
+        self.open_by_link(self._by_link)
+        for path in self.tree.keys() - plan.used - plan.skipped.keys():
+            if own := OWN_FILES.match(path):
                 # A folder is named once, since each activity has a dozen records.
                 plan.skipped[own[0]] = "it holds the backup's records, learners' data or quizzes"
                 plan.used |= {path} - {own[0]}
         return plan
 
+    def _front_page(self) -> None:
+        plan, facts = self.plan, self._manifest.find("information")
+        if facts is None:
+            raise LeftOut(f"its export's {MANIFEST} is empty")
+        plan.name = self._name(facts, "original_course_fullname")
+        site = text(facts, "original_site_identifier_hash") or self._site
+        # A backup of one section or activity is no new edition of the course's.
+        is_whole = text(facts, "details/detail/type") in ("", "course")
+        if site and is_whole and (id := text(facts, "original_course_id")):
+            plan.export = f"moodle:{site}:{id}"
+        address = self._address("course", self._course.get("id", ""))
+        place = Place(item="course", rank=(0, -2), address=address, listed=("Course",))
+        summary = self._html(self._course, "summary")
+        self.make("course/course.html", summary, replace(place, title=plan.name))
+        self._attach(self._course.get("contextid", "none"), "course", place)
+        self.calendar(self._events())
+
+    def _events(self) -> Iterator[tuple[str, float, float | None, str]]:
+        for each in course_events(self._optional("course/calendar.xml")):
+            if text(each, "visible") != "0" and (begins := time(each, "timestart")):
+                ends = (lasts := time(each, "timeduration")) and begins + lasts
+                yield self._name(each, "name"), begins, ends, self._html(each, "description")
+
     def _sections(self, activities: list[Element]) -> dict[str, tuple[Place, list[str]]]:
         """Each section's place, and the ids of its activities in order."""
-        listed = self._manifest.findall("information/contents/sections/section")
+        listed = self._manifest.findall(SECTIONS)
         homes = {text(each, "moduleid"): each for each in activities}
         sections: dict[str, tuple[Place, list[str]]] = {}
         for each in sorted(listed, key=lambda each: bool(text(each, "parentcmid"))):
             folder, id = text(each, "directory"), text(each, "sectionid")
-            section = parse(self._tree, f"{folder}/section.xml")
-            number = (
-                int(found[0]) if (found := re.match(r"\d{1,9}", text(section, "number"))) else 0
-            )
-            name = text(section, "name") or (f"Section {number}" if number else "General")
-            place = replace(_state(section, "its section"), chapter=name, rank=(number, 0))
+            section = parse(self.tree, f"{folder}/section.xml")
+            rank = number(section, "number")
+            name = self._name(section, "name") or (f"Section {rank}" if rank else "General")
+            place = state(section, "its section")
+            place = replace(place, chapter=name, rank=(rank, 0), listed=(name,))
             if (home := homes.get(text(each, "parentcmid"))) is not None:  # a subsection
-                outer, sequence = sections.get(text(home, "sectionid"), (_CONDITIONAL, []))
-                module = parse(self._tree, f"{text(home, 'directory')}/module.xml")
-                place = outer.within(_state(module, "its section")).within(place)
-                place = replace(place, rank=outer.rank and (outer.rank[0], len(sequence) + 1))
+                unlisted = Place(doubt=UNKNOWN_RULE)
+                outer, sequence = sections.get(text(home, "sectionid"), (unlisted, []))
+                module = parse(self.tree, f"{text(home, 'directory')}/module.xml")
+                place = replace(
+                    outer.within(state(module, "its section")).within(place),
+                    rank=outer.rank and (outer.rank[0], len(sequence) + 1),
+                    listed=(*outer.listed, name),
+                )
             sections[id] = place, text(section, "sequence").split(",")
-            self._add(
-                f"{folder}/section.xml", _html(section, "summary"), replace(place, title=name)
-            )
+            place = replace(place, item=f"section {id}")
+            summary = self._html(section, "summary")
+            self.make(f"{folder}/section.html", summary, replace(place, title=name))
             self._attach(f"section {id}", folder, place)
         return sections
 
     def _activity(self, folder: str, kind: str, id: str, section: Place) -> None:
-        place = _state(parse(self._tree, f"{folder}/module.xml"), "it").within(section)
-        record = f"{folder}/{kind}.xml"
-        activity = parse(self._tree, record)
-        facts = activity.find("*")
-        if facts is None:
+        activity = parse(self.tree, f"{folder}/{kind}.xml")
+        if (facts := activity.find("*")) is None:
             raise LeftOut("its record is empty")
-        opens = max(filter(None, (_time(facts, tag) for tag in _OPENINGS)), default=None)
-        place = place.within(Place(release=seconds(opens)))
-        place = replace(place, address=self._address(f"mod/{kind}", Element("", id=id)))
-        title = text(facts, "name")
-        body = _html(facts, "intro") + link(text(facts, "externalurl"))
+        overrides = [*self._overrides, *self._optional(f"{folder}/roles.xml").iter("override")]
+        title = self._name(facts, "name")
+        place = (
+            Place(item=id, address=self._address(f"mod/{kind}", id))
+            .within(state(parse(self.tree, f"{folder}/module.xml"), "it"))
+            .within(permitted(kind, overrides, self._archetypes))
+            .within(section)
+        )
+        parts = [self._html(facts, "intro"), link(text(facts, "externalurl"))]
+        of_files = Place()
         if kind == "page":
-            body += _html(facts, "content")
-        if kind == "assign":
-            body += _html(facts, "activity")
-        unseen = set()
-        for chapter in sorted(facts.iterfind("chapters/chapter"), key=_page_number):
-            if text(chapter, "hidden") == "1":
-                unseen.add(chapter.get("id", ""))
-                self._plan.skipped[f"{folder}/chapter_{chapter.get('id')}"] = _HIDDEN
+            parts.append(self._html(facts, "content"))
+        elif kind == "book":
+            parts += self._chapters(facts, folder, activity.get("contextid", ""))
+        elif kind == "assign":
+            if text(facts, "alwaysshowdescription") != "1":
+                place = place.within(Place(release=time(facts, "allowsubmissionsfromdate")))
+            working = self._while_working(facts)
+            of_files = working if text(facts, "submissionattachments") == "1" else of_files
+            instructions = self._html(facts, "activity")
+            if working == Place():
+                parts.append(instructions)
             else:
-                tag = "h3" if text(chapter, "subchapter") == "1" else "h2"
-                body += (
-                    f"<{tag}>{escape(text(chapter, 'title'))}</{tag}>{_html(chapter, 'content')}"
+                own = Place(title=f"{title}: instructions", item=f"{id}/instructions")
+                self.make(
+                    f"{folder}/instructions.html", instructions, own.within(working).within(place)
                 )
-        preface = dated((label, _time(facts, tag, self._zone)) for tag, label in _DATES.items())
-        self._add(record, body or " " * bool(preface), replace(place, title=title, preface=preface))
-        if kind not in _DESCRIBED and kind != "subsection":
+        elif kind not in _READ_IN_FULL:
             reason = "only the description and dates of this kind of activity are read"
-            self._plan.skipped[f"{folder}/"] = reason
-        files = self._attach(activity.get("contextid", ""), folder, place, unseen)
-        for path in files:
-            named = title if kind == "resource" and len(files) == 1 else None
-            self._plan.places[path] = replace(self._plan.places[path], title=named, label=title)
+            self.plan.skipped[f"{folder}/"] = reason
+        dates = self.dated({label: time(facts, *tags) for label, tags in _DATES.items()})
+        body = "".join(f"<div>{part}</div>" for part in parts if part)
+        self.make(f"{folder}/{kind}.html", body, replace(place, title=title).within(dates))
+        place = replace(place, label=title)
+        if kind == "folder":
+            place = replace(place, listed=(*place.listed, title))
+        self._attach(activity.get("contextid", ""), folder, place, of_files)
 
-    def _add(self, record: str, body: str, place: Place) -> None:
-        self._plan.used.add(record)
-        if body:
-            path = record.removesuffix(".xml") + ".html"
-            self._plan.made[path], self._plan.places[path] = page(body), place
+    def _while_working(self, assignment: Element) -> Place:
+        """When learners get what an assignment shows only on its page for submitting."""
+        if number(assignment, "timelimit"):
+            return Place(hidden="the LMS shows it only to a learner who has started the timer")
+        opens = time(assignment, "allowsubmissionsfromdate")
+        was_open = (opens or 0) <= number(self._manifest, "information/backup_date")
+        return Place(release=None if was_open else opens, closes=time(assignment, "cutoffdate"))
 
-    def _attach(
-        self, owner: str, folder: str, place: Place, unseen: set[str] | None = None
-    ) -> list[str]:
-        paths = []
-        for file in self._files[owner]:
-            name, digest = text(file, "filename"), text(file, "contenthash")
-            if name == ".":
-                continue
-            parts = (text(file, "filepath") + name).split("/")
-            path = normal("/".join([folder, *(each for each in parts if each.strip("."))]))
-            stored = f"files/{digest[:2]}/{digest}"
-            missing = File(refusal="the backup was made without it")
-            self._plan.made[path] = self._tree.get(stored, missing)
-            self._plan.used.add(stored)
-            is_unseen = text(file, "filearea") == "chapter" and text(file, "itemid") in (
-                unseen or ()
+    def _chapters(self, book: Element, folder: str, context: str) -> Iterator[str]:
+        in_hidden = False  # a hidden chapter hides its subchapters
+        for each in sorted(book.iterfind("chapters/chapter"), key=lambda at: number(at, "pagenum")):
+            is_sub, is_hidden = text(each, "subchapter") == "1", text(each, "hidden") == "1"
+            in_hidden = in_hidden if is_sub else is_hidden
+            if is_hidden or in_hidden:
+                self.plan.skipped[f"{folder}/chapter_{each.get('id')}"] = HIDDEN
+                # Its files may have the same names, and so the same paths, as an open chapter's.
+                self._files[context] = [
+                    file
+                    for file in self._files[context]
+                    if (_area(file), text(file, "itemid")) != ("mod_book/chapter", each.get("id"))
+                ]
+            else:
+                tag, title = "h3" if is_sub else "h2", escape(self._name(each, "title"))
+                yield f"<{tag}>{title}</{tag}>{self._html(each, 'content')}"
+
+    def _attach(self, owner: str, folder: str, place: Place, listed: Place | None = None) -> None:
+        """Add the files of a context or a section. `listed` restricts those that Moodle lists."""
+        files = self._files[owner]
+        contents = (file for file in files if _area(file) == "mod_resource/content")
+        main = max(contents, key=lambda file: number(file, "sortorder"), default=None)
+        for file in files:
+            parts = (text(file, "filepath") + text(file, "filename")).split("/")
+            name = normal("/".join(each for each in parts if each.strip(".")))
+            path, own = f"{folder}/{name}", Place(item=f"{place.item}/{name}")
+            self._by_link.discard(path)
+            if file is main:  # it keeps its identity when the teacher replaces it
+                own = Place(item=f"{place.item}/", title=place.label)
+            elif _area(file) in _LISTED_AREAS:
+                own = own.within(listed or Place())
+            else:
+                self._by_link.add(path)
+            self.plan.made[path] = (
+                _INNER if is_backup(file) else self.tree.get(stored_path(file), _MISSING)
             )
-            hidden = place.hidden or (_HIDDEN if is_unseen else None)
-            self._plan.places[path] = replace(place, title=None, hidden=hidden)
-            paths.append(path)
-        return paths
+            self.plan.places[path] = own.within(place)
+            self.plan.used.add(stored_path(file))
 
-    def _address(self, part: str, element: Element) -> str | None:
-        id = element.get("id", "")
+    def _optional(self, path: str) -> Element:
+        return parse(self.tree, path) if path in self.tree else Element("")
+
+    def _html(self, element: Element, tag: str) -> str:
+        return html_of(element, tag, self._language)
+
+    def _name(self, element: Element, tag: str) -> str:
+        return name_of(element, tag, self._language)
+
+    def _address(self, part: str, id: str) -> str | None:
         is_sound = id.isdigit() and re.fullmatch(r"https?://\S+/[\w/]+", f"{self._site}/{part}")
         return f"{self._site}/{part}/view.php?id={id}" if is_sound else None
 
 
-def _state(element: Element, subject: str) -> Place:
-    if text(element, "visible") == "0" or text(element, "deletioninprogress") == "1":
-        return Place(hidden=f"{subject} is hidden in the LMS")
-    opens, closes = _time(element, "availablefrom"), _time(element, "availableuntil")  # before 2.7
-    place = Place(release=seconds(opens), closes=seconds(closes))
-    if written := text(element, "availability", "availabilityjson"):
-        try:
-            return place.within(_available(msgspec.json.decode(written)))
-        except (msgspec.DecodeError, KeyError, TypeError, ValueError, RecursionError):
-            return _CONDITIONAL
-    return place
-
-
-def _available(rule: dict[str, Any]) -> Place:
-    """Dates are followed. Every other condition differs between learners, and so hides."""
-    if "c" not in rule:
-        if rule["type"] != "date":
-            return _CONDITIONAL
-        return (
-            Place(release=float(rule["t"])) if rule["d"] == ">=" else Place(closes=float(rule["t"]))
-        )
-    parts = [_available(each) for each in rule["c"]]
-    if parts and rule["op"] == "|":
-        return most_open(parts)
-    place = _CONDITIONAL if parts and rule["op"] != "&" else Place()
-    for each in parts:
-        place = place.within(each)
-    return place
-
-
-def _time(element: Element, tag: str, zone: tzinfo | None = None) -> datetime | None:
-    """Moodle writes 0 for no date."""
-    written = text(element, tag)
-    if not re.fullmatch(r"[1-9][0-9]{5,10}", written):
-        return None
-    return datetime.fromtimestamp(int(written), UTC).astimezone(zone)
-
-
-def _page_number(chapter: Element) -> tuple[int, str]:
-    return len(text(chapter, "pagenum")), text(chapter, "pagenum")
-
-
-def _html(element: Element, tag: str) -> str:
-    written, format = text(element, tag), text(element, f"{tag}format")
-    if format == "4":
-        return str(MarkdownIt().enable("table").render(written))
-    return paragraphs(written) if format == "2" else written
+def _area(file: Element) -> str:
+    return f"{text(file, 'component')}/{text(file, 'filearea')}"

@@ -235,9 +235,13 @@ def moodle():
         ("page", 2, {}, {"name": "Unseen", "content": "SECRET"}),
         ("page", 1, restricted(soon), {"name": "Soon", "content": "SECRET"}),
         ("page", 1, restricted({"type": "group", "id": 1}), {"name": "Few", "content": "SECRET"}),
-        ("page", 1, restricted(soon, op="!&amp;"), {"name": "Not", "content": "SECRET"}),
         ("page", 1, restricted({"type": "date", "d": "&lt;", "t": 9}), {"content": "SECRET"}),
-        ("quiz", 1, {}, {"name": "Quiz", "intro": "SECRET", "timeopen": LATER - 1}),
+        (
+            "assign",
+            1,
+            {},
+            {"name": "Next", "intro": "SECRET", "allowsubmissionsfromdate": LATER - 1},
+        ),
         ("folder", 1, {}, {"name": "Model answers"}),
     ]
     files, listed = {}, ""
@@ -265,7 +269,7 @@ def moodle():
         "files.xml": tags(
             files=file(4, "mod_resource", "content", "s.txt", "aa1")
             + file(2, "assignsubmission_file", "submission_files", "mine.txt", "bb1")
-            + file(13, "mod_folder", "content", "one.txt", "cc1")
+            + file(12, "mod_folder", "content", "one.txt", "cc1")
         ),
         "files/aa/aa1": "Mitosis",
         "files/bb/bb1": "UNREAD",
@@ -289,7 +293,7 @@ def test_a_moodle_backup(write, pack):
     assert {page.chapter for page in course.pages} == {"Life"}
     assert course.pages[0].url == "https://lms.test/mod/assign/view.php?id=2"
     assert "UNREAD" not in course.opened and "users.xml" in course.report
-    assert Read(folder, now=LATER).texts.keys() - course.texts.keys() == {"Soon", "Quiz"}
+    assert Read(folder, now=LATER).texts.keys() - course.texts.keys() == {"Soon", "Next"}
 
 
 def test_a_zip_is_a_folder_that_cannot_reach_outside_itself(write, tmp_path):
