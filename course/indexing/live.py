@@ -292,17 +292,8 @@ class LiveCourse:
         fetched: syncing.Fetched,
         uploads: UploadState,
     ) -> tuple[Shelf, Index]:
-        """Blocks. Edits to the text of pages that learners get leave all other pages alone."""
+        """Blocks."""
         origins = {None, *(each.path for each in uploads.uploads)}  # a removed upload goes at once
-        if (
-            fetched.written is not None
-            and builder is self._builder
-            and uploads.switches == self.uploads.switches
-            and origins == {None, *(each.path for each in self.uploads.uploads)}
-            and (edited := self._shelf.edited(fetched.written, time.time()))
-            and (index := builder.edit(edited[1]))
-        ):
-            return edited[0], index.with_vectors(vectors)
         entries = [each for each in fetched.entries.values() if each.upload in origins]
         shelf = Shelf(entries, settings, uploads.switches, time.time(), self._shelf)
         return shelf, builder.build(shelf.served).with_vectors(vectors)

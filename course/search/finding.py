@@ -10,7 +10,7 @@ from tutorium.course.indexing.embedding import Embed, EmbeddedQuery
 from tutorium.course.material import Findings, Hit, Inquiry, Passage
 from tutorium.course.search.follow_ups import Thread, is_about_course, thread_of, without_this_page
 from tutorium.course.search.index import Index
-from tutorium.course.search.layers import TASK
+from tutorium.course.search.preparing import TASK
 from tutorium.course.search.query import Query, read_query
 from tutorium.course.search.ranking import Ranking, best, rank
 from tutorium.course.search.small_talk import small_talk

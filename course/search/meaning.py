@@ -68,33 +68,18 @@ class MeaningScores:
     embedded: NDArray[np.bool_]  # false for a passage that is still waiting for its vectors
 
 
-class Means:
-    """The mean vectors of one layer's passages. `starts` has each page's first, and the end."""
-
-    def __init__(self, packed: Sequence[bytes | None], starts: Positions) -> None:
-        self.packed = packed
-        self.embedded = np.array([each is not None for each in packed], bool)
-        width = next((2 * int.from_bytes(each[:2], "little") for each in packed if each), 0)
-        joined = b"".join(each[2 : 2 + width] if each else bytes(width) for each in packed)
-        self.rows = np.frombuffer(joined, "<f2").reshape(len(packed), width // 2).astype(np.float32)
-        # The cosine with a page's mean is the sum of its passages' cosines over their sum's length.
-        lengths = [np.linalg.norm(each.sum(0)) for each in np.split(self.rows, starts[1:-1])]
-        self.page_lengths = np.maximum(lengths, 1e-9).repeat(np.diff(starts) if packed else 0)
-
-
 class MeaningIndex:
-    def __init__(self, layers: Sequence[tuple[Means, Positions]], pages: Positions) -> None:
-        """Each layer comes with its passages' positions in the index, or -1 for those gone."""
-        self._layers = [(means, positions) for means, positions in layers if means.rows.size]
-        self._pages = pages
+    def __init__(self, packed: Sequence[bytes | None], pages: Positions) -> None:
+        """For each passage, its vectors and its page. At least one has vectors."""
+        self._packed, self._pages = packed, pages
+        self.embedded = np.array([each is not None for each in packed], bool)
+        width = next(2 * int.from_bytes(each[:2], "little") for each in packed if each)
+        joined = b"".join(each[2 : 2 + width] if each else bytes(width) for each in packed)
+        self._means = np.frombuffer(joined, "<f2").reshape(len(packed), -1).astype(np.float32)
         self._page_starts = np.flatnonzero(np.diff(pages, prepend=-1))
-        self.embedded = self._gather([means.embedded for means, _ in self._layers]) > 0
-        lengths = self._gather([means.page_lengths for means, _ in self._layers])
-        self._page_lengths = np.maximum(lengths[self._page_starts], 1e-9)
-        self._homes = np.zeros((len(pages) + 1, 2), np.intp)  # each passage's layer and row
-        for number, (_, positions) in enumerate(self._layers):
-            self._homes[positions, 0] = number
-            self._homes[positions, 1] = np.arange(len(positions))
+        # The cosine with a page's mean is the sum of its passages' cosines over their sum's length.
+        sums = np.add.reduceat(self._means, self._page_starts)
+        self._page_lengths = np.maximum(np.linalg.norm(sums, axis=1), 1e-9)
 
     def score(self, question: EmbeddedQuery, by_words: Scores) -> MeaningScores:
         """Windows are looked at only in the passages that lead by their mean or their words."""
@@ -103,15 +88,13 @@ class MeaningIndex:
             # Not `@`: BLAS would wake a thread on every core, and they spin long after.
             return np.einsum("ij,j->i", vectors, question.vector)
 
-        layers = [means for means, _ in self._layers]
-        passage = self._gather([cosines(each.rows) for each in layers])
+        passage = cosines(self._means).astype(float)
         first = passage.copy()
         page = np.add.reduceat(passage, self._page_starts) / self._page_lengths
         leading = np.array([*{*highest(passage, CANDIDATES), *highest(by_words, CANDIDATES)}])
         if len(leading := leading[self.embedded[leading]]):
-            homes = self._homes[leading].tolist()
             width = 2 * len(question.vector)
-            groups = [(layers[n].packed[row] or b"")[2 + width :] for n, row in homes]
+            groups = [(self._packed[each] or b"")[2 + width :] for each in leading.tolist()]
             halves = np.frombuffer(b"".join(groups), "<f2").reshape(-1, width // 2)
             each_window = cosines(halves.astype(np.float32))
             starts = np.cumsum([0, *map(len, groups)])[:-1] // width
@@ -122,13 +105,6 @@ class MeaningIndex:
             for each in (passage, page[self._pages], first)
         )
         return MeaningScores(passage, page, opening, self.embedded)
-
-    def _gather(self, values: Sequence[NDArray[Any]]) -> Scores:
-        """From one array for each layer to one in the index's order."""
-        gathered = np.zeros(len(self._pages) + 1)  # the last takes those that are gone
-        for each, (_, positions) in zip(values, self._layers, strict=True):
-            gathered[positions] = each
-        return gathered[:-1]
 
 
 def highest(scores: Scores, count: int) -> list[int]:

@@ -44,7 +44,7 @@ async def find_topics(
 async def topics_by_words(questions: Sequence[str]) -> list[Topic]:
     """For a chatbot that has no course, and so no embedding model."""
     none = np.zeros(0, np.intp)
-    no_course = WordIndex(Vocabulary(("en",)), [(Postings([]), none)], none)
+    no_course = WordIndex(Vocabulary(("en",)), Postings([]), none)
     return await find_topics(questions, no_course, None)
 
 

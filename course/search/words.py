@@ -59,25 +59,18 @@ class Postings:
 
 
 class WordIndex:
-    def __init__(
-        self, vocabulary: Vocabulary, layers: Sequence[tuple[Postings, Positions]], pages: Positions
-    ) -> None:
-        """Each layer comes with its passages' positions in the index, or -1 for those gone."""
+    def __init__(self, vocabulary: Vocabulary, postings: Postings, pages: Positions) -> None:
         self.vocabulary = vocabulary
-        self._layers = layers
+        self._postings = postings
         self._pages = pages
         self._uses: dict[str, int] = {}  # of the course's own terms, once asked for
-        lengths = np.zeros(len(pages) + 1)
-        for postings, positions in layers:
-            lengths[positions] = postings.lengths
-        self._damping = _damping(lengths[:-1])
-        self._page_damping = _damping(np.bincount(pages, lengths[:-1]))
+        self._damping = _damping(postings.lengths)
+        self._page_damping = _damping(np.bincount(pages, postings.lengths))
 
     def having(self, term: str) -> Positions:
         if (id := self.vocabulary.ids.get(term)) is None:
             return np.zeros(0, np.intp)
-        found = np.concatenate([positions[each.of(id)] for each, positions in self._layers])
-        return found[found >= 0]
+        return self._postings.of(id).astype(np.intp)
 
     def uses(self, term: str) -> int:
         if term not in self.vocabulary.ids:
@@ -133,13 +126,9 @@ class WordIndex:
         groups = [tuple(group) for group in groups]  # the vocabulary may be growing
         ids = np.fromiter(chain.from_iterable(groups), np.intp)
         numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups] or 0)
-        parts = []
-        for postings, positions in self._layers:
-            rows, sizes = postings.rows(ids)
-            owners = positions[postings.owners[rows]]
-            kept = owners >= 0
-            parts.append((numbers.repeat(sizes)[kept], owners[kept], postings.counts[rows][kept]))
-        return _summed(*map(np.concatenate, zip(*parts, strict=True)))
+        rows, sizes = self._postings.rows(ids)
+        owners = self._postings.owners[rows].astype(np.intp)
+        return _summed(numbers.repeat(sizes), owners, self._postings.counts[rows])
 
 
 def _summed(

@@ -1,4 +1,4 @@
-"""An edit to a page's text takes a short way. It must end where the long way does."""
+"""A node that follows edits ends where a new node starts."""
 
 import random
 
@@ -6,8 +6,6 @@ import pytest
 
 from tutorium.course.indexing.watching import SHARE_OF_A_CORE, Pace
 from tutorium.course.library import CourseSettings
-from tutorium.course.visibility.decision import Shelf
-from tutorium.db.course import CourseStore
 
 SETTINGS = CourseSettings(id="c")
 
@@ -16,21 +14,6 @@ async def state(course):
     hits = [await course.search(word, 99) for word in ("shared", "word1 word2", "zebra")]
     pages = [await course.page(info.id) for info in await course.outline()]
     return hits, pages, sorted(await course.solutions())
-
-
-async def test_an_edit_to_a_text_judges_and_fetches_no_other_page(node, monkeypatch):
-    async with node() as library:
-        for number in range(30):
-            await library.put_page("c", f"p{number}", title="Page", text=f"word{number}")
-        course = await library.open(SETTINGS)
-        judge, judged = Shelf._judge, []
-        monkeypatch.setattr(Shelf, "_judge", lambda s, e: judged.append(e.id) or judge(s, e))
-        monkeypatch.setattr(CourseStore, "fingerprints", None)
-        await library.put_page("c", "p7", title="Page", text="zebra\n::: solution\nsecret\n:::")
-        assert [hit.passage.page.id for hit in await course.search("zebra", 5)] == ["p7"]
-        assert "p7" not in [hit.passage.page.id for hit in await course.search("word7", 99)]
-        assert not await course.search("secret", 5)
-        assert judged == ["p7"] and "secret" in "".join(await course.solutions())
 
 
 async def test_any_run_of_edits_leaves_what_a_new_node_would_load(node):

@@ -7,7 +7,6 @@ from tutorium.course.document import Entry
 from tutorium.course.indexing.embedding import Embedder, model_name
 from tutorium.course.indexing.reading import read_file
 from tutorium.course.material import Exchange, Inquiry
-from tutorium.course.search import layers
 from tutorium.course.search.finding import Finder
 from tutorium.course.search.gaps import is_gap
 from tutorium.course.search.index import IndexBuilder
@@ -191,16 +190,13 @@ async def test_a_schedule_is_found_by_week_and_its_rows_keep_their_header():
     assert text.startswith("| Week | Topic |") and "| 13 |" in text and "| 1 |" not in text
 
 
-async def test_edits_redo_only_the_changed_pages_and_rank_as_a_fresh_index_does(monkeypatch):
+async def test_edits_rank_as_a_fresh_index_does():
     pages = {f"{n}.md": f"# Page {n}\n\nword{n} shared {'filler ' * n}" for n in range(60)}
-    builder, built = IndexBuilder(CourseSettings(id="c")), []
+    builder = IndexBuilder(CourseSettings(id="c"))
     builder.build(entries(pages))
-    postings = layers.Postings
-    monkeypatch.setattr(layers, "Postings", lambda each: built.append(len(each)) or postings(each))
     del pages["3.md"]
     pages |= {"7.md": "# Page 7\n\nshared zebra\n## More\nfiller", "10b.md": "zebra word9"}
     edited = Finder(builder.build(entries(pages)), None, trio.CapacityLimiter(1))
-    assert built == [3]
     fresh = await finder(pages)
     for question in ("zebra", "shared filler", "word3", "word7 word9"):
         assert await edited.search(question, 70) == await fresh.search(question, 70)
