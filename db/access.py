@@ -1,6 +1,7 @@
 """What nodes must agree on to sign people in."""
 
 import secrets
+from typing import NamedTuple
 from uuid import UUID
 
 from tutorium.db.postgres.pool import Database
@@ -24,6 +25,20 @@ async def spend_nonce(database: Database, nonce: str, seconds: float) -> bool:
     return bool(await database.execute(_SQL["spend_nonce"], [nonce, seconds]))
 
 
+async def refund_nonce(database: Database, nonce: str) -> None:
+    await database.execute(_SQL["refund_nonce"], [nonce])
+
+
+class LmsCourse(NamedTuple):
+    """A course in an LMS. Its id is unique only within its deployment."""
+
+    issuer: str
+    client_id: str
+    deployment: str
+    id: str
+    name: str
+
+
 class PlatformTable:
     """The LMSs that have registered themselves. The catalog reads them; settings are JSON here."""
 
@@ -38,3 +53,10 @@ class PlatformTable:
 
     async def remove(self, id: UUID) -> bool:
         return bool(await self._execute(_SQL["remove_platform"], [id]))
+
+    async def note_course(self, course: LmsCourse) -> None:
+        await self._execute(_SQL["note_lms_course"], list(course))
+
+    async def courses(self) -> list[LmsCourse]:
+        """Those that a launch has come from, by name, whichever way their LMS was registered."""
+        return [LmsCourse(*row) for row in await self._execute(_SQL["lms_courses"], [])]

@@ -39,7 +39,7 @@ class Binder:
         self._tools = [MULTIPLE_CHOICE, *tools]
         hosts = (tool.category for tool in tools if tool.category)
         self._categories = dict.fromkeys([*ChatbotSettings().tool_categories, *hosts])
-        self._host_signs_in = host_signs_in
+        self.host_signs_in = host_signs_in
         self._launched = {stable_id(name) for name in launched}
         self.linked: set[str] = set()  # the same, by an LMS that has registered itself
         self.file_models = models
@@ -61,7 +61,7 @@ class Binder:
 
     def can_sign_in(self, key: str, settings: ChatbotSettings) -> bool:
         launched = stable_id(key) in self._launched or key.startswith(LAUNCHED_PREFIX)
-        return any((settings.sign_in, self._host_signs_in, launched, key in self.linked))
+        return any((settings.sign_in, self.host_signs_in, launched, key in self.linked))
 
     def bind(self, key: str, settings: ChatbotSettings) -> Chatbot:
         """The chatbot, if it keeps every rule. Raises `Mistake`."""

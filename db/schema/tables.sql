@@ -332,6 +332,16 @@ CREATE TABLE tutorium.lti_platforms (
     settings jsonb NOT NULL
 );
 
+-- The LMSs' courses from which the tutor has been opened, so that an administrator can link them.
+CREATE TABLE tutorium.lti_courses (
+    issuer text NOT NULL,
+    client_id text NOT NULL,
+    deployment text NOT NULL,
+    id text NOT NULL,
+    name text NOT NULL,
+    PRIMARY KEY (issuer, client_id, deployment, id)
+);
+
 -- == Teachers ==
 
 -- One row, for the whole installation.

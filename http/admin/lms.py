@@ -26,6 +26,14 @@ class Lms(Struct):
     settings: LtiSettings
 
 
+class KnownCourse(Struct):
+    issuer: str
+    client_id: str
+    id: str
+    name: str
+    chatbots: list[str]  # their keys
+
+
 class LmsWishes(Struct, forbid_unknown_fields=True):
     make_tutors: bool = False
 
@@ -53,6 +61,20 @@ def lms_routes(services: Services) -> Blueprint:
         await catalog.sync()
         return [Lms(id, settings) for id, settings in platforms.registered.items()]
 
+    @routes.get("/courses")
+    @operation("administrator")
+    async def list_lms_courses() -> list[KnownCourse]:
+        """The LMSs' courses from which the tutor has been opened, each with its chatbots."""
+        await catalog.sync()
+        known, found = [*platforms], []
+        for course in await table.courses():
+            if platform := next((each for each in known if each.has(course)), None):
+                keys = [each.key for each in platforms.tutors_of(platform, course)]
+                found.append(
+                    KnownCourse(course.issuer, course.client_id, course.id, course.name, keys)
+                )
+        return found
+
     @routes.post("/invitations")
     @operation("administrator")
     async def invite_lms(
@@ -76,9 +98,11 @@ def lms_routes(services: Services) -> Blueprint:
             settings = msgspec.convert(catalog.platforms[lms] | changes, LtiSettings)
         except msgspec.ValidationError as error:
             raise Invalid(f"{error}.") from None
+        # A link to a chatbot that has since been removed may stay.
+        before = platforms.registered[lms]
         keys = {chatbot.key for chatbot in services.chatbots}
         for course in changes.get("courses", ()):
-            if unknown := set(settings.chatbots_of(course)) - keys:
+            if unknown := {*settings.chatbots_of(course)} - keys - {*before.chatbots_of(course)}:
                 raise Invalid.at({"courses": f"names no chatbot's key: {min(unknown)!r}"})
         await table.change(lms, msgspec.json.encode(changes))
         await catalog.sync()

@@ -3,6 +3,7 @@
 The `state` is signed and carries the nonce, so a login stores nothing and any node can finish it.
 """
 
+import re
 import secrets
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, NamedTuple
@@ -12,9 +13,11 @@ import jwt
 import msgspec
 from msgspec import Meta, Struct, field
 
-from tutorium.core.errors import Invalid, Unauthorized
+from tutorium.core.errors import Forbidden, Invalid, Unauthorized
+from tutorium.core.languages import phrase
 from tutorium.core.records import Principal
 from tutorium.core.text import clean
+from tutorium.db.access import LmsCourse
 from tutorium.http.auth.tokens import (
     CLOCK_SKEW_SECONDS,
     Tokens,
@@ -33,6 +36,9 @@ _ALGORITHMS = ("RS256", "RS384", "RS512")
 # Only roles in this course count: `institution/person#Instructor` may be a learner here.
 _INSTRUCTOR = ("http://purl.imsglobal.org/vocab/lis/v2/membership#Instructor", "Instructor")
 _KIND_OF_INSTRUCTOR = "http://purl.imsglobal.org/vocab/lis/v2/membership/Instructor#"
+_DESIGNER = re.compile(r"/membership[#/](?:ContentDeveloper|Administrator)\b")  # may add links
+_ID_CHARACTERS = 255
+_NAME_CHARACTERS = 100
 
 
 class Login(Struct):
@@ -72,15 +78,9 @@ class _Message(Struct):
     custom: dict[str, Any] | list[Any] | None = field(name=CLAIM + "custom", default=None)
 
 
-class LmsCourse(NamedTuple):
-    id: str
-    name: str
-
-
 class Launch(NamedTuple):
     platform: LtiSettings
     login: Login
-    deployment: str
     course: LmsCourse
     principal: Principal
     wanted: str  # the chatbot that the link names, if it names one
@@ -126,6 +126,11 @@ def begin(
     return platform, login, platform.auth_url + joint + urlencode(query)
 
 
+def is_for_linking(sent: Mapping[str, str]) -> bool:
+    """Whether a login says that it is for deep linking. LTI has no field for that; Moodle hints."""
+    return "ContentItemSelectionRequest" in sent.get("lti_message_hint", "")
+
+
 def _redirect_uri(target: str) -> str:
     """The LMS knows our public address, and sends tokens only to one that is registered."""
     try:
@@ -146,7 +151,7 @@ async def finish(
     try:
         login = msgspec.convert(tokens.read(_STATE, sent.get("state", "")), Login)
     except jwt.PyJWTError:
-        raise Unauthorized("The launch's state is missing, altered or too old.") from None
+        raise Unauthorized(phrase("Signing in took too long, or its state was altered.")) from None
     registered = _registrations(platforms, login.issuer, login.client_id)
     token = sent.get("id_token", "")
     with naming_the_cause():
@@ -187,17 +192,20 @@ def _read(platform: LtiSettings, login: Login, deployment: str, claims: dict[str
         raise Invalid("The LMS takes no link to a tool here. Add the tutor as an activity.")
     if (context := message.course) is None:
         raise Invalid("The launch names no course. Open the tutor from within one.")
-    course = LmsCourse(
-        str(context.id), clean(context.title or context.label or "").strip() or "Course"
-    )
+    id, name = str(context.id), " ".join(clean(context.title or context.label or "").split())
+    if any(len(each) > _ID_CHARACTERS or each != clean(each) for each in (id, deployment)):
+        raise Invalid("The launch's course or deployment has an id that LTI does not allow.")
+    name = name[:_NAME_CHARACTERS] or "Course"
+    course = LmsCourse(platform.issuer, login.client_id, deployment, id, name)
     custom = message.custom if isinstance(message.custom, dict) else {}
     teacher = any(
         role in _INSTRUCTOR or role.startswith(_KIND_OF_INSTRUCTOR) for role in message.roles
     )
+    if linking is not None and not (teacher or any(map(_DESIGNER.search, message.roles))):
+        raise Forbidden(phrase("Only a teacher of this course can add a tutor to it."))
     return Launch(
         platform,
         login,
-        deployment,
         course,
         account("lti", platform.issuer, claims["sub"], teacher=teacher, course=course.id),
         str(custom.get("chatbot") or "").strip(),

@@ -68,7 +68,7 @@ def reply(launch: Launch, linking: Linking, chatbot: Chatbot, *, first: bool) ->
         "iat": now,
         "exp": now + _REPLY_SECONDS,
         "nonce": secrets.token_urlsafe(24),
-        CLAIM + "deployment_id": launch.deployment,
+        CLAIM + "deployment_id": launch.course.deployment,
         CLAIM + "message_type": "LtiDeepLinkingResponse",
         CLAIM + "version": "1.3.0",
         LINKING_CLAIM + "content_items": [item],

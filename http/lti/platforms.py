@@ -8,13 +8,13 @@ from uuid import UUID
 import msgspec
 
 from tutorium.chatbots.catalog.binding import LAUNCHED_PREFIX
-from tutorium.chatbots.chatbot import Chatbot
+from tutorium.chatbots.chatbot import Chatbot, stable_id
 from tutorium.core.errors import Forbidden
+from tutorium.core.languages import phrase
+from tutorium.db.access import LmsCourse, PlatformTable
 from tutorium.http.lti.launch import Launch
 from tutorium.http.lti.settings import LtiSettings
 from tutorium.http.services import Services
-
-_NAME_CHARACTERS = 100
 
 
 def _digest(*parts: object) -> str:
@@ -24,6 +24,10 @@ def _digest(*parts: object) -> str:
 def _keys_start(platform: LtiSettings) -> str:
     """What begins the key of every chatbot that a launch from this platform has made."""
     return f"{LAUNCHED_PREFIX}{_digest(platform.issuer, platform.client_id)}-"
+
+
+def _made_key(platform: LtiSettings, course: LmsCourse) -> str:
+    return _keys_start(platform) + _digest(course.deployment, course.id)
 
 
 def _launches(platform: LtiSettings, chatbot: Chatbot) -> bool:
@@ -45,26 +49,41 @@ class Platforms:
         yield from self._services.lti.values()
         yield from self.registered.values()
 
-    def origins_framing(self, chatbot: Chatbot) -> list[str]:
-        """Those of the platforms that have a course with this chatbot."""
-        return [origin for each in self if _launches(each, chatbot) for origin in each.page_origins]
+    def launching(self, chatbot: Chatbot) -> list[LtiSettings]:
+        """The platforms that have a course with this chatbot."""
+        return [each for each in self if _launches(each, chatbot)]
 
-    async def tutors(self, launch: Launch) -> list[Chatbot]:
+    def origins_framing(self, chatbot: Chatbot) -> list[str]:
+        return [origin for each in self.launching(chatbot) for origin in each.page_origins]
+
+    def tutors_of(self, platform: LtiSettings, course: LmsCourse) -> list[Chatbot]:
+        """Those that are linked to a course and still exist, or else the one made for it."""
+        for names in (platform.chatbots_of(course.id), [_made_key(platform, course)]):
+            found = (self._services.catalog.get(stable_id(name)) for name in names)
+            if tutors := [each for each in found if each is not None]:
+                return tutors
+        return []
+
+    async def offered(self, launch: Launch) -> list[Chatbot]:
         """The launching course's chatbots. An instructor's first launch may make one."""
         services, platform, course = self._services, launch.platform, launch.course
-        if named := platform.chatbots_of(course.id):
-            return [services.chatbot(name) for name in named]
-        # A course's id is unique only within its deployment.
-        key = _keys_start(platform) + _digest(launch.deployment, course.id)
-        await services.catalog.sync()  # it may just have been made, on another node
-        if made := [chatbot for chatbot in services.chatbots if chatbot.key == key]:
-            return made
+        await PlatformTable(services.database).note_course(course)
+        await services.catalog.sync()  # one may just have been made, on another node
+        if tutors := self.tutors_of(platform, course):
+            return tutors
         if not platform.make_tutors:
-            raise Forbidden(
-                "This course has no tutor yet. Its id, for `courses` in the tutor's LTI settings,"
-                f" is {course.id!r}."
-            )
+            raise no_tutor(course)
         if launch.principal.role != "teacher":
-            raise Forbidden("This course has no tutor until one of its teachers has opened it.")
-        name = " ".join(course.name.split())[:_NAME_CHARACTERS]
-        return [await services.administration.make_course(name, key=key, access="signed_in")]
+            raise Forbidden(
+                phrase("This course has no tutor until one of its teachers has opened it.")
+            )
+        key = _made_key(platform, course)
+        return [await services.administration.make_course(course.name, key=key, access="signed_in")]
+
+
+def no_tutor(course: LmsCourse, wanted: str = "") -> Forbidden:
+    refusal = Forbidden(phrase("No tutor has been set up here yet."))
+    if wanted:
+        refusal.add_note(f"This course has no tutor named {wanted!r}.")
+    refusal.add_note(f"The course's id, for the tutor's administrator, is {course.id!r}.")
+    return refusal

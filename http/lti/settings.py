@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from tutorium.chatbots.settings import SettingsTable
+from tutorium.db.access import LmsCourse
 
 ANY_DEPLOYMENT = "*"
 
@@ -33,6 +34,10 @@ class LtiSettings(SettingsTable, frozen=True, kw_only=True):
 
     def is_deployed_as(self, deployment: str) -> bool:
         return not {deployment, ANY_DEPLOYMENT}.isdisjoint(map(str, self.deployments))
+
+    def has(self, course: LmsCourse) -> bool:
+        is_registration = (self.issuer, str(self.client_id)) == (course.issuer, course.client_id)
+        return is_registration and self.is_deployed_as(course.deployment)
 
     @property
     def page_origins(self) -> list[str]:

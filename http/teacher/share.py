@@ -12,6 +12,7 @@ from quart import Blueprint, request
 from tutorium.chatbots.catalog.exposure import is_loopback
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.http.auth.staff import Staff
+from tutorium.http.lti.platforms import Platforms
 from tutorium.http.operations import QueryString, operation
 from tutorium.http.services import Services
 
@@ -40,6 +41,7 @@ class Share(Struct):
     script: str
     class_code: str | None
     notes: list[str]
+    only_from: list[str]  # the LMSs by which alone learners can come in, if there is no other way
 
 
 class Trial(Struct):
@@ -80,12 +82,15 @@ def share_routes(services: Services) -> Blueprint:
         name = chatbot.key if chatbot.key.isascii() and len(chatbot.key) < 80 else str(chatbot.id)
         link = f"{address}/?chatbot={quote(name, safe='')}"
         source = escape(f"{address}/embed.js")
+        has_site = chatbot.settings.sign_in or services.catalog.binder.host_signs_in
+        needs_lms = chatbot.settings.access == "signed_in" and not has_site
         return Share(
             link,
             segno.make_qr(link, error="m").png_data_uri(scale=10),
             f'<script src="{source}" data-chatbot="{escape(name)}" defer></script>',
             chatbot.settings.class_code,
             await _notes(chatbot, address),
+            [each.page_origins[0] for each in Platforms(services).launching(chatbot) if needs_lms],
         )
 
     @routes.post("/<bot>/trial")

@@ -45,16 +45,17 @@ if (step === "login") {
   else show("window");
 } else if (step === "registered") {
   (opener ?? parent).postMessage({ subject: "org.imsglobal.lti.close" }, "*");
-} else if (step === "launch" || step === "choose") {
+} else if (step === "unbound") {
+  location.replace(next);
+} else if (step === "choose") {
+  const choices = document.querySelectorAll("button");
+  if (choices.length === 1) choices[0].click();
+} else if (step === "launch") {
   const ours = inTab((tab) => tab.getItem(key) === nonce)
     || (await askLms("lti.get_data"))?.value === nonce;
   inTab((tab) => tab.removeItem(key));
   if (!ours) show("stranger");
-  else if (step === "choose") {
-    const choices = document.querySelectorAll("button");
-    if (choices.length === 1) choices[0].click();
-    else show("teacher");
-  } else if (!overview) location.replace(next);
+  else if (!overview) location.replace(next);
   else {
     document.getElementById("chat").href = next;
     document.getElementById("overview").href = overview;

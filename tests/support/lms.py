@@ -82,7 +82,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(take(body, self.headers).encode())
 
     def _send(self, body):
-        self.send_response(200)
+        self.send_response(503 if self.server.is_down and self.command == "POST" else 200)
         self.send_header("Content-Type", "text/html")
         self.end_headers()
         self.wfile.write(body)
@@ -98,6 +98,7 @@ class Lms(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://localhost:{self.server_port}"
         self._course, self._linking = "12", False
+        self.is_down = False
         self.settings = f"""
             issuer = "{self.url}"
             client_id = "tutorium"
@@ -121,7 +122,10 @@ class Lms(ThreadingHTTPServer):
 
     def login_url(self, user, role):
         login = _Login(None, self._platform)
-        login.set_lti_message_hint(role)
+        # Like Moodle's, the hint says whether it is for deep linking.
+        login.set_lti_message_hint(
+            role + " ContentItemSelectionRequest" * self._linking
+        )  # Moodle's
         return login.initiate_login(user)
 
     def view_course(self, query):
@@ -139,7 +143,8 @@ class Lms(ThreadingHTTPServer):
 
     def view_auth(self, query):
         launch = _Launch(_Query(query), self._platform)
-        role = f"http://purl.imsglobal.org/vocab/lis/v2/membership#{query['lti_message_hint']}"
+        hinted = query["lti_message_hint"].split()[0]
+        role = f"http://purl.imsglobal.org/vocab/lis/v2/membership#{hinted}"
         launch.set_user_data(query["login_hint"], [role])
         launch.set_resource_link_claim("link")
         launch.set_launch_context_claim(self._course, context_title="Kemia <b>1</b> & co")

@@ -1,7 +1,10 @@
 """Tells which LMS made a package with an IMS manifest, and has it read accordingly."""
 
 import re
+from collections import Counter
 from xml.etree.ElementTree import Element
+
+from msgspec.structs import replace
 
 from tutorium.course.document import LeftOut
 from tutorium.course.settings import CourseSettings
@@ -24,6 +27,16 @@ _BLACKBOARD = (
 
 def plan(tree: Tree, settings: CourseSettings) -> Plan:
     """Raises `LeftOut` if a file that says what is published cannot be read."""
+    plan = _read(tree, settings)
+    # A package that was edited by hand may repeat an id, which must not share a teacher's choice.
+    uses = Counter(place.item for place in plan.places.values())
+    for path, place in plan.places.items():
+        if uses[place.item] > 1:
+            plan.places[path] = replace(place, item=None)
+    return plan
+
+
+def _read(tree: Tree, settings: CourseSettings) -> Plan:
     manifest = parse(tree, MANIFEST) if MANIFEST in tree else Element("manifest")
     resources = [*manifest.iter("resource")]
     if any("/x-bb-" in each.get("type", "") for each in resources):

@@ -33,6 +33,7 @@ _DATES = {
     "Due": ("duedate", "deadline", "submissionend"),
     "Closes": ("timeclose", "cutoffdate"),
 }
+_NO_INTRO = re.compile(r'"printintro";(?:i:0|s:1:"0")')  # among options that PHP serialised
 _MISSING = File(refusal="the backup was made without it, or it is too large")
 _INNER = File(refusal="it is a backup within a backup; upload it by itself")
 _READ_IN_FULL = ("assign", "book", "folder", "label", "page", "resource", "subsection", "url")
@@ -162,16 +163,19 @@ class _BackupReader(ExportReader):
         if (facts := activity.find("*")) is None:
             raise LeftOut("its record is empty")
         overrides = [*self._overrides, *self._optional(f"{folder}/roles.xml").iter("override")]
-        title = self._name(facts, "name")
+        module, title = parse(self.tree, f"{folder}/module.xml"), self._name(facts, "name")
         place = (
             Place(item=id, address=self._address(f"mod/{kind}", id))
-            .within(state(parse(self.tree, f"{folder}/module.xml"), "it"))
+            .within(state(module, "it"))
             .within(permitted(kind, overrides, self._archetypes))
             .within(section)
         )
         parts = [self._html(facts, "intro"), link(text(facts, "externalurl"))]
         of_files = Place()
         if kind == "page":
+            is_listed = text(module, "showdescription") == "1"
+            if not is_listed and _NO_INTRO.search(text(facts, "displayoptions")):
+                parts.clear()
             parts.append(self._html(facts, "content"))
         elif kind == "book":
             parts += self._chapters(facts, folder, activity.get("contextid", ""))

@@ -71,6 +71,16 @@ def test_with_no_storage_at_all_a_new_window_is_offered(lms, page):
     expect(TutorPage(window.value).box).to_be_visible()
 
 
+def test_the_pages_are_in_the_learners_language(lms, browser):
+    with visitor(browser, locale="fi-FI") as context:
+        context.add_init_script(NO_STORAGE_IN_FRAMES)
+        (page := context.new_page()).goto(f"{lms.url}/course?user=cy&role=Learner&course=99")
+        with context.expect_page() as window:
+            tool(page).get_by_role("link", name="Avaa tuutori").click()
+        expect(window.value.get_by_role("alert")).to_contain_text("ei ole vielä määritetty")
+        expect(window.value.locator("[lang=fi] [lang=en]")).to_contain_text("'99'")
+
+
 def test_an_instructor_reaches_the_teachers_page(lms, page):
     page.goto(f"{lms.url}/course?user=di&role=Instructor&storage=_parent")
     with page.context.expect_page() as window:
@@ -93,7 +103,10 @@ def linked(page):
 
 
 def test_an_instructor_chooses_which_of_the_courses_tutors_to_link(lms, page):
-    page.goto(f"{lms.url}/course?user=di&role=Instructor&storage=_parent&link=1")
+    page.context.add_init_script(NO_STORAGE_IN_FRAMES)
+    page.goto(f"{lms.url}/course?user=ada&role=Learner&link=1")
+    expect(tool(page).get_by_role("alert")).to_contain_text("Only a teacher")
+    page.goto(f"{lms.url}/course?user=di&role=Instructor&link=1")
     tool(page).get_by_role("button", name="b", exact=True).click()
     [item] = linked(page)
     assert (item["title"], item["custom"]) == ("b", {"chatbot": "b"})
@@ -115,6 +128,9 @@ def test_one_pasted_address_registers_an_lms_whose_instructors_then_make_tutors(
 
         address = api.post("/lms/invitations", json={"make_tutors": True}).json()["address"]
         expect(visit("add", address=address[:-3])).to_contain_text("incomplete")
+        new.is_down = True
+        expect(visit("add", address=address)).to_contain_text("503")
+        new.is_down = False
         visit("add", address=address)
         expect(page).to_have_title("org.imsglobal.lti.close")
         expect(visit("add", address=address)).to_contain_text("used already")
@@ -127,12 +143,23 @@ def test_one_pasted_address_registers_an_lms_whose_instructors_then_make_tutors(
         expect(TutorPage(page, tool(page)).box).to_be_visible()
         [made] = [each for each in api.get("/chatbots").json() if each["key"] not in "ab"]
         assert made["budget"] is not None
+        assert api.get(f"/chatbots/{made['id']}/share").json()["only_from"] == [new.url]
 
         [registered] = api.get("/lms").json()
         one = f"/lms/{registered['id']}"
         assert api.patch(one, json={"courses": {"14": "nothing"}}).status_code == 422
         api.patch(one, json={"make_tutors": False, "courses": {"14": "b"}}).raise_for_status()
         expect(visit("course", user="di", role="Instructor", course=13)).to_contain_text("'13'")
+        visit("course", user="ada", role="Learner", course=14)
+        expect(TutorPage(page, tool(page)).box).to_be_visible()
+        known = [each for each in api.get("/lms/courses").json() if each["issuer"] == new.url]
+        assert [(each["id"], each["name"], each["chatbots"]) for each in known] == [
+            (id, "Kemia <b>1</b> & co", keys)
+            for id, keys in [("12", [made["key"]]), ("13", []), ("14", ["b"])]
+        ]
+
+        api.patch(one, json={"courses": {"14": [made["key"], "b"]}}).raise_for_status()
+        api.delete(f"/chatbots/{made['id']}").raise_for_status()
         visit("course", user="ada", role="Learner", course=14)
         expect(TutorPage(page, tool(page)).box).to_be_visible()
         api.delete(one).raise_for_status()

@@ -187,7 +187,7 @@ async def test_a_bad_launch_gets_a_page_that_names_the_cause(database_url):
         form = await lms.form(aud=[ours])
         refused(await lms.post(form | {"state": form["state"][:-9]}), "state")
         pass_of(await lms.post(form))
-        refused(await lms.post(form, lms.first), "nonce is spent")
+        refused(await lms.post(form, lms.first), "used already")
         refused(await lms.post({"error": "login_required"}), "login_required")
         for name, value, cause in [
             ("iss", "https://other.example.edu", "issuer"),

@@ -12,6 +12,12 @@ import { sites } from "../ui/typed.js";
 
 /** @import { Chatbot } from "../api.js" */
 /** @typedef {{id: string, settings: {issuer: string, client_id: string, make_tutors: boolean, origins: string[], courses: Record<string, string | string[]>}}} Lms */
+/** @typedef {{issuer: string, client_id: string, id: string, name: string, chatbots: string[]}} KnownCourse */
+
+const COURSES_AT_FIRST = 20;
+
+/** @type {(course: KnownCourse, lms: Lms) => boolean} */
+const isOf = (course, { settings }) => course.issuer === settings.issuer && course.client_id === String(settings.client_id);
 
 /** @param {{on: boolean}} props */
 const MakeTutors = ({ on }) => html`
@@ -34,22 +40,24 @@ async function invite(reload) {
   if (!invitation) return;
   await showDialog("Paste this address into the LMS", () => html`
     <${Copyable} label="The registration address" text=${invitation.address} />
-    <p class="hint">It works once, for a day. Give it only to whoever runs the LMS.</p>
-    <p><b>Moodle:</b> Site administration → Plugins → Manage tools → “Add LTI Advantage”. Then activate the tool.</p>
+    <p class="hint">It works for a day, and registers one LMS. Give it only to whoever runs the LMS.</p>
+    <p><b>Moodle:</b> Site administration → Plugins → Manage tools → “Add LTI Advantage”. Then activate the tool,
+      open its settings, and set “Tool configuration usage” to “Show in activity chooser and as a preconfigured tool”.</p>
     <p><b>Canvas:</b> Admin → Developer Keys → “LTI Registration”. Then turn the key on, and install it in the account by its client id.</p>`, { wide: true });
   await reload();
 }
 
-/** @param {{courses: Lms["settings"]["courses"], chatbots: Chatbot[]}} props */
-function CourseLinks({ courses, chatbots }) {
+/** @param {{courses: Lms["settings"]["courses"], known: KnownCourse[], chatbots: Chatbot[]}} props */
+function CourseLinks({ courses, known, chatbots }) {
   const names = tutorNames(chatbots);
   const [links, setLinks] = useState(() => Object.entries(courses).flatMap(([id, keys]) => [keys].flat().map((key) => ({ id, key }))).map((link, row) => ({ ...link, row })));
   const add = () => setLinks([...links, { id: "", key: chatbots[0]?.key, row: (links.at(-1)?.row ?? -1) + 1 }]);
   return html`
-    <${FieldGroup} name="courses" label="Linked courses" hint="To learn a course's id, open the tool from that course: the page that appears names it.">
+    <${FieldGroup} name="courses" label="Linked courses" hint="A course is offered here by name once the tool has been opened from it.">
+      <datalist id="lms-courses">${known.map(({ id, name }) => html`<option value=${id}>${name}</option>`)}</datalist>
       ${links.map(({ id, key, row }) => html`
         <div class="period" key=${row}>
-          <label>Course's id in the LMS<input class="field" name="course ${row}" required defaultValue=${id} /></label>
+          <label>${known.find((each) => each.id === id)?.name ?? "Course's id in the LMS"}<input class="field" name="course ${row}" list="lms-courses" required defaultValue=${id} /></label>
           <label>Tutor
             <select class="field" name="tutor ${row}">
               ${[...new Set([...names.keys(), key])].map((each) => html`<option value=${each} selected=${each === key}>${names.get(each) ?? `${each} (removed)`}</option>`)}
@@ -72,17 +80,48 @@ function changesFrom(typed) {
   return { make_tutors: Boolean(typed.make_tutors), origins: sites(typed.origins), courses: Object.fromEntries(courses) };
 }
 
+/** @param {{courses: KnownCourse[], platforms: Lms[], chatbots: Chatbot[], reload: () => Promise<void>}} props */
+function KnownCourses({ courses, platforms, chatbots, reload }) {
+  const [most, setMost] = useState(COURSES_AT_FIRST);
+  const names = tutorNames(chatbots);
+  /** @type {(course: KnownCourse, lms: Lms) => Promise<unknown>} */
+  const link = (course, { id, settings }) => askInDialog({
+    title: `Link “${course.name}”`,
+    action: "Link",
+    body: html`<${Field} as="select" name="tutor" label="Tutor">${[...names].map(([key, name]) => html`<option value=${key}>${name}</option>`)}<//>`,
+    submit: ({ tutor }) => call(`lms/${id}`, { method: "PATCH", body: { courses: { ...settings.courses, [course.id]: tutor } } }).then(reload),
+  });
+  /** @param {KnownCourse} course */
+  function row(course) {
+    const lms = platforms.find((each) => isOf(course, each));
+    const tutors = course.chatbots.map((key) => names.get(key) ?? key).join(", ");
+    return html`
+      <li class="entry">
+        <div class="about">
+          <b dir="auto">${course.name}</b>
+          <${Meta} parts=${[`Id ${course.id}`, course.issuer, tutors ? `Opens ${tutors}` : "No tutor yet"]} />
+        </div>
+        ${lms && !tutors && chatbots.length > 0 && html`<${Button} kind="quiet" aria-label="Link ${course.name}" onClick=${() => link(course, lms)}>Link<//>`}
+      </li>`;
+  }
+  const waitingFirst = courses.toSorted((one, other) => Math.sign(one.chatbots.length) - Math.sign(other.chatbots.length));
+  return courses.length > 0 && html`
+    <h3>Courses that have opened the tool</h3>
+    <ul class="rows">${waitingFirst.slice(0, most).map(row)}</ul>
+    ${courses.length > most && html`<${Button} kind="quiet" onClick=${() => setMost(Infinity)}>Show all ${counted(courses.length, "course")}<//>`}`;
+}
+
 /** @param {{chatbots: Chatbot[]}} props */
 export function Platforms({ chatbots }) {
-  const platforms = useLoad(() => call("lms"), [], 30_000); // one registers itself in another window
-  /** @param {Lms} lms */
-  const edit = ({ id, settings }) => askInDialog({
+  const platforms = useLoad(() => Promise.all([call("lms"), call("lms/courses")]), [], 30_000); // one registers itself in another window
+  /** @type {(lms: Lms, known: KnownCourse[]) => Promise<unknown>} */
+  const edit = ({ id, settings }, known) => askInDialog({
     title: settings.issuer,
     action: "Save",
     wide: true,
     body: html`
       <${MakeTutors} on=${settings.make_tutors} />
-      <${CourseLinks} courses=${settings.courses} chatbots=${chatbots} />
+      <${CourseLinks} courses=${settings.courses} known=${known} chatbots=${chatbots} />
       <${Field} as="textarea" name="origins" label="Other addresses of the LMS" defaultValue=${settings.origins.join("\n")}
         hint="Where learners see its pages, if that is not the address above. One on each line, such as https://school.instructure.com." />`,
     submit: (typed) => call(`lms/${id}`, { method: "PATCH", body: changesFrom(typed) }).then(platforms.reload),
@@ -95,8 +134,8 @@ export function Platforms({ chatbots }) {
     body: html`<p>Nobody can come in from it any more. Its tutors stay, but a new registration does not find them by itself.</p>`,
     submit: () => call(`lms/${id}`, { method: "DELETE" }).then(platforms.reload),
   });
-  /** @param {Lms} lms */
-  const row = (lms) => html`
+  /** @type {(lms: Lms, courses: KnownCourse[]) => unknown} */
+  const row = (lms, courses) => html`
     <li class="entry" key=${lms.id}>
       <div class="about">
         <b>${lms.settings.issuer}</b>
@@ -104,14 +143,16 @@ export function Platforms({ chatbots }) {
           lms.settings.make_tutors && "Instructors make their own tutors"]} />
       </div>
       <div class="buttons" role="group" aria-label=${lms.settings.issuer}>
-        <${Button} kind="quiet" onClick=${() => edit(lms)}>Change<//>
+        <${Button} kind="quiet" onClick=${() => edit(lms, courses.filter((course) => isOf(course, lms)))}>Change<//>
         <${Button} kind="quiet" onClick=${() => remove(lms)}>Remove<//>
       </div>
     </li>`;
   return html`
     <${Card} title="LMS" actions=${html`<${Button} onClick=${() => invite(platforms.reload)}>Connect an LMS<//>`}>
-      <${Loaded} from=${platforms}>${(/** @type {Lms[]} */ data) => data.length
-        ? html`<ul class="rows">${data.map(row)}</ul>`
+      <${Loaded} from=${platforms}>${(/** @type {[Lms[], KnownCourse[]]} */ [registered, courses]) => registered.length || courses.length
+        ? html`
+          ${registered.length > 0 && html`<ul class="rows">${registered.map((lms) => row(lms, courses))}</ul>`}
+          <${KnownCourses} courses=${courses} platforms=${registered} chatbots=${chatbots} reload=${platforms.reload} />`
         : html`<p class="hint">This is optional. With Moodle or Canvas connected, learners and teachers arrive signed in, in their own course's tutor.</p>`}<//>
     <//>`;
 }

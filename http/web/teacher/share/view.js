@@ -8,7 +8,7 @@ import { Button, Card, Copyable } from "../ui/controls.js";
 import { showDialog } from "../ui/dialogs.js";
 import { Loaded, useLoad } from "../ui/loading.js";
 
-/** @typedef {{link: string, qr: string, script: string, class_code: string | null, notes: string[]}} Ways */
+/** @typedef {{link: string, qr: string, script: string, class_code: string | null, notes: string[], only_from: string[]}} Ways */
 
 /** @param {{chatbot: import("../api.js").Chatbot, ways: Ways}} props */
 function QrCode({ chatbot, ways: { link, qr, class_code } }) {
@@ -25,12 +25,21 @@ function QrCode({ chatbot, ways: { link, qr, class_code } }) {
     <//>`;
 }
 
+/** @param {{ways: Ways}} props */
+const FromLms = ({ ways }) => html`
+  <${Card} title="Learners come in from your LMS">
+    <p>They arrive signed in from ${ways.only_from.join(" or ")}, so this tutor has no link to hand out.</p>
+    <p><b>Moodle:</b> in your course, choose “Add an activity or resource”, and then Tutorium.</p>
+    <p><b>Canvas:</b> open “Tutor” in the course's menu, or add it to a module as an external tool.</p>
+    ${ways.notes.filter((note) => /^The (course|tutor) /.test(note)).map((note) => html`<p class="notice">${note}</p>`)}
+  <//>`;
+
 /** @param {import("../views.js").ViewProps} props */
 export function Share({ chatbot, administrator }) {
   const share = useLoad(() => about(chatbot, "share", { query: { address } }), [chatbot.paused]);
   /** @type {(ways: Ways, ofScript: boolean) => unknown} */
   const notes = (ways, ofScript) => ways.notes.filter((note) => note.startsWith("The script") === ofScript).map((note) => html`<p class="notice">${note}</p>`);
-  return html`<${Loaded} from=${share}>${(/** @type {Ways} */ ways) => html`
+  return html`<${Loaded} from=${share}>${(/** @type {Ways} */ ways) => ways.only_from.length ? html`<${FromLms} ways=${ways} />` : html`
     <div class="pair uneven">
       <div class="stack">
         <${Card} title="Link">

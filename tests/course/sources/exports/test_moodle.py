@@ -232,3 +232,10 @@ def test_a_backup_is_pruned_within_another_archive_and_nothing_else_is(tmp_path)
         assert outer.read("a.md") == b"Owls" and "ADA" not in str(members(outer.open("x/a.mbz")))
     with pytest.raises(LeftOut, match="cannot be unpacked"):
         prune_archive(zip_of({"a.mbz": inner[:-30]}, tmp_path / "d.zip"), target)
+
+
+def test_a_pages_description_is_read_only_if_moodle_shows_it(read):
+    off = escape('a:1:{s:10:"printintro";s:1:"0";}')
+    backup = Backup().add("page", intro="noteword", content="bodyword", displayoptions=off)
+    backup.add("page", {"showdescription": 1}, intro="listedword", displayoptions=off)
+    assert read(backup)[1]() == {"body", "listed"}
