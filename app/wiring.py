@@ -173,7 +173,6 @@ async def open_tutor(
                     Keys(server.api_key, server.api_keys, catalog, services.access.rates),
                     redis=redis,
                     drain_seconds=server.drain_seconds,
-                    failures_as_errors=server.failures_as_errors,
                 )
                 drains.append(v1.shutdown)
             yield Tutor(config, services, hosted, app, drains)

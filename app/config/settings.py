@@ -39,7 +39,6 @@ class ServerSettings(SettingsTable, frozen=True, kw_only=True):
     redis_url: str | None = None
     api_key: str | None = None
     api_keys: dict[str, ApiKeySettings] = {}
-    failures_as_errors: bool = False
     operator_key: str | None = None
     prefix: str = "/api/chatbots"
     limits: bool = True

@@ -32,7 +32,6 @@ def mount_v1(
     *,
     redis: Redis | None = None,
     drain_seconds: float = 10,
-    failures_as_errors: bool = False,
 ) -> Server:
     """The registry must stay open while the app serves.
 
@@ -72,7 +71,6 @@ def mount_v1(
         max_running=registry.node.max_running_turns,
         start_seconds=30,  # the handler starts it once the turn is stored, or refuses
         grace_seconds=drain_seconds,
-        failures_as_errors=failures_as_errors,
         max_body_bytes=MAX_BODY_BYTES,
     )
     server = DialectServer(

@@ -78,11 +78,11 @@ def error_fields(error: ApiError) -> Json:
     return flat | {"error": error.payload()}
 
 
-def last_events(response: Json, failures_as_errors: bool) -> list[tuple[str, Json]]:
+def last_events(response: Json) -> list[tuple[str, Json]]:
     """The types and fields of the events that end the response's stream."""
     status = response["status"]
     last = f"response.{'failed' if status == 'cancelled' else status}", {"response": response}
-    if status == "failed" and failures_as_errors:
+    if status == "failed":
         return [("error", error_fields(ResponseFailed(response["error"]))), last]
     return [last]
 

@@ -7,7 +7,7 @@ from tutorium.responses.wire import Json
 
 
 class Dialect(Protocol):
-    """One request in another protocol. A failed response is always an error to its caller."""
+    """One request in another protocol."""
 
     body: Json  # the same request as a Responses one, in the foreground
 

@@ -88,10 +88,10 @@ class ResponseDraft:
         copy: Json = to_wire(self.response)
         return copy
 
-    def finish(self, final: Json, *, failures_as_errors: bool = False) -> None:
+    def finish(self, final: Json) -> None:
         self.ending = self.ending or final
         self._finished = True
-        for kind, fields in last_events(final, failures_as_errors):
+        for kind, fields in last_events(final):
             self._send(self._framing(kind, self.count, fields))
 
     def _send(self, encoded: bytes) -> None:

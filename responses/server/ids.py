@@ -27,14 +27,13 @@ _ITEM_PREFIXES = {
     "azure_ai_search_call": "ais",
     "azure_ai_search_call_output": "aiso",
 }
-# The second form is an older one, whose key is its last 16 characters.
-_ID = re.compile(r"([a-z]+)_(?:([A-Za-z0-9]{18})[A-Za-z0-9]{32}|[A-Za-z0-9]{32}([A-Za-z0-9]{16}))")
+_ID = re.compile(r"([a-z]+)_([A-Za-z0-9]{18})[A-Za-z0-9]{32}")
 
 
 def partition_key(name: str) -> str:
     """The key that an id carries. Any other name is hashed to one."""
     if found := _ID.fullmatch(name):
-        return found[2] or found[3] + "00"
+        return found[2]
     return hashlib.sha256(name.encode()).hexdigest()[:16] + "00"
 
 

@@ -9,10 +9,7 @@ from tutorium.responses.server.seams import Record
 
 
 class Replay:
-    def __init__(
-        self, archive: Archive, caller: str, record: Record, after: int, failures_as_errors: bool
-    ) -> None:
-        self._failures_as_errors = failures_as_errors
+    def __init__(self, archive: Archive, caller: str, record: Record, after: int) -> None:
         self._archive, self._caller, self._record = archive, caller, record
         self._key = key_of(caller, record.id)
         self._position = after
@@ -63,7 +60,7 @@ class Replay:
             return []
         # It has ended, and a whole wait since has brought nothing, so its process is gone.
         number = (last[0] if last else self._position) + 1
-        ending = enumerate(last_events(self._record.response, self._failures_as_errors), number)
+        ending = enumerate(last_events(self._record.response), number)
         unread = [(n, frame(kind, n, fields)) for n, (kind, fields) in ending if n > self._position]
         self._over = not unread or bool(last and is_last(last[1]))
         return [] if self._over else unread

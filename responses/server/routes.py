@@ -190,8 +190,7 @@ class ResponseRoutes:
             reply = self._event_reply(frames, tied)
         else:
             response = run.snapshot()
-            failed = response["status"] == "failed" and not run.background
-            if failed and (dialect or self._settings.failures_as_errors):
+            if response["status"] == "failed" and not run.background:
                 raise ResponseFailed(response["error"])
             reply = json_reply(dialect.reply(response) if dialect else response)
         reply.headers["x-agent-session-id"] = partition_key(run.context.response_id)

@@ -225,7 +225,7 @@ class ResponseRun:
             if not self.background and not self._creation.stream:
                 self.refusal = error
         self._final = final
-        self._draft.finish(final, failures_as_errors=self._settings.failures_as_errors)
+        self._draft.finish(final)
 
     async def _store_ending(self, final: Json) -> Json:
         """Return the ending that stands. Nobody will ask again, so a failure is retried."""

@@ -34,9 +34,7 @@ class Service:
             raise BadRequest(problem, param="stream")
         if run := self._runner.find(caller, response_id):
             return run.read(after, seconds)
-        replay = Replay(
-            self._archive, caller, record, after, self._runner.settings.failures_as_errors
-        )
+        replay = Replay(self._archive, caller, record, after)
         await replay.open()
         return replay.read(seconds)
 

@@ -10,7 +10,6 @@ class Settings:
     history_limit: int | None = None  # a handler sees only this many of the newest items
     keep_alive_seconds: float | None = 15
     done_marker: bool = False  # end streams with `data: [DONE]`, as Open Responses asks
-    failures_as_errors: bool = False  # an `error` event, or 502 or 429, for a failed response
     trusted_proxies: Sequence[str] = ()  # addresses or networks whose `x-agent-*` headers count
     resilient_background: bool = False  # run an interrupted background response once more
     max_body_bytes: int = 16 * 2**20

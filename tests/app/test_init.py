@@ -18,7 +18,6 @@ def test_the_file_changes_nothing_of_what_serve_did_with_the_folder(tutorium, he
     for after in (load_config(FILE), load_config(FILE, course_dir=here / name)):
         assert (after.chatbots, after.courses) == (before.chatbots, before.courses)
     assert list(before.chatbots) == [name]
-    assert after.server.failures_as_errors and not before.server.failures_as_errors
 
 
 def test_inside_a_course_it_describes_that_course_and_is_no_part_of_it(

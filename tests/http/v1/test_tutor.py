@@ -272,9 +272,11 @@ async def test_a_models_failures_end_the_response_as_they_should(tutor, fake):
             "max_output_tokens",
             "incomplete",
         )
-        broken = await create()
-        assert (broken.status, broken.output_text, len(fake.requests)) == ("failed", "Half", 2)
-        assert (await create()).error.code == "rate_limit_exceeded"
+        with pytest.raises(openai.InternalServerError):
+            await create()
+        assert len(fake.requests) == 2
+        with pytest.raises(openai.RateLimitError):
+            await create()
 
 
 async def test_each_named_user_has_an_allowance_of_their_own(tutor, database):
@@ -316,7 +318,7 @@ async def test_a_format_and_single_calls_reach_the_model(tutor, fake):
     schema = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
     shape = {"type": "json_schema", "name": "n", "schema": schema, "strict": True}
     fake.script(Reply(Call(SEARCH, {"query": "a"})), '{"a": "b【0:1†source】"}', "Not JSON.")
-    async with tutor(failures_as_errors=True) as api:
+    async with tutor() as api:
         create = partial(api.responses.create, model="tutor", input="Hi", text={"format": shape})
         assert (await create(parallel_tool_calls=False)).output_text == '{"a": "b"}'
         request = fake.requests[-1]

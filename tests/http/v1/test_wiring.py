@@ -29,9 +29,9 @@ async def test_a_client_of_another_api_is_told_which_one_to_speak(database_url):
         assert (await api.http.get(f"{site.url}/v10")).json()["type"] == "not_found"
 
 
-async def test_a_named_key_alone_opens_v1_and_failures_can_be_errors(database_url, fake):
+async def test_a_named_key_alone_opens_v1_and_a_failure_is_an_error(database_url, fake):
     fake.script(Reply(Text("Half", Cut())))
-    server = {"api_keys": {"lms": {"key": "k"}}, "failures_as_errors": True}
+    server = {"api_keys": {"lms": {"key": "k"}}}
     async with (
         running_tutor(database_url, fake, server=server) as site,
         connect(f"{site.url}/v1", "k") as api,

@@ -1,4 +1,4 @@
-"""`failures_as_errors`: a failed response as clients expect a failure to look."""
+"""A failed response looks as clients expect a failure to look."""
 
 import openai
 import pytest
@@ -21,10 +21,14 @@ async def failing(context, stream):
 )
 async def test_a_failure_is_an_http_error_or_an_error_event(code, status, kind):
     error = {"type": kind, "code": code, "message": "It broke."}
-    async with serving(failing, {"failures_as_errors": True}) as api:
+    async with serving(failing) as api:
         reply = await api.post(input=code)
         assert (reply.status_code, reply.json()["error"]) == (status, error | {"param": None})
         assert ("x-should-retry" in reply.headers) == (code == "invalid_prompt")
+
+        with pytest.raises(openai.APIStatusError, match="It broke") as raised:
+            await api.responses.create(input=code)
+        assert (raised.value.status_code, raised.value.code) == (status, code)
 
         events = await api.create(input=code, stream=True, background=True)
         assert kinds(events)[-2:] == ["error", "failed"]
@@ -35,11 +39,5 @@ async def test_a_failure_is_an_http_error_or_an_error_event(code, status, kind):
 
 
 async def test_the_error_event_fits_the_specification(shared):
-    async with serving(failing, {"failures_as_errors": True}) as api:
-        OpenResponses(shared).check_events(await api.create(input="server_error", stream=True))
-
-
-async def test_without_the_setting_only_the_response_tells():
     async with serving(failing) as api:
-        assert (await api.responses.create(input="server_error")).error.type == "server_error"
-        assert "error" not in kinds(await api.create(input="server_error", stream=True))
+        OpenResponses(shared).check_events(await api.create(input="server_error", stream=True))

@@ -223,7 +223,7 @@ async def test_a_failed_response_takes_no_steering_and_sends_no_error_event():
     handler = Slow()
     handler.gate.set()
     async with (
-        serving(handler, {"failures_as_errors": True}) as api,
+        serving(handler) as api,
         open_socket(api.url) as socket,
     ):
         failed = await socket.create(input="slow", fail=True)
