@@ -20,8 +20,8 @@ from tutorium.chatbots.tools.names import SEARCH
 from tutorium.chatbots.validation import dotted
 from tutorium.core.records import Message, Principal, Text, Turn, TurnOptions
 from tutorium.responses import wire
-from tutorium.responses.client import ModelError, retry_delay
-from tutorium.responses.client.model import ItemDone, ModelEvent, TextDelta
+from tutorium.responses.client.faults import retry_delay
+from tutorium.responses.client.model import ItemDone, ModelError, ModelEvent, TextDelta
 
 REQUEST_SECONDS = 180
 _BRIEF = 300  # tokens; small models can go on and on
@@ -115,7 +115,7 @@ async def _ask(
                 attempt += 1
                 await trio.sleep(delay)
                 continue
-            if error.fault != "output_truncated":
+            if error.fault != "output_truncated" and error.window is None:
                 raise
             usage = error.usage
         reply.input_tokens = usage.input_tokens if usage else 0

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from uuid import UUID, uuid5
 
 import trio
+from msgspec.structs import replace
 
 from tutorium.chatbots.models.picture_limit import PictureLimit
 from tutorium.chatbots.settings import ChatbotSettings, ModelSettings
@@ -15,8 +16,15 @@ from tutorium.chatbots.tools.kinds import Tool
 from tutorium.chatbots.validation import Mistake
 from tutorium.core.errors import Paused
 from tutorium.course.material import Course
-from tutorium.responses.client.model import Completed, Model, ModelError, ModelEvent
-from tutorium.responses.wire import Json
+from tutorium.responses.client.model import (
+    Completed,
+    Model,
+    ModelError,
+    ModelEvent,
+    TextDelta,
+    TextRetracted,
+)
+from tutorium.responses.wire import Json, has_format
 
 _NAMESPACE = UUID("6b1f6c0e-52a7-4d0b-9c57-3f0a8e6d21b4")
 # Strict clients refuse a UUID without its version and variant bits.
@@ -34,22 +42,68 @@ class BoundModel:
     """A model with its parameters. Calls past its cap wait, and go ahead in order."""
 
     def __init__(self, client: Model, settings: ModelSettings) -> None:
-        self.settings = settings
+        self.configured = settings
+        self.settings = settings  # the same, within the window that its server turns out to have
         self.takes_tools = True  # until it has refused them
+        self.has_answered = False  # in prose, which shows how it thinks and what it can read
         self.picture_limit = PictureLimit(settings)
         self._client = client
         cap = settings.max_concurrent
         self._slots = trio.Semaphore(cap) if cap else nullcontext()
 
-    async def stream(self, request: Json, on_event: Callable[[ModelEvent], None]) -> Completed:
+    async def stream(
+        self, request: Json, on_event: Callable[[ModelEvent], None], *, retractable: bool = True
+    ) -> Completed:
+        """A model's first answer may turn out to be thoughts, or to answer a cut prompt. Unless
+        its text is `retractable`, that answer is passed on only when it is whole."""
+        held: list[ModelEvent] = []
+        holds, has_text = not (retractable or self.has_answered), False
+
+        def hear(event: ModelEvent) -> None:
+            nonlocal has_text
+            has_text |= isinstance(event, TextDelta)
+            if not (holds and has_text):
+                on_event(event)
+            elif isinstance(event, TextRetracted):
+                held[:] = [
+                    e for e in held if not (isinstance(e, TextDelta) and e.slot == event.slot)
+                ]
+            else:
+                held.append(event)
+
+        try:
+            completed = await self._ask(request, hear)
+        except ModelError as error:
+            if error.fault == "output_truncated":  # a part of an answer is still given
+                for event in held:
+                    on_event(event)
+            raise
+        self.has_answered |= has_text and not has_format(request)
+        for event in held:
+            on_event(event)
+        return completed
+
+    async def _ask(self, request: Json, on_event: Callable[[ModelEvent], None]) -> Completed:
         async with self._slots:
             try:
-                return await self._client.stream(request, on_event)
+                completed = await self._client.stream(request, on_event)
             except ModelError as error:
                 self.takes_tools &= error.fault != "tools_refused"
                 if error.fault == "pictures_refused":
                     self.picture_limit.refused(error.most_pictures)
+                self._fit(error.window)
                 raise
+        self._fit(completed.window)
+        return completed
+
+    def _fit(self, window: int | None) -> None:
+        if window is not None:
+            window = min(window, self.configured.context_tokens or window)
+            output = self.configured.max_output_tokens
+            output = output and min(output, window // 2)
+            self.settings = replace(
+                self.configured, context_tokens=window, max_output_tokens=output
+            )
 
 
 @dataclass(frozen=True)

@@ -61,3 +61,8 @@ def pictures_of(item: Item) -> list[str]:
         [part for part in content if isinstance(part, dict)] if isinstance(content, list) else []
     )
     return [p["image_url"] for p in parts if p.get("type") == "input_image" and p.get("image_url")]
+
+
+def has_format(request: Json) -> bool:
+    """Whether the request asks for its answer in JSON."""
+    return "format" in (request.get("text") or {})

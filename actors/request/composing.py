@@ -75,7 +75,8 @@ def compose(
     )
     situation = prompt.situation(settings, today, ground.page, ground.help)
     fixed = estimate_tokens(system + situation) + len(msgspec.json.encode(tools)) // 4
-    room = model_request.input_limit(model) - fixed if approach.room is None else approach.room
+    room = model_request.input_limit(model) - fixed
+    room = room if approach.room is None else min(room, approach.room)
 
     sendable = history.sendable(stored, turn.id, earlier_results=not ground.searches_first)
     own = history.size([each for each in sendable if each.turn_id == turn.id])

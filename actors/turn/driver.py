@@ -54,6 +54,10 @@ class _NoRoom(Exception):
     """Other rounds held the rest of the allowance or budget for as long as this one could wait."""
 
 
+class _NeedsModel(Exception):
+    """The budget is spent, and the program that asked would take quotations for its answer."""
+
+
 class Driver:
     def __init__(
         self,
@@ -92,6 +96,8 @@ class Driver:
                 return self.cut_short("interrupted")
             except CapReached:
                 return self.cut_short("quota_exceeded")
+            except _NeedsModel:
+                return self.cut_short("budget_spent")
             except _NoRoom:
                 count_failure("a round found no room", "reserved")
                 return self.cut_short("rate_limited")
@@ -117,7 +123,9 @@ class Driver:
 
     async def _ask_until_whole(self) -> None:
         while True:
-            model = self._model()
+            model, options = self._model(), self._turn.options
+            if model is None and (options.text_format or not options.uses_course):
+                raise _NeedsModel
             asked = self._messages
             if attached_files.any_in(asked):
                 self._files = attached_files.opened(asked, await self._load_files(model))
@@ -272,7 +280,9 @@ class Driver:
                 self._note_text(current)
 
         self._guess = Spend(self._turn.id, composed.tokens, 0)
-        completed = await model.stream(composed.body, on_event)
+        completed = await model.stream(
+            composed.body, on_event, retractable=self._turn.options.resettable
+        )
         if not self._cut:
             await self._finish(current, completed)
 

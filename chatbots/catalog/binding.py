@@ -65,7 +65,7 @@ class Binder:
 
     def bind(self, key: str, settings: ChatbotSettings) -> Chatbot:
         """The chatbot, if it keeps every rule. Raises `Mistake`."""
-        models = {name: model.settings for name, model in self.models.items()}
+        models = {name: model.configured for name, model in self.models.items()}
         if settings.model is None:
             settings = replace(settings, model=self.default_model)
         settings = settled(key, settings, self.courses, models)

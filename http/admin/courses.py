@@ -147,7 +147,7 @@ def model_routes(services: Services) -> Blueprint:
 
     def shown(name: str) -> ConnectedModel:
         model = model_named(name)
-        settings = model.settings
+        settings = model.configured
         return ConnectedModel(
             name=name,
             source="file" if name in binder.file_models else "administrator",

@@ -18,6 +18,8 @@ from tutorium.db.display import Transcript
 from tutorium.responses import PartBuilder, Stream, Usage, text_of
 from tutorium.responses.wire import Json
 
+BUDGET_SPENT = "This tutor's budget is spent, so it writes no JSON, titles or tags."
+
 _CUT_SHORT = {"output_truncated": "max_output_tokens", "content_filtered": "content_filter"}
 _FAILURES = {
     "rate_limited": "rate_limit_exceeded",
@@ -113,6 +115,8 @@ async def relay(
         if isinstance(last, Error):
             if last.code in _CUT_SHORT:
                 return stream.incomplete(_CUT_SHORT[last.code])
+            if last.code == "budget_spent":
+                return stream.fail(BUDGET_SPENT, "rate_limit_exceeded")
             return stream.fail(last.message, _FAILURES.get(last.code, "server_error"))
         if isinstance(last, Stopped) or transcript is None:
             return stream.fail("The answer was stopped, or its conversation was erased.")

@@ -34,7 +34,7 @@ from tutorium.http.errors import as_refusal, retry_header, status_of
 from tutorium.http.v1.files import Files
 from tutorium.http.v1.input import Asking, read_asking
 from tutorium.http.v1.keys import MAIN_CALLER, Keys
-from tutorium.http.v1.output import relay, spent_by
+from tutorium.http.v1.output import BUDGET_SPENT, relay, spent_by
 from tutorium.responses import ApiError, BadRequest, Context, Stream, Usage
 from tutorium.responses.server.compaction import keep_recent
 from tutorium.responses.wire import Json
@@ -103,14 +103,12 @@ class Responder:
     def _require_model(self, chatbot: Chatbot) -> None:
         """For an answer that a program reads, which would take quotations for what it asked."""
         ledger, budget = self._registry.node.ledger, chatbot.settings.budget
-        so = "so it writes no JSON, titles or tags."
         if chatbot.model is None:
-            problem = f"This tutor has no language model, {so}"
+            problem = "This tutor has no language model, so it writes no JSON, titles or tags."
             raise BadRequest(problem, code="unsupported_parameter", param="model")
         if budget and ledger.is_spent(chatbot):
             wait = ledger.calendar.period(budget.period)[1] - ledger.calendar.now()
-            problem = f"This tutor's budget is spent, {so}"
-            raise errors.QuotaExceeded(problem, retry_after=wait.total_seconds())
+            raise errors.QuotaExceeded(BUDGET_SPENT, retry_after=wait.total_seconds())
 
     async def _respond(self, chatbot: Chatbot, context: Context, stream: Stream) -> None:
         body = context.body

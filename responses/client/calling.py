@@ -9,6 +9,7 @@ import logging
 import re
 import ssl
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
@@ -27,21 +28,21 @@ from tutorium.responses.client.faults import (
     provider_error,
     redacted,
 )
-from tutorium.responses.client.model import Completed, Model, ModelError, ModelEvent
+from tutorium.responses.client.model import Completed, Created, Model, ModelError, ModelEvent
 from tutorium.responses.client.pacing import Flow, Ticker
 from tutorium.responses.client.proxy import ProxyTransport, proxy_for
 from tutorium.responses.client.responses_stream import ResponsesDecoder
 from tutorium.responses.client.sse import MAX_EVENT_BYTES, EventFramer
 from tutorium.responses.client.thoughts import ThoughtFilter
 from tutorium.responses.client.transport import DirectTransport
-from tutorium.responses.wire import Json, Usage, pictures_of, text_of
+from tutorium.responses.client.window import Window
+from tutorium.responses.wire import Json, Usage, has_format, pictures_of
 
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.065  # between reads of a stream, after its first text
 _SMALL_BODY_BYTES = 64 * 1024
 _SMALL_BODY_SECONDS = 5
-_SMALLEST_WINDOW = 2_048
 _BROKEN = (httpx.TransportError, ssl.SSLError)
 _HEADERS = {
     "accept": "text/event-stream, application/json",
@@ -94,6 +95,7 @@ class _HttpModel:
         self._chat_url = request_url(replace(endpoint, api="chat"))
         self._dialects: dict[str, Dialect] = {}  # by the model's name
         self._mid_thought: dict[str, bool] = {}  # whether its last text began in a thought
+        self._windows: defaultdict[str, Window] = defaultdict(Window)
         self._said: set[tuple[str, str]] = set()
         seconds = httpx.Timeout(endpoint.read_timeout, connect=endpoint.connect_timeout)
         self._timeouts = seconds.as_dict()
@@ -102,21 +104,45 @@ class _HttpModel:
         key = await current_key(self._endpoint)
         name = request.get("model") or ""
         thoughts = ThoughtFilter(on_event, expect_close=self._mid_thought.get(name, False))
+        response_id = ""
+
+        def hear(event: ModelEvent) -> None:
+            nonlocal response_id
+            if isinstance(event, Created):
+                response_id = event.response_id
+            thoughts.on_event(event)
+
         try:
-            completed = thoughts.complete(await self._negotiate(request, key, thoughts.on_event))
+            completed = thoughts.complete(await self._negotiate(request, key, hear))
         except ModelError as error:
             query = [value for name, value in self._url.params.items() if name != "api-version"]
             error.args = (redacted(str(error), [key, *query]),)
             error.__cause__ = error.__context__ = None
             raise
-        if thoughts.lacked_opening is not None:
+        # A format may leave a model no room for the thoughts that it otherwise writes.
+        if thoughts.lacked_opening or not (thoughts.lacked_opening is None or has_format(request)):
             self._mid_thought[name] = thoughts.lacked_opening
         if thoughts.lacked_opening:
             self._say(name, "it thinks aloud with no <think> tag, so text waits for </think>")
-        if completed.usage and _was_cut(request, completed.usage):
-            self._say(name, "it seems to cut long prompts; set `context_tokens` to its window")
+        await self._check_read_whole(request, key, response_id, completed.usage or Usage())
         said = sorted(sentence for model, sentence in self._said if model == name)
-        return replace(completed, adjustments=tuple(said))
+        return replace(completed, adjustments=tuple(said), window=self._windows[name].tokens)
+
+    async def _check_read_whole(
+        self, request: Json, key: str, response_id: str, usage: Usage
+    ) -> None:
+        """An answer to a part of the prompt may lack its instructions, so it is no answer."""
+        name = request.get("model") or ""
+        window, is_news = self._windows[name], False
+        if window.should_ask(response_id, trio.current_time()):
+            is_news = window.hear(await self._get("/api/ps", name, key), name, trio.current_time())
+        was_cut = window.was_cut(request, usage, is_news=is_news)
+        if was_cut or is_news:
+            self._say(name, f"it cuts long prompts, so they are fitted to {window.tokens:,} tokens")
+        if was_cut:
+            error = ModelError("context_overflow", "the server has cut the prompt", usage=usage)
+            error.window = window.tokens
+            raise error
 
     async def _negotiate(
         self, request: Json, key: str, on_event: Callable[[ModelEvent], None]
@@ -180,22 +206,25 @@ class _HttpModel:
             total = usage.input_tokens + usage.output_tokens
             suspect = decoder.like_llama_cpp and total > 0 and total % 256 == 0
             if total == self._endpoint.context_tokens or (
-                suspect and total == await self._window(request, key)
+                suspect and total == await self._llama_cpp_window(request, key)
             ):
                 raise ModelError("output_truncated", "the model's window is full", usage=usage)
         return result
 
-    async def _window(self, request: Json, key: str) -> object:
-        """The size of a llama.cpp server's window, or None if this server does not tell."""
-        path = self._url.path.removesuffix("/responses").removesuffix("/v1") + "/props"
-        url = self._url.copy_with(path=path).copy_set_param("model", request.get("model"))
+    async def _llama_cpp_window(self, request: Json, key: str) -> object:
+        properties = await self._get("/props", request.get("model") or "", key)
+        return as_object(properties.get("default_generation_settings")).get("n_ctx")
+
+    async def _get(self, path: str, name: str, key: str) -> Json:
+        """What a local server tells of itself beside `/v1`. Empty if this one does not."""
+        base = self._chat_url.path.removesuffix("/chat/completions").removesuffix("/v1")
+        url = self._url.copy_with(path=base + path).copy_set_param("model", name)
         with trio.move_on_after(_SMALL_BODY_SECONDS), suppress(ModelError, *_BROKEN):
             response = await self._transport.handle_async_request(self._request(url, key, Flow()))
             assert isinstance(response.stream, httpx.AsyncByteStream)
             async with aclosing(response.stream) as stream:
-                properties = as_object(loads(await _small_body(stream)))
-            return as_object(properties.get("default_generation_settings")).get("n_ctx")
-        return None
+                return as_object(loads(await _small_body(stream)))
+        return {}
 
     async def _post(self, url: httpx.URL, body: Json, key: str, decoder: Decoder) -> Completed:
         flow = Flow()
@@ -266,16 +295,6 @@ class _HttpModel:
 def _count_pictures(request: Json) -> int:
     items = request.get("input")
     return sum(len(pictures_of(item)) for item in items) if isinstance(items, list) else 0
-
-
-def _was_cut(request: Json, usage: Usage) -> bool:
-    """Ollama drops what does not fit its window, and only its count of tokens tells."""
-    if usage.input_tokens < _SMALLEST_WINDOW // 2 or not isinstance(request["input"], list):
-        return False
-    texts = [text_of(item) for item in request["input"]]
-    read = usage.input_tokens + usage.cached_tokens
-    # A word is at least a token. The lengths come first only because they are cheaper to count.
-    return sum(map(len, texts)) > 5 * read and sum(len(text.split()) for text in texts) > read
 
 
 async def _refusal(status: int, stream: httpx.AsyncByteStream) -> ModelError:

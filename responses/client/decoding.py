@@ -74,7 +74,16 @@ def usage_of(value: object, sent: str, received: str) -> Usage | None:
         # The second is Anthropic's name, which gateways pass on.
         details.get("cache_write_tokens") or value.get("cache_creation_input_tokens"),
     )
-    return Usage(*(int(n) if isinstance(n, int | float) and 0 < n < 2**31 else 0 for n in counts))
+    read, written, cached, thought, stored, total = (
+        int(n) if isinstance(n, int | float) and 0 < n < 2**31 else 0
+        for n in (*counts, value.get("total_tokens"))
+    )
+    # Gemini and xAI bill thinking as output, but count it only in the total. Other gateways add
+    # the cache's tokens there, which are no output.
+    rest = total - read - written
+    if read and rest > 0 and rest not in (cached, stored, cached + stored):
+        written, thought = written + rest, max(thought, rest)
+    return Usage(read, written, cached, thought, stored)
 
 
 class Decoder(ABC):

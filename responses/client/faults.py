@@ -38,7 +38,9 @@ _MOST_PICTURES = re.compile(r"(?:at most|up to|max(?:imum)?(?: allowed)?(?: is| 
 _RATE_LIMIT = re.compile(r"rate[_ ]?limit|too[_ ]many[_ ]requests|no_capacity")
 _NO_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit")
 _INVALID = re.compile(r"invalid_|authentication|permission|not_found")
-_WAIT = re.compile(r"(?:try again in|retry after) (\d+(?:\.\d+)?) ?(ms|s)")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600}
+_DURATION = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h)"
+_WAIT = re.compile(rf"(?:try again|retry) (?:in|after) ((?:{_DURATION})+)")
 
 
 def cut_short(detail: str) -> ModelError:
@@ -60,17 +62,26 @@ def provider_error(body: object, status: int | None = None) -> ModelError:
     code = str(fields.get("code"))
     own_status = int(code) if re.fullmatch(r"[45]\d\d", code) else None
     fault = _fault(clues, status or own_status)
-    wait = _WAIT.search(clues)
     return ModelError(
         fault,
         f"HTTP {status}: {detail}" if status else f"the response failed: {detail}",
         quotes_provider=True,
         retryable=fault in ("rate_limited", "unavailable"),
-        retry_after=float(wait[1]) / (1000 if wait[2] == "ms" else 1) if wait else None,
+        retry_after=_wait(clues, fields.get("details")),
         status=status,
         code=_identifier(fields.get("code")),
         param=_identifier(fields.get("param")),
     )
+
+
+def _wait(clues: str, details: object) -> float | None:
+    """The seconds that a message asks for, as in "retry in 1m4.5s", or else Google's details."""
+    for detail in details if isinstance(details, list) else ():
+        if isinstance(detail, dict) and "retryDelay" in detail:
+            clues += f" retry in {detail['retryDelay']}"
+    if (wait := _WAIT.search(clues.replace("millisecond", "ms"))) is None:
+        return None
+    return round(sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_DURATION, wait[1])), 3)
 
 
 def _identifier(value: object) -> str | None:

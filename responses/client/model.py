@@ -51,6 +51,7 @@ class Completed:
     usage: Usage | None = None
     output: tuple[Item, ...] = ()
     adjustments: tuple[str, ...] = ()  # how requests to this model are changed, and why
+    window: int | None = None  # in tokens, if the server is known to cut longer prompts
 
 
 Fault: TypeAlias = Literal[
@@ -92,6 +93,7 @@ class ModelError(Exception):
         # The provider's names for the error and the field. Neither holds a learner's words.
         self.code, self.param = code, param
         self.most_pictures = 0
+        self.window: int | None = None  # in tokens, if the server has cut the prompt to fit it
 
 
 class Model(Protocol):

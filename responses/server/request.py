@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any, NoReturn
 
 from tutorium.responses.server.checking import Fields, ListOf, check
 from tutorium.responses.server.codec import Framing, frame, to_wire
-from tutorium.responses.server.errors import BadRequest, ValidationError
+from tutorium.responses.server.errors import ApiError, BadRequest, ValidationError
 from tutorium.responses.server.ids import checked_response_id
 from tutorium.responses.server.schema import (
     CREATION,
@@ -22,8 +23,10 @@ from tutorium.responses.server.schema import (
 from tutorium.responses.wire import Item, Json, message
 
 MAX_DEPTH = 64
+MAX_VALUES = 200_000  # once parsed, each takes about 100 bytes in every copy of the request
 PACKED = "packed1:"  # begins the content of our own compaction items: base64 of a JSON list
 
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _CONTENT_FIELDS = {
     "message": "content",
     "function_call_output": "output",
@@ -60,7 +63,21 @@ class Creation:
         }
 
 
+def _has_too_many_values(raw: bytes) -> bool:
+    """Without parsing it, which is what would take the memory."""
+
+    def count(text: bytes) -> int:
+        return text.count(b"[") + text.count(b"{") + text.count(b",")
+
+    if count(raw) <= MAX_VALUES:
+        return False
+    outside, strings = _STRING.subn(b"", raw, 2 * MAX_VALUES + 1)  # a value and its name
+    return strings > 2 * MAX_VALUES or count(outside) > MAX_VALUES
+
+
 def parse_body(raw: bytes) -> Json:
+    if _has_too_many_values(raw):
+        raise ApiError(413, f"The body has over {MAX_VALUES} values.", code="request_too_large")
     too_deep = BadRequest(f"The body is nested more than {MAX_DEPTH} levels deep.")
 
     def refuse(constant: str) -> NoReturn:

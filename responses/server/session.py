@@ -48,6 +48,12 @@ class Socket(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
+class _Waiting:
+    body: bytes  # as JSON, since its values may take fifty times the room
+    previous_id: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class _Latest:
     body: Json
     run: ResponseRun
@@ -63,7 +69,7 @@ class Session:
     ) -> None:
         """`admit` is asked before each response, as it would be for a request."""
         self._socket, self._runner, self._admit = socket, runner, admit
-        self._waiting: deque[Json] = deque()
+        self._waiting: deque[_Waiting] = deque()
         self._latest: _Latest | None = None  # the one response that can be steered
         self._steers: list[Steer] = []  # accepted for it
         self._unstored: dict[str, Record] = {}  # it and its history, if no store has them
@@ -116,7 +122,9 @@ class Session:
         if len(self._waiting) >= MAX_WAITING:
             problem = f"At most {MAX_WAITING} responses may wait on a connection."
             raise ApiError(429, problem, code="rate_limit_exceeded")
-        self._waiting.append({k: v for k, v in sent.items() if k not in _NOT_IN_A_BODY})
+        body = encode({k: v for k, v in sent.items() if k not in _NOT_IN_A_BODY})
+        previous_id = sent.get("previous_response_id")
+        self._waiting.append(_Waiting(body, previous_id if isinstance(previous_id, str) else None))
 
     def _steer(self, steer: Steer) -> Json:
         try:
@@ -140,8 +148,8 @@ class Session:
             response = latest.run.snapshot()
             if response["status"] not in ("completed", "incomplete"):
                 await self._fail(self._take_steers(), "response_not_active", "The response failed.")
-            elif self._waiting and self._waiting[0].get("previous_response_id") == latest.id:
-                await self._respond(self._waiting.popleft())
+            elif self._waiting and self._waiting[0].previous_id == latest.id:
+                await self._respond(parse_body(self._waiting.popleft().body))
             elif not (required := required_input(response["output"])):
                 await self._respond(latest.body | {"previous_response_id": latest.id, "input": []})
             elif self._waiting:
@@ -152,7 +160,7 @@ class Session:
             else:
                 return False
         elif self._waiting:
-            await self._respond(self._waiting.popleft())
+            await self._respond(parse_body(self._waiting.popleft().body))
         else:
             return False
         return True

@@ -1,5 +1,6 @@
 """The WebSocket at `/responses`: who may open one, and how many may be open."""
 
+from collections import Counter
 from functools import partial
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -19,7 +20,7 @@ from tutorium.responses.server.session import Session
 class Sockets:
     def __init__(self, runner: Runner, callers: Callers) -> None:
         self._runner, self._callers = runner, callers
-        self._open = 0
+        self._open: Counter[str] = Counter()  # by caller
 
     async def view(self) -> Response | None:
         try:
@@ -27,16 +28,21 @@ class Sockets:
             if websocket.origin and urlsplit(websocket.origin).netloc != websocket.host:
                 raise ApiError(403, "A page of another site may not open this WebSocket.")
             caller = (await self._admit(None)).caller
-            if not self._runner.ready or self._open >= self._runner.settings.max_running:
+            free = self._runner.settings.max_running - self._open.total()
+            if not self._runner.ready or free <= 0:
                 raise unavailable("The server is not taking more WebSockets.")
+            # So each caller leaves the others as many places as it takes.
+            if self._open[caller] >= free:
+                problem = "You have as many WebSockets open as you may. Close one first."
+                raise ApiError(429, problem, code="rate_limit_exceeded")
         except Exception as error:
             return error_reply(refusal_for(error))
-        self._open += 1
+        self._open[caller] += 1
         try:
             await websocket.accept()
             await Session(cast(Any, websocket), self._runner, partial(self._admit, caller)).serve()
         finally:
-            self._open -= 1
+            self._open -= Counter([caller])
         return None
 
     async def _admit(self, caller: str | None) -> Sender:

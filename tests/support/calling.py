@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import trio
 
 from support.fake_model import Status
-from tutorium.responses.client import Endpoint, ModelError, open_model
-from tutorium.responses.client.model import Completed, ItemDone, TextDelta
+from tutorium.responses.client import Endpoint, open_model
+from tutorium.responses.client.model import Completed, ItemDone, ModelError, TextDelta
 from tutorium.responses.wire import message
 
 REQUEST = {

@@ -97,7 +97,7 @@ class FakeModel:
         self.default, self.apis, self.tls, self.like = default, apis, tls, like
         self.requests, self.heads, self.refused = [], [], []
         self.connections = 0
-        self.window = None  # what /props tells, as llama.cpp's does
+        self.window = None  # what llama.cpp's /props tells, and Ollama's /api/ps
         self._script = deque()
         self._sockets, self._streams = set(), set()
         self._lock = threading.Lock()
@@ -174,9 +174,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         window = self.server.fake.window
-        known = window and self.path.partition("?")[0] == "/props"
-        properties = {"default_generation_settings": {"n_ctx": window}}
-        self._send_status(Status(200, properties) if known else Status(404))
+        told = {
+            "/props": {"default_generation_settings": {"n_ctx": window}},
+            "/api/ps": {"models": [{"name": "fake:latest", "context_length": window}]},
+        }.get(self.path.partition("?")[0])
+        self._send_status(Status(200, told) if window and told else Status(404))
 
     def do_POST(self):
         fake = self.server.fake

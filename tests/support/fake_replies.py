@@ -98,9 +98,9 @@ class Search:
 class Reply:
     """A 200 stream of steps. A string is a message sent word by word; bytes are sent as given."""
 
-    def __init__(self, *steps, usage=(10, 5), headers=None):
+    def __init__(self, *steps, usage=(10, 5), headers=None, id=None):
         self.steps = [Text(*_words(step)) if isinstance(step, str) else step for step in steps]
-        self.usage, self.headers = usage, headers or {}
+        self.usage, self.headers, self.id = usage, headers or {}, id
 
 
 @dataclass
@@ -155,7 +155,11 @@ def _flat(reply):
 
 def responses_events(reply, request):
     """Yields Responses events as dictionaries, and the steps that are the server's to act out."""
-    response = {"id": _id("resp"), "object": "response", "model": request.get("model")}
+    response = {
+        "id": reply.id or _id("resp_fake"),
+        "object": "response",
+        "model": request.get("model"),
+    }
     output = []
 
     def event(kind, **fields):
@@ -241,7 +245,11 @@ def responses_events(reply, request):
 
 def chat_events(reply, request):
     """As `responses_events`, in Chat Completions."""
-    head = {"id": _id("chatcmpl"), "object": "chat.completion.chunk", "model": request.get("model")}
+    head = {
+        "id": reply.id or _id("chatcmpl"),
+        "object": "chat.completion.chunk",
+        "model": request.get("model"),
+    }
     calls, finish = 0, "stop"
 
     def chunk(reason=None, **delta):

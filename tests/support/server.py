@@ -132,5 +132,7 @@ async def running_tutor(
     config = msgspec.convert(raw | (tables or {}), Config)
     async with open_tutor(config, **hooks) as tutor, trio.open_nursery() as nursery:
         url = await nursery.start(partial(tutor.serve, "127.0.0.1", 0, until=until))
+        for each in tutor._services.catalog.binder.models.values():
+            each.has_answered = True  # or a first answer that waits at a gate would not be streamed
         yield SimpleNamespace(url=url, tutor=tutor, registry=tutor._services.registry)
         nursery.cancel_scope.cancel()

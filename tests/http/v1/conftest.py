@@ -68,11 +68,12 @@ def tutor(database, fake):
     """Serves the chatbots `tutor` and `quoter` at /v1, and yields a client with the key."""
 
     @asynccontextmanager
-    async def serve(settings=None, keys=None, **options):
+    async def serve(settings=None, keys=None, *, new_model=False, **options):
         settings = ChatbotSettings(**{"grounding": "auto"} | (settings or {}))
         tools = {tool.name: tool for tool in COURSE_TOOLS}
         async with open_model(Endpoint(fake.url)) as client:
             model = BoundModel(client, ModelSettings(url=fake.url, model="fake"))
+            model.has_answered = not new_model
             chatbots = [
                 Chatbot("tutor", settings, TwoPassages(), model, tools=tools),
                 Chatbot("quoter", settings, TwoPassages(), tools=tools),

@@ -5,13 +5,13 @@ import openai
 import pytest
 import trio
 
-from support.fake_model import Call, Cut, Reasoning, Reply, Status, Text, Truncated
+from support.fake_model import Call, Cut, Pause, Reasoning, Reply, Status, Text, Truncated
 from support.paths import ROOT
 from support.redis_server import RedisServer
 from support.responses_api import WEATHER, OpenResponses, connect, read_until, tour
 from support.sockets import open_socket
 from tutorium.chatbots.chatbot import stable_id
-from tutorium.chatbots.settings import LimitSettings
+from tutorium.chatbots.settings import BudgetSettings, LimitSettings
 from tutorium.chatbots.tools.course import SEARCH
 from tutorium.core.records import Principal
 from tutorium.db.redis.streams import open_redis
@@ -367,3 +367,41 @@ async def test_the_example_of_the_page(tutor, fake, capsys):
         )
     printed = capsys.readouterr().out.splitlines()
     assert printed == ["It repeats.[1]", "Loops › While https://example.org/l#w", "while x: ..."]
+
+
+async def test_a_budget_that_runs_out_during_a_request_for_json_is_a_429(tutor, fake):
+    fake.script(Reply(Call(SEARCH, {"query": "a"}), usage=(200_000, 10)))
+    async with tutor({"budget": BudgetSettings(tokens=100_000)}) as api:
+        with pytest.raises(openai.RateLimitError, match="budget is spent"):
+            await api.responses.create(
+                model="tutor", input="Hi", text={"format": {"type": "json_object"}}
+            )
+    assert len(fake.requests) == 1
+
+
+async def test_a_models_thoughts_are_not_streamed_even_the_first_time(tutor, fake):
+    thinking = Reply(Text("The key says 42.", Pause(0.1), "</think>", "Try it."))
+    fake.script('{"a": 1}', thinking, '{"a": 1}', thinking)
+    async with tutor(new_model=True) as api:
+        create = partial(api.create, model="tutor", input="Hi")
+        for _ in range(2):
+            await create(text={"format": {"type": "json_object"}})
+            assert "".join(e.get("delta", "") for e in await create(stream=True)) == "Try it."
+
+
+@pytest.mark.parametrize("behind_gateway", [False, True])
+async def test_a_prompt_that_is_cut_in_silence_is_fitted_and_asked_again(
+    tutor, fake, behind_gateway
+):
+    def ollama(body):
+        tokens = len(str(body["input"]).split())
+        text = "Whole." if tokens <= 4_096 else "Cut."
+        return Reply(text, usage=(min(tokens, 4_000), 2), id=None if behind_gateway else "resp_7")
+
+    fake.default, fake.window = ollama, 4_096
+    exchange = [{"role": role, "content": "words " * 400} for role in ("user", "assistant")]
+    messages = [*exchange * (8 if behind_gateway else 5), {"role": "user", "content": "And?"}]
+    async with tutor(new_model=True) as api:
+        for requests in (2, 3):
+            reply = await api.client.chat.completions.create(model="tutor", messages=messages)
+            assert (reply.choices[0].message.content, len(fake.requests)) == ("Whole.", requests)

@@ -1,5 +1,6 @@
 """`/v1` in the whole product."""
 
+import openai
 import pytest
 import trio
 
@@ -77,8 +78,8 @@ async def test_a_drain_gives_a_response_the_servers_grace_period(database_url, f
     ):
         await read_until(stream)
         stop.set()
-        with trio.fail_after(9):  # the kit's own default is 10
-            assert [event async for event in stream][-1].response.status == "failed"
+        with trio.fail_after(9), pytest.raises(openai.APIError):  # the kit's own default is 10
+            [event async for event in stream]
 
 
 async def test_a_spent_budget_quotes_to_people_and_refuses_programs(database_url, fake):

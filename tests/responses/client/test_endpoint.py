@@ -6,8 +6,9 @@ import trio
 
 from support.calling import ask, attempt
 from support.fake_model import FakeModel, Status, error
-from tutorium.responses.client import Endpoint, ModelError, open_model
+from tutorium.responses.client import Endpoint, open_model
 from tutorium.responses.client.endpoint import auth_headers, request_url
+from tutorium.responses.client.model import ModelError
 
 AZURE = "https://n.openai.azure.com"
 PROJECT = "https://n.services.ai.azure.com/api/projects/p"

@@ -25,8 +25,9 @@ from support.fake_model import (
     Truncated,
     error,
 )
-from tutorium.responses.client import ModelError, retry_delay
 from tutorium.responses.client.decoding import MAX_CHARACTERS, MAX_ITEMS
+from tutorium.responses.client.faults import retry_delay
+from tutorium.responses.client.model import ModelError
 from tutorium.responses.client.sse import MAX_EVENT_BYTES
 from tutorium.responses.wire import Usage
 
@@ -187,6 +188,9 @@ async def test_a_server_that_tells_no_window_needs_it_given(fake):
         (Status(429, headers={"retry-after": "9", "retry-after-ms": "250"}), 0.25),
         (Status(503, headers={"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}), 0),
         (Status(429, error("Please try again in 850ms.")), 0.85),
+        (Status(429, error("Please try again in 1m4.5s.")), 64.5),
+        (Status(429, [error("Quota exceeded, limit: 10\nPlease retry in 34.3148530s.")]), 34.315),
+        (Status(429, [{"error": {"message": "Exhausted.", "details": [{"retryDelay": "9s"}]}}]), 9),
         (Reply(RateLimited(), headers={"retry-after": "7"}), 7),
         (Status(429, headers={"retry-after": "nan"}), None),
         (Status(429, headers={"retry-after": "-1"}), None),

@@ -6,7 +6,8 @@ from support.calling import REQUEST, attempt
 from support.fake_model import Call, FakeModel, Reply, Status, error
 from support.fake_providers import PROVIDERS, TEXT_ONLY, fireworks
 from tutorium.responses.client import Endpoint, open_model
-from tutorium.responses.wire import function_call, function_call_output, message
+from tutorium.responses.client.decoding import usage_of
+from tutorium.responses.wire import Usage, function_call, function_call_output, message
 
 REFUSING_TEXT = [name for name, each in PROVIDERS.items() if each not in (fireworks, *TEXT_ONLY)]
 SCHEMA = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
@@ -106,9 +107,20 @@ async def test_geminis_own_signature_goes_back_with_its_call():
     assert len(fake.requests) == 3 and "signed-by-gemini" in str(fake.requests[-1])
 
 
-async def test_a_server_that_cuts_a_prompt_is_told_on(fake, api, caplog):
-    fake.default = Reply("Fine.", usage=(4_096, 2))
+async def test_an_answer_to_a_cut_prompt_is_refused(fake, api, caplog):
+    fake.default = Reply("Fine.", usage=(2_050, 2))  # Ollama keeps half of its window
     async with open_model(Endpoint(fake.url, api=api), tick=0) as model:
-        for words, warnings in ((4_000, 0), (6_000, 1), (6_000, 1)):
-            await answer(model, REQUEST | {"input": [message("user", "word " * words)]})
-            assert caplog.text.count("context_tokens") == warnings
+        await answer(model, REQUEST | {"input": [message("user", "words " * 2_000)]})
+        cut = await attempt(model, REQUEST | {"input": [message("user", "words " * 6_000)]})
+    assert (cut.error.fault, cut.error.window) == ("context_overflow", 4_096)
+    assert caplog.text.count("fitted to 4,096") == 1
+
+
+@pytest.mark.parametrize(
+    ("total", "cached", "expected"),
+    [(623, 0, (20, 603, 0, 405)), (218, 0, (20, 198, 0, 0)), (718, 500, (20, 198, 500, 0))],
+)
+def test_thinking_that_is_only_in_the_total_counts_as_output(total, cached, expected):
+    usage = {"prompt_tokens": 20, "completion_tokens": 198, "total_tokens": total}
+    usage["prompt_tokens_details"] = {"cached_tokens": cached}
+    assert usage_of(usage, "prompt_tokens", "completion_tokens") == Usage(*expected)

@@ -9,9 +9,8 @@ import pytest
 from support.calling import REQUEST, Outcome, ask, sse
 from support.fake_model import Call, Pause, Reasoning, Reply, Search, Status, Text
 from support.fake_replies import chat_events, responses_events
-from tutorium.responses.client import ModelError
 from tutorium.responses.client.chat_stream import ChatDecoder
-from tutorium.responses.client.model import Created, ItemAdded, ItemDone, TextDelta
+from tutorium.responses.client.model import Created, ItemAdded, ItemDone, ModelError, TextDelta
 from tutorium.responses.client.responses_stream import ResponsesDecoder
 from tutorium.responses.client.sse import EventFramer
 from tutorium.responses.wire import Usage, text_of

@@ -147,8 +147,8 @@ async def test_a_handlers_refusal_keeps_its_status_until_the_response_starts():
                     {"error": error.payload()},
                 )
         assert reply.headers["Retry-After"] == "3"
-        late = await api.create(input="429", late=True)
-        assert late["error"] == {
+        late = await api.create(input="429", late=True, stream=True)
+        assert late[-1]["response"]["error"] == {
             "type": "rate_limit_error",
             "code": "rate_limit_exceeded",
             "message": "Slow down.",
@@ -179,8 +179,9 @@ async def test_a_broken_handler_gives_a_well_formed_failure_and_leaks_nothing(ca
         assert (early.status_code, early.json()["error"]["type"]) == (500, "server_error")
         assert secret not in early.text
         for how in ("raise", "order", "asyncio", "left open"):
-            events = [e async for e in await api.responses.create(input=how, stream=True)]
-            response = events[-1].response
+            events = await api.create(input=how, stream=True)
+            assert secret not in str(events)
+            response = await api.responses.retrieve(events[-1]["response"]["id"])
             assert (response.status, response.error.code) == ("failed", "server_error")
             assert (response.output[0].status, response.completed_at) == ("incomplete", None)
             assert secret not in response.to_json()
@@ -199,7 +200,7 @@ async def test_a_handler_may_end_as_incomplete_or_failed():
         cut = await api.responses.create(input="cut")
         assert (cut.status, cut.incomplete_details.reason) == ("incomplete", "content_filter")
         assert cut.output[0].status == "incomplete"
-        assert (await api.responses.create()).error.message == "Out of ideas."
+        assert (await api.post()).json()["error"]["message"] == "Out of ideas."
 
 
 async def test_a_failed_save_is_reported_in_place_of_the_ending():
@@ -208,7 +209,7 @@ async def test_a_failed_save_is_reported_in_place_of_the_ending():
             reply = await api.post(**mode)
             assert (reply.status_code, reply.json()["error"]["code"]) == (500, "storage_error")
         events = await api.create(stream=True)
-        assert kinds(events[-2:]) == ["output_item.done", "failed"]
+        assert kinds(events[-3:]) == ["output_item.done", "error", "failed"]
         assert events[-1]["response"]["error"]["code"] == "storage_error"
         assert (await api.create(store=False))["status"] == "completed"
 

@@ -151,7 +151,8 @@ async def test_the_context_and_the_headers():
 async def test_history_follows_the_chain_without_failed_or_deleted_turns():
     async with serving(recall) as api:
         one = await api.create(input="1")
-        bad = await api.create(input="poison", previous_response_id=one["id"])
+        *_, failed = await api.create(input="poison", previous_response_id=one["id"], stream=True)
+        bad = failed["response"]
         two = await api.create(input="2", previous_response_id=bad["id"])
         assert (bad["status"], said(two)) == ("failed", "1+1.+2.")
         assert two["id"][:25] == one["id"][:25]

@@ -1,5 +1,7 @@
 """WebSocket mode and steering."""
 
+import sys
+from contextlib import AsyncExitStack
 from functools import partial
 
 import trio
@@ -231,3 +233,22 @@ async def test_a_failed_response_takes_no_steering_and_sends_no_error_event():
         await socket.steer(failed["id"], "a")
         last = (await socket.until("response.steer.failed"))[-1]
         assert last["error"]["code"] == "response_not_active"
+
+
+async def test_one_callers_idle_sockets_leave_room_for_the_others():
+    async with serving(Slow(), {"max_running": 4}) as api, AsyncExitStack() as stack:
+        opened = [await stack.enter_async_context(open_socket(api.url, key)) for key in "aaab"]
+        assert [socket.status for socket in opened] == [101, 101, 429, 101]
+
+
+async def test_messages_that_wait_take_little_more_room_than_their_text():
+    async with serving(Slow()) as api, open_socket(api.url) as socket:
+        await socket.send(input="Hi", more=[[]] * 100_001)
+        assert (await socket.receive())["status"] == 413
+        assert (await socket.create(input='[{,"' * 100_000))["status"] == "completed"
+        await begin(socket)
+        before = sys.getallocatedblocks()
+        for _ in range(9):
+            await socket.send(input="Hi", more=[[]] * 20_000)
+        assert (await socket.until("error"))[-1]["status"] == 429
+        assert sys.getallocatedblocks() - before < 60_000  # parsed, the eight would be 160,000
