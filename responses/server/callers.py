@@ -13,6 +13,8 @@ from tutorium.responses.server.errors import BadRequest
 
 Identify: TypeAlias = Callable[[Request], Awaitable[str]]
 
+_IDENTITY_HEADERS = ("x-agent-user-id", "x-agent-user-isolation-key", "x-agent-chat-isolation-key")
+
 
 class Callers:
     """Reads the current request."""
@@ -24,8 +26,8 @@ class Callers:
     async def caller(self) -> str:
         with foreign_code():
             names = [await self._identify(request)] if self._identify else []
-        if user := self.proxy_header("x-agent-user-id"):
-            names.append(f"x-agent-user-id={user}")
+        vouched = [(name, self.proxy_header(name)) for name in _IDENTITY_HEADERS]
+        names += [f"{name}={value}" for name, value in vouched if value]
         if names:
             return "\n".join(names)
         # Nothing checks the key, but a caller without it cannot read what was made with it.

@@ -5,6 +5,8 @@ import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import openai
+import pytest
 import trio
 
 from support.redis_server import RedisServer
@@ -76,9 +78,10 @@ async def test_follow_cancel_and_outlive_another_process(database, database_url)
             async with await here.responses.retrieve(killed, stream=True) as stream:
                 events = await read_until(stream)
                 process.kill()
-                events += [event async for event in stream]
+                with pytest.raises(openai.APIError, match="server stopped"):
+                    async for event in stream:
+                        events.append(event)
             assert [event.sequence_number for event in events] == list(range(len(events)))
-            assert (events[-1].type, events[-1].response.status) == ("response.failed", "failed")
-            again = await here.replay(killed, len(events) - 2)
-            assert [event["sequence_number"] for event in again] == [len(events) - 1]
+            (last,) = await here.replay(killed, len(events))
+            assert (last["type"], last["sequence_number"]) == ("response.failed", len(events) + 1)
             assert (await here.ended(unwatched["id"]))["error"]["code"] == "server_error"
