@@ -13,9 +13,11 @@ from tutorium.course.formats import PageDraft
 from tutorium.course.formats.marks import PLACE, fenced, plain
 from tutorium.course.formats.notation import prose, some
 from tutorium.course.formats.pdf import structure
-from tutorium.course.formats.pdf.glyphs import BREAK_HYPHEN, Glyphs, read_ink
+from tutorium.course.formats.pdf.glyphs import BREAK_HYPHEN
 from tutorium.course.formats.pdf.grids import Grid, blocks_of
 from tutorium.course.formats.pdf.lines import Line
+from tutorium.course.formats.pdf.page import Sight, read_page
+from tutorium.course.formats.pdf.steps import is_step_towards
 from tutorium.course.formats.pdf.structure import Bookmark, PageBlocks
 from tutorium.course.formats.tables import table
 from tutorium.course.visibility.labels import TASK_LEAD, Censor, kind_of_label, words
@@ -92,6 +94,8 @@ def _after_answers(pages: list[PageBlocks], number: int) -> PageBlocks:
 def _pages(pdf: Any) -> tuple[list[PageBlocks], list[str]]:
     pages: list[PageBlocks] = []
     troubles = defaultdict(list)
+    last = Sight()
+    pdf.init_forms()
     for number in range(1, len(pdf) + 1):
         try:
             page = pdf[number - 1]
@@ -99,20 +103,23 @@ def _pages(pdf: Any) -> tuple[list[PageBlocks], list[str]]:
             pages.append([])
             troubles["{} could not be read, being damaged"].append(number)
             continue
-        ink = read_ink(page)
+        sight = read_page(page)
         page.close()
-        for trouble in _troubles(ink):
+        for trouble in _troubles(sight):
             troubles[trouble].append(number)
-        pages.append(blocks_of(ink))
+        if pages and is_step_towards(last, sight):
+            pages[-1] = []
+        pages.append(blocks_of(list(sight.words), sight.rules))
+        last = sight
     return pages, [trouble.format(some(numbers, "page")) for trouble, numbers in troubles.items()]
 
 
-def _troubles(ink: Glyphs) -> Iterator[str]:
-    if ink.pictured > 0.3 and len(ink.words) < 12:
+def _troubles(sight: Sight) -> Iterator[str]:
+    if sight.pictured > 0.3 and len(sight.words) < 12:
         yield "it has a picture and little or no text on {}; run a scan through OCR"
-    if ink.unnamed:
+    if sight.unnamed:
         yield "its fonts do not name all their characters, so some on {} were guessed at"
-    if ink.has_formulas:
+    if sight.has_formulas:
         yield "formulas on {} may be out of order; add the LaTeX or Word file instead"
 
 

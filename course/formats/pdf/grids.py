@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import accumulate, groupby
 from typing import Any, TypeAlias
 
-from tutorium.course.formats.pdf.glyphs import Glyphs, Rule, Word
+from tutorium.course.formats.pdf.geometry import Rect, Word, around
 from tutorium.course.formats.pdf.lines import Line, lines_of, with_fractions
+from tutorium.course.formats.pdf.order import top_down, with_late_words_in_place
 from tutorium.course.formats.tables import Cell
 
 MAX_RULES = 3000  # more than this is a drawing
@@ -19,12 +21,17 @@ _Box: TypeAlias = tuple[float, float, float, float]
 class Grid:
     cells: list[Cell]
     columns: list[float]  # where each begins
+    left: float
+    top: float
+    right: float
+    bottom: float
 
 
-def blocks_of(ink: Glyphs) -> list[Line | Grid]:
+def blocks_of(words: list[Word], rules: list[Rect]) -> list[Line | Grid]:
     """The page's lines and tables. Every word is in just one of them."""
-    rules = ink.rules if len(ink.rules) <= MAX_RULES else []
-    words = with_fractions(ink.words, rules)
+    rules = rules if len(rules) <= MAX_RULES else []
+    # A fraction's parts are level with its line, so they are joined first.
+    words = with_late_words_in_place(with_fractions(words, rules))
     owners: dict[int, Grid] = {}
     for boxes in _ruled(rules):
         inside = _sorted_into([word for word in words if id(word) not in owners], boxes)
@@ -36,12 +43,16 @@ def blocks_of(ink: Glyphs) -> list[Line | Grid]:
         if (grid := owners.get(id(word))) is None:
             loose.append(word)
         elif grid not in blocks:
-            blocks += [*_with_aligned(lines_of(loose)), grid]
+            blocks += [*lines_of(loose), grid]
             loose = []
-    return blocks + _with_aligned(lines_of(loose))
+    ordered: list[Line | Grid] = []
+    for is_table, group in groupby(top_down(blocks + lines_of(loose)), lambda b: type(b) is Grid):
+        run = list(group)
+        ordered += run if is_table else _with_aligned([b for b in run if isinstance(b, Line)])
+    return ordered
 
 
-def _ruled(rules: list[Rule]) -> list[list[_Box]]:
+def _ruled(rules: list[Rect]) -> list[list[_Box]]:
     upright = sum(rule.bottom - rule.top > rule.right - rule.left for rule in rules)
     if not upright or upright == len(rules):
         return []
@@ -59,8 +70,8 @@ def _ruled(rules: list[Rule]) -> list[list[_Box]]:
     for group in {id(group): group for group in groups.values() if len(group) > 1}.values():
         left, right = min(edge["x0"] for edge in group), max(edge["x1"] for edge in group)
         top, bottom = min(edge["top"] for edge in group), max(edge["bottom"] for edge in group)
-        group += [_edge(Rule(x, top, x, bottom)) for x in (left, right)]
-        group += [_edge(Rule(left, y, right, y)) for y in (top, bottom)]
+        group += [_edge(Rect(x, top, x, bottom)) for x in (left, right)]
+        group += [_edge(Rect(left, y, right, y)) for y in (top, bottom)]
         framed = table.merge_edges(group, SLACK, SLACK, SLACK, SLACK)
         tables.append(
             table.intersections_to_cells(table.edges_to_intersections(framed, SLACK, SLACK))
@@ -68,7 +79,7 @@ def _ruled(rules: list[Rule]) -> list[list[_Box]]:
     return sorted(tables, key=len, reverse=True)
 
 
-def _edge(rule: Rule) -> dict[str, Any]:
+def _edge(rule: Rect) -> dict[str, Any]:
     left, top, right, bottom = rule
     if flat := right - left > bottom - top:
         top = bottom = (top + bottom) / 2
@@ -96,21 +107,28 @@ def _ruled_grid(boxes: list[_Box], inside: dict[_Box, list[Word]]) -> Grid | Non
     xs = sorted({x for box in boxes for x in (box[0], box[2])})
     ys = sorted({y for box in boxes for y in (box[1], box[3])})
     lines = {box: lines_of(words) for box, words in inside.items()}
-    # With rules only around the header, each line of the first column begins a row.
-    last = sorted(box for box in lines if box[1] == ys[-2])
-    starts = [line.style.y for line in lines[last[0]]] if last and len(ys) <= 3 else []
-    unruled = len(starts) > 1 and any(
-        [line.style.y for line in lines[box]] == starts for box in last[1:]
-    )
+    starts = [_row_starts(lines, top, is_body=top == ys[-2] and len(ys) <= 3) for top in ys[:-1]]
+    rows = [0, *accumulate(1 + len(each) for each in starts)]
     cells = []
     for box, content in lines.items():
-        row, column = ys.index(box[1]), xs.index(box[0])
+        band, column = ys.index(box[1]), xs.index(box[0])
         parts = defaultdict(list)
         for line in content:
-            parts[sum(y <= line.style.y + 1 for y in starts[1:]) * unruled].append(line.text)
-        spans = 1 if unruled else ys.index(box[3]) - row, xs.index(box[2]) - column
+            parts[sum(y <= line.style.y + 1 for y in starts[band])].append(line.text)
+        row = rows[band]
+        spans = 1 if starts[band] else rows[ys.index(box[3])] - row, xs.index(box[2]) - column
         cells += [Cell(row + n, column, "\n".join(part), *spans) for n, part in parts.items()]
-    return Grid(cells, xs[:-1])
+    return Grid(cells, xs[:-1], xs[0], ys[0], xs[-1], ys[-1])
+
+
+def _row_starts(lines: dict[_Box, list[Line]], top: float, *, is_body: bool) -> list[float]:
+    """Where further rows begin between two rules. Each line of the first column begins one if
+    another column keeps step with it, and either holds numbers or has rules only at its header."""
+    band = [lines[box] for box in sorted(lines) if box[1] == top]
+    starts = [line.style.y for line in band[0]] if band else []
+    in_step = [cell for cell in band[1:] if [line.style.y for line in cell] == starts]
+    has_numbers = any(not re.search(r"[^\W\d]", "".join(ln.text for ln in c)) for c in in_step)
+    return starts[1:] if (is_body and in_step) or has_numbers else []
 
 
 def _with_aligned(lines: list[Line]) -> list[Line | Grid]:
@@ -181,4 +199,6 @@ def _aligned(lines: list[Line], start: int) -> tuple[Grid | None, int]:
         for column, text in row:
             texts[y, columns.index(column)].append(text)
     cells = [Cell(y, x, "\n".join(parts)) for (y, x), parts in texts.items()]
-    return Grid(cells, [column[0] for column in columns]), used
+    return Grid(
+        cells, [column[0] for column in columns], *around(lines[start : start + used])
+    ), used

@@ -1,13 +1,17 @@
 """Words into lines, with their exponents, indices and fractions."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
 from tutorium.course.formats.notation import script
-from tutorium.course.formats.pdf.glyphs import RULE_WIDTH, Rule, Style, Word
+from tutorium.course.formats.pdf.drawings import RULE_WIDTH
+from tutorium.course.formats.pdf.geometry import Rect, Style, Word, around, spelled
+
+LEVEL = 0.62  # of the type's size: baselines that are closer belong to one line
 
 _MARKER = re.compile(r"[^\w]|o|\(?(?:\d{1,2}|[a-zA-Z]|[ivx]+)[.)]|.*:")
 
@@ -38,12 +42,20 @@ class Line:
         return max(word.right for word in self.words)
 
     @cached_property
+    def top(self) -> float:
+        return min(word.top for word in self.words)
+
+    @cached_property
+    def bottom(self) -> float:
+        return max(word.bottom for word in self.words)
+
+    @cached_property
     def text(self) -> str:
         text = ""
         for mark, group in reversed(
             [(k, [*g]) for k, g in groupby(self.words, lambda w: _shift(w.style, self.style))]
         ):
-            run = "".join(" " * word.spaced + word.text for word in group)
+            run = spelled(group)
             if mark and group[0] is not self.words[0]:
                 run = " " * (run[0] == " " and text[:1].isalpha()) + script(mark, run.strip(), text)
             elif mark:
@@ -81,7 +93,7 @@ def lines_of(words: list[Word]) -> list[Line]:
         style = word.style
         if (
             not lines
-            or abs(style.y - base.y) > 0.62 * max(style.size, base.size)
+            or abs(style.y - base.y) > LEVEL * max(style.size, base.size)
             or _returns(lines[-1].words[-1], word, base)
         ):
             lines.append(Line([]))
@@ -98,7 +110,7 @@ def _returns(last: Word, word: Word, base: Style) -> bool:
     return word.right < last.left and drop > word.style.size >= base.size
 
 
-def with_fractions(words: list[Word], rules: list[Rule]) -> list[Word]:
+def with_fractions(words: list[Word], rules: list[Rect]) -> list[Word]:
     """A fraction is a bar just as wide as what is centred above and below it, drawn in turn."""
     bars = [rule for rule in rules if rule.bottom - rule.top < RULE_WIDTH]
     drops = [n for n in range(1, len(words)) if _is_stacked(words[n - 1], words[n])]
@@ -117,7 +129,7 @@ def _is_stacked(above: Word, below: Word) -> bool:
     return 0 < below.style.y - above.style.y < 2 * size and 0 < above.right - below.left < 20 * size
 
 
-def _fold(words: list[Word], middle: int, bar: Rule) -> bool:
+def _fold(words: list[Word], middle: int, bar: Rect) -> bool:
     def within(word: Word, side: int) -> bool:
         near = 0 < side * (word.style.y - bar.top) < 1.5 * words[middle].style.size
         return near and bar.left - 1 < word.left and word.right < bar.right + 2
@@ -143,5 +155,27 @@ def _fold(words: list[Word], middle: int, bar: Rule) -> bool:
     size = max(size, words[start - 1].style.size) if start else size
     style = Style(bar.top + size / 4, size)
     text = f"\\frac{{{above.text}}}{{{below.text}}}"
-    words[start:end] = [Word(text, bar.left, bar.right, style, words[start].spaced)]
+    first = words[start]
+    words[start:end] = [Word(text, *around([above, bar, below]), style, first.spaced, first.index)]
     return True
+
+
+def mark_struck(glyphs: list[Word], rules: list[Rect]) -> None:
+    """A rule strikes text out if it runs through the small letters, and ends about where they do.
+    A line of a chart or a table goes on further."""
+    flat = sorted((rule for rule in rules if rule.bottom - rule.top < RULE_WIDTH), key=_middle)
+    for (y, size), group in groupby(glyphs, lambda glyph: glyph.style[:2]) if flat else ():
+        first, last = (bisect(flat, y - share * size, key=_middle) for share in (0.5, 0.15))
+        row = list(group)
+        for rule in flat[first:last]:
+            crossed = [
+                each for each in row if rule.left < (each.left + each.right) / 2 < rule.right
+            ]
+            width = sum(each.right - each.left for each in crossed)
+            if width > 0.6 * (rule.right - rule.left) and any(g.text.isalnum() for g in crossed):
+                for glyph in crossed:
+                    glyph.is_struck = True
+
+
+def _middle(rule: Rect) -> float:
+    return (rule.top + rule.bottom) / 2

@@ -17,6 +17,7 @@ MARGIN_LINES = 3
 PageBlocks: TypeAlias = list[Line | Grid]
 
 _NUMBER = re.compile(r"\d{1,6}")
+_SLIDE_NUMBER = re.compile(r"\d{1,3}(?: ?/ ?\d{1,3})?")
 _PAGE_NUMBER = re.compile(r"(?i)\W*(?:[^\W\d]{1,6}\W*)?\d+(?:\W*[^\W\d]{0,3}\W*\d+)?\W*")
 
 
@@ -49,10 +50,13 @@ def drop_running_lines(pages: list[PageBlocks], body: float) -> None:
     stays. Labels of tasks and solutions always stay, as hiding goes by them."""
     margins = [_margins(page, body) for page in pages]
     found: dict[tuple[int, str, int | None], list[tuple[int, Line]]] = defaultdict(list)
+    slide_numbers = defaultdict(list)
     for number, lines in enumerate(margins):
         for line in lines:
             height = round(line.style.y / 4)
             found[height, line.text, None].append((number, line))
+            if _SLIDE_NUMBER.fullmatch(line.text):  # the steps of a slide share its number
+                slide_numbers[height, round(line.right / 4)].append(line)
             for match in _NUMBER.finditer(line.text):
                 rest = line.text[: match.start()] + line.text[match.end() :]
                 found[height, rest, int(match[0]) - number].append((number, line))
@@ -64,6 +68,8 @@ def drop_running_lines(pages: list[PageBlocks], body: float) -> None:
         for line in lines
         if line.text == str(number) and len(page) > 1
     }
+    for lines in slide_numbers.values():
+        running.update(lines if len(lines) > max(2, sum(map(bool, pages)) / 3) else ())
     for (_, rest, offset), places in found.items():
         if len(places) < max(2, min(3, len(pages)), len(pages) // (3 if rest == "\n" else 8)):
             continue
@@ -131,6 +137,9 @@ def mark_headings(
     found = [[*_headings(page, body, by_weight)] for page in pages]
     missing = []
     for bookmark in outline:
+        # It may point to a slide's first step, which is not read.
+        read = (number for number in range(bookmark.page, len(pages)) if pages[number])
+        bookmark = bookmark._replace(page=next(read, bookmark.page))
         if lines := _lines_of(bookmark.title, lines_in(pages[bookmark.page])):
             _join(pages[bookmark.page], lines).level = min(6, bookmark.depth + 2)
         elif not found[bookmark.page]:
@@ -153,33 +162,7 @@ def mark_headings(
         for run in runs:
             if all(line in page and not line.level for line in run):
                 _join(page, run).level = levels[round(run[0].style.size)]
-        _put_above_their_text(page)
     return missing
-
-
-def _put_above_their_text(page: PageBlocks) -> None:
-    """A heading in a box of its own may be drawn before all of the page's text, or after it."""
-
-    def is_just_below(line: Line, heading: Line) -> bool:
-        return 1 < line.style.y - heading.style.y < 4 * heading.style.size
-
-    lines = lines_in(page)
-    for heading in sorted(
-        (line for line in lines if line.level > 1), key=lambda line: -line.style.y
-    ):
-        below = [
-            line
-            for line in lines
-            if is_just_below(line, heading)
-            and line.left < heading.right
-            and heading.left < line.right
-        ]
-        following = page[page.index(heading) + 1 :][:1]
-        if below and not any(
-            isinstance(each, Grid) or is_just_below(each, heading) for each in following
-        ):
-            page.remove(heading)
-            page.insert(min(page.index(line) for line in below), heading)
 
 
 def _headings(page: PageBlocks, body: float, by_weight: bool) -> Iterator[list[Line]]:

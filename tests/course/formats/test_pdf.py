@@ -1,27 +1,10 @@
-import fpdf
 import pytest
 
 from support.documents import text_of
+from support.pdfs import Pdf
 from tutorium.course.indexing.reading import read_file
 
 PROSE = "A stack keeps its items in the order in which they came, the newest on top."
-
-
-class Pdf(fpdf.FPDF):
-    def __init__(self):
-        super().__init__(unit="pt")
-        self.set_font("helvetica", size=10)
-        self.add_page()
-
-    def put(self, x, y, text, size=10, font="helvetica"):
-        """Gives the place at which the text ends."""
-        self.set_font(font, size=size)
-        self.text(x, y, text)
-        return x + self.get_string_width(text)
-
-    @property
-    def data(self):
-        return bytes(self.output())
 
 
 def test_exponents_indices_accents_and_symbols():
@@ -150,3 +133,14 @@ def test_a_narrow_gap_parts_words():
     pdf = Pdf()
     pdf.put(pdf.put(50, 100, "support centers") + 1.7, 100, "for all")
     assert text_of("a.pdf", pdf.data) == "support centers for all"
+
+
+def test_rows_of_numbers_between_two_rules_stay_apart():
+    pdf = Pdf()
+    for y, row in enumerate(["Drug,Cured", "Lithium,18", "Placebo,20", "Total,38"]):
+        for x, text in enumerate(row.split(",")):
+            pdf.put(50 + 80 * x, 100 + 14 * y, text)
+    pdf.line(120, 88, 120, 146)
+    for y in (103, 131):
+        pdf.line(45, y, 180, y)
+    assert "| Lithium | 18 |\n| Placebo | 20 |\n| Total | 38 |" in text_of("a.pdf", pdf.data)

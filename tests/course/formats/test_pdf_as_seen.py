@@ -1,0 +1,175 @@
+"""A PDF's text is what a reader of the page sees, in the order in which they read it."""
+
+import random
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from support.documents import text_of
+from support.pdfs import Pdf, handwritten
+
+QUESTION = "Count the legs of 93 spiders."
+ANSWER = "They have 744 legs."
+ASKED = f"BT /F 12 Tf 50 700 Td ({QUESTION}) Tj ET "
+ANSWERED = f"BT /F 12 Tf 50 600 Td ({ANSWER}) Tj ET "
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        f"1 g {ANSWERED}",
+        f"0.97 g {ANSWERED}",
+        f"40 590 200 30 re f {ANSWERED}",
+        f"{ANSWERED} 40 590 200 30 re f",
+        f"{ANSWERED} 1 g 49 599 200 8.5 re f",
+        f"3 Tr {ANSWERED}",
+        f"/Clear gs {ANSWERED}",
+        f"0 0 10 10 re W n {ANSWERED}",
+        f"/OC /Off BDC {ANSWERED} EMC",
+        f"1 0 0 1 900 0 cm {ANSWERED}",
+        f"1 0 0 1 0 -300 cm {ANSWERED}",
+        ANSWERED.replace("12 Tf", "0.5 Tf"),
+        f"{ANSWERED} 200 0 0 30 40 590 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID 00ff> EI",
+    ],
+)
+@pytest.mark.parametrize("rotation", [0, 90])
+def test_text_that_does_not_show_is_not_served(drawing, rotation):
+    page = f"/CropBox [0 400 595 842] /Rotate {rotation}"
+    assert text_of("a.pdf", handwritten(ASKED + drawing, page=page)) == QUESTION
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        f"40 590 200 30 re f 1 g {ANSWERED}",
+        f"0.8 g {ANSWERED}",
+        f"0 0.5 0 rg 40 590 200 30 re f 1 0 0 rg {ANSWERED}",
+        f"{ANSWERED} /Half gs 1 1 0 rg 40 590 200 30 re f",
+        f"{ANSWERED} {ANSWERED}",
+        f"1 Tr {ANSWERED}",
+    ],
+)
+def test_text_that_shows_is_served(drawing):
+    assert text_of("a.pdf", handwritten(ASKED + drawing)).split() == f"{QUESTION} {ANSWER}".split()
+
+
+def test_a_correction_on_a_patch_replaces_what_is_under_it():
+    old = "BT /F 12 Tf 50 700 Td (The exam is on 5 May in the hall.) Tj ET "
+    patch = "1 g 135 696 35 14 re f 0 g BT /F 12 Tf 136 700 Td (9 Jun) Tj ET"
+    assert text_of("a.pdf", handwritten(old + patch)) == "The exam is on 9 Jun in the hall."
+
+
+def test_a_scans_text_layer_is_level_and_leaves_out_what_was_painted_over():
+    pdf = Pdf()
+    noise = random.Random(1).randbytes(300 * 300)
+    pdf.image(Image.frombytes("L", (300, 300), noise), 0, 0, 595, 842)
+    pdf.rect(40, 185, 200, 25, style="F")
+    pdf.text_mode = "INVISIBLE"
+    x = 50
+    for n, word in enumerate(QUESTION.split()):
+        x = pdf.put(x, 100 + n, word, size=12 - 3 * (n % 2)) + 4
+    pdf.put(50, 200, ANSWER)
+    assert text_of("a.pdf", pdf.data) == QUESTION
+
+
+def test_what_is_drawn_late_is_read_in_its_place():
+    pdf = Pdf()
+    gap = pdf.put(50, 100, "The values are ")
+    comma = pdf.put(gap + 5.6, 100, ", ")
+    pdf.put(comma + 5.6, 100, " and so on, in the model")
+    pdf.put(50, 150, "as shown.")
+    pdf.put(gap, 100, "1")
+    pdf.put(comma, 100, "2")
+    pdf.put(250, 125, "y = a")
+    text = " ".join(text_of("a.pdf", pdf.data).split())
+    assert text == "The values are 1, 2 and so on, in the model y = a as shown."
+
+
+def test_columns_stay_apart_between_a_title_and_a_foot_that_are_drawn_out_of_turn():
+    pdf = Pdf()
+    wide = "runs across both of the columns, from the left margin to the right one."
+    pdf.put(50, 300, f"Foot {wide}")
+    for x, name in ((50, "left"), (200, "right")):
+        for row in range(3):
+            pdf.put(x, 100 + 40 * row, f"{name}{row} is a line")
+    pdf.put(50, 50, f"Title {wide}")
+    firsts = [line.split()[0] for line in text_of("a.pdf", pdf.data).split("\n") if line]
+    assert " ".join(firsts) == "Title left0 left1 left2 right0 right1 right2 Foot"
+
+
+@pytest.mark.parametrize(
+    ("drawn", "read"),
+    [
+        ("םלוע םולש", "שלום עולם"),
+        (".םיקדב 12.5 (Python 3) רועיש", "שיעור (Python 3) 12.5 בדקים."),
+        ("The words םלוע םולש greet us all", "The words שלום עולם greet us all"),
+    ],
+)
+def test_right_to_left_text_is_in_reading_order(drawn, read):
+    font = next(Path("/usr/share/fonts").rglob("DejaVuSans.ttf"), None)
+    if font is None:
+        pytest.skip("the font DejaVu Sans is not installed")
+    pdf = Pdf()
+    pdf.add_font("dejavu", fname=font)
+    pdf.put(50, 100, drawn, font="dejavu")
+    assert text_of("a.pdf", pdf.data) == read
+
+
+def test_fields_and_typed_notes_are_read_but_no_comments():
+    lines = "BT /F 12 Tf 50 700 Td (Room:) Tj 20 -20 Td (calculator) Tj 0 -20 Td (book) Tj ET"
+    field = "/Subtype /Widget /DA (/F 12 Tf 0 g) /F 4"
+    box = f"{field} /FT /Btn /AP << /N << /Yes 5 0 R >> >>"
+    notes = [
+        f"{field} /FT /Tx /T (a) /V (B204) /Rect [90 696 200 712]",
+        f"{box} /T (b) /V /Yes /AS /Yes /Rect [50 678 62 690]",
+        f"{box} /T (c) /V /Off /AS /Off /Rect [50 658 62 670]",
+        "/Subtype /FreeText /Contents (Moved to May!) /Rect [50 600 200 620]",
+        "/Subtype /FreeText /Contents (SECRET) /F 2 /Rect [50 500 200 520]",
+        f"{field} /F 32 /FT /Tx /T (d) /V (SECRET) /Rect [50 400 200 420]",
+        "/Subtype /Text /Contents (SECRET) /Rect [300 600 320 620]",
+    ]
+    text = text_of("a.pdf", handwritten(lines, notes=notes))
+    assert " ".join(text.split()) == "Room: B204 ☒ calculator ☐ book Moved to May!"
+
+
+def test_a_box_that_is_added_on_top_covers_text():
+    cover = "/Subtype /Square /IC [1 1 1] /C [1 1 1] /F 4 /Rect [40 590 240 620]"
+    assert text_of("a.pdf", handwritten(ASKED + ANSWERED, notes=[cover])) == QUESTION
+
+
+@pytest.mark.parametrize(
+    ("rule", "notes", "read"),
+    [
+        ("76 703.5 m 108 703.5 l S", [], "Due ~~5 May~~ 12 May"),
+        (
+            "",
+            [
+                "/Subtype /StrikeOut /Rect [75 697 108 710]"
+                " /QuadPoints [75 710 108 710 75 697 108 697]"
+            ],
+            "Due ~~5 May~~ 12 May",
+        ),
+        ("76 698.5 m 108 698.5 l S", [], "Due 5 May 12 May"),
+        ("10 703.5 m 500 703.5 l S", [], "Due 5 May 12 May"),
+    ],
+)
+def test_struck_text_does_not_read_as_current(rule, notes, read):
+    line = "BT /F 12 Tf 50 700 Td (Due 5 May 12 May) Tj ET "
+    assert text_of("a.pdf", handwritten(line + rule, notes=notes)) == read
+
+
+def test_a_slide_in_steps_is_read_once_and_one_with_another_figure_again():
+    pdf = Pdf()
+    points = ["A heap is a tree.", "Its root is least.", "It sorts."]
+    for step in range(1, 4):
+        for row, point in enumerate(points[:step]):
+            pdf.put(50, 200 - 10 * step + 20 * row, point)
+        pdf.put(500, 800, str(step))
+        pdf.add_page()
+    for size in (200, 300):
+        pdf.put(50, 100 + size, "A random walk")
+        pdf.ellipse(100, 450, size, size)
+        pdf.add_page()
+    text = text_of("a.pdf", pdf.data)
+    assert [text.count(each) for each in [*points, "A random walk"]] == [1, 1, 1, 2]
