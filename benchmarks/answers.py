@@ -26,6 +26,8 @@ from harness.scoring import holds_evidence, is_refusal, is_right
 
 from support.programs import wait_for
 from support.server import Server
+from tutorium.actors.turn.value_check import has_warning
+from tutorium.actors.turn.values import plain, values_in
 
 
 def labelled(file):
@@ -63,11 +65,12 @@ def ask(client, question):
     found = info["current_conversation_message_citations"]
     numbers = {int(number) for number in re.findall(r"【0:(\d+)†", text)}
     usage = client.get(f"{bot}/my-data", headers=learner).json()["usage"]
+    paragraphs = re.sub(" ?【.*?】", "", text).split("\n\n")
     return question | {
         "course": question["course"].name,
-        "text": re.sub("【.*?】", "", text),
+        "text": "\n\n".join(each for each in paragraphs if not has_warning(each)),
+        "warning": "\n\n".join(filter(has_warning, paragraphs)),
         "ending": events[-1],
-        "shown": "\n".join(each["content"] for each in found),
         "cited": "\n".join(each["content"] for each in found if each["citation_number"] in numbers),
         "calls": len(usage),
         "input_tokens": sum(each["input_tokens"] for each in usage),
@@ -106,11 +109,20 @@ def answers(questions, options):
 def report(results):
     answerable = [each for each in results if each["answer"]]
     evidenced = [each for each in answerable if each["evidence"]]
+    right = [
+        each for each in answerable if is_right(each["question"], each["answer"], each["text"])
+    ]
+    wrong = [each for each in results if each not in right and not is_refusal(each["text"])]
+    with_value = [each for each in wrong if any(values_in(plain(each["text"]), "en"))]
     shares = {
-        "right": [is_right(each["question"], each["answer"], each["text"]) for each in answerable],
-        "evidence shown": [holds_evidence(each["shown"], each["evidence"]) for each in evidenced],
+        "right": [each in right for each in answerable],
+        "cited": [bool(each["cited"]) for each in answerable],
         "evidence cited": [holds_evidence(each["cited"], each["evidence"]) for each in evidenced],
         "unanswerable, refused": [is_refusal(e["text"]) for e in results if not e["answer"]],
+        "unanswerable, cited": [bool(each["cited"]) for each in results if not each["answer"]],
+        "wrong or invented, caught": [bool(each["warning"]) for each in wrong],
+        "of those with a date, time, room or address": [bool(e["warning"]) for e in with_value],
+        "right, but doubted": [bool(each["warning"]) for each in right],
         "ended in an error": [each["ending"]["type"] == "Error" for each in results],
     }
     for name, verdicts in shares.items():

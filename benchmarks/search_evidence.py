@@ -8,65 +8,28 @@ whose spans are not in the data set's own text of the syllabus are left out.
 """
 
 import argparse
-import json
-import re
-import shutil
-import sys
-from collections import Counter, defaultdict
-from itertools import pairwise
+from collections import Counter
 from pathlib import Path
 
 import trio
-from platformdirs import user_cache_path
+from harness.syllabi import FORMATS, course_of, holds, questions
 
 from tutorium.actors.request.grounding import PASSAGE_TOKENS
 from tutorium.chatbots import passages
 from tutorium.course.material import Inquiry
-from tutorium.course.offline import read_course
-from tutorium.course.settings import CourseSettings, SearchSettings
-
-FORMATS = {"pdf": "pdf", "word": "docx"}
 
 
-def holds(text, spans):
-    words = re.findall(r"[^\W_]+", text.lower())
-    have = {*words, *pairwise(words)}
-    for span in spans:
-        words = re.findall(r"[^\W_]+", span.lower())
-        wanted = {*pairwise(words)} or {*words}
-        if len(wanted & have) < 0.8 * len(wanted):
-            return False
-    return True
-
-
-def questions(root, split):
-    found = defaultdict(list)
-    for row in json.loads((root / f"data/dataset_split/{split}.json").read_bytes()):
-        name = row["syllabus_name"]
-        spans = [str(span) for n in range(1, 6) if (span := row[f"answer_span_{n}"])]
-        file = root / f"syllabi/syllabi_redacted/text/{name}.txt"
-        if spans and holds(file.read_text("utf-8", "replace"), spans):
-            found[name].append((row["question"], spans))
-    return found
-
-
-async def measure(file, asked, tokens):
-    # The same folder every time, so that a second run finds its vectors in the cache.
-    folder = user_cache_path("tutorium") / "benchmark" / file.name
-    folder.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(file, folder / f"syllabus{file.suffix}")
+async def measure(root, name, format, asked, tokens):
     counts = Counter(questions=len(asked))
-    settings = CourseSettings(id="syllabus", folder=str(folder))
-    async with read_course(settings, SearchSettings(), lambda line: None) as course:
-        if not course.has_meaning:
-            sys.exit(f"{file.name} could not be read, or the embedding model loaded")
-        whole = (await course.page(f"syllabus{file.suffix}")).text
-        for question, spans in asked:
-            hits = (await course.find(Inquiry(question, tokens=tokens, cost=passages.cost))).hits
+    async with course_of(root, name, format) as course:
+        whole = (await course.page(f"syllabus.{FORMATS[format]}")).text
+        for row in asked:
+            inquiry = Inquiry(row["question"], tokens=tokens, cost=passages.cost)
+            hits = (await course.find(inquiry)).hits
             shown = " ".join(f"{hit.passage.heading or ''} {hit.passage.text}" for hit in hits)
-            counts["evidence shown"] += holds(shown, spans)
+            counts["evidence shown"] += holds(shown, row["spans"])
             counts["nothing shown"] += not hits
-            counts["evidence in the whole file as read"] += holds(whole, spans)
+            counts["evidence in the whole file as read"] += holds(whole, row["spans"])
     return counts
 
 
@@ -77,11 +40,12 @@ def main():
     parser.add_argument("--tokens", type=int, default=PASSAGE_TOKENS, help="for all passages")
     arguments = parser.parse_args()
     syllabi = questions(arguments.folder, arguments.split)
-    for format, extension in FORMATS.items():
+    for format in FORMATS:
         counts = Counter()
         for name, asked in syllabi.items():
-            file = arguments.folder / f"syllabi/syllabi_redacted/{format}/{name}.{extension}"
-            counts.update(trio.run(measure, file, asked, arguments.tokens))
+            counts.update(
+                trio.run(measure, arguments.folder, name, format, asked, arguments.tokens)
+            )
         total = counts.pop("questions")
         shares = ", ".join(f"{label} {count / total:.3f}" for label, count in counts.items())
         print(f"{format}, {total} questions: {shares}", flush=True)

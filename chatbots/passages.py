@@ -3,13 +3,16 @@
 Not JSON, whose escapes cost tokens, and which small models copy into their answers.
 """
 
+import re
 from collections.abc import Iterable
 from uuid import uuid4
 
-from tutorium.chatbots.citations import marker
+from tutorium.chatbots.citations import MARKER, marker
 from tutorium.core.records import Citation
 from tutorium.core.text import clean
 from tutorium.course.material import Passage
+
+_LISTED = re.compile(rf"^{MARKER.pattern} ", re.MULTILINE)
 
 
 def source(passage: Passage) -> str:
@@ -30,6 +33,12 @@ def briefing(ranked: Iterable[Passage], first_number: int) -> str:
     the question."""
     shown = [_shown(*each) for each in enumerate(ranked, first_number)]
     return clean("\n\n".join(reversed(shown)))
+
+
+def read(listed: str) -> dict[int, str]:
+    """The passages of a listing or a briefing, each with its source line, by rising number."""
+    parts = _LISTED.split(listed)
+    return dict(sorted(zip(map(int, parts[1::2]), parts[2::2], strict=True)))
 
 
 def cost(passage: Passage) -> int:

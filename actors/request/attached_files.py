@@ -30,6 +30,11 @@ class Opened:
     misses_own: bool = False  # a file of the newest question is not shown
 
 
+def has_pictures(files: Opened) -> bool:
+    texts = (each.body for each in files.messages if isinstance(each.body, Text))
+    return any(text.attachments for text in texts)
+
+
 def _questions(messages: Sequence[Message]) -> list[tuple[int, Text]]:
     """With their places, newest first."""
     return [

@@ -1,7 +1,7 @@
 """Stored messages as a model's input. Pure."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import assert_never
 from uuid import UUID
 
@@ -72,6 +72,19 @@ def question(messages: Sequence[Message], turn_id: UUID) -> str | None:
     return next(iter(said(messages, turn_id, "user")), None)
 
 
+def readings(messages: Sequence[Message], turn_id: UUID) -> list[str]:
+    """What tools have read from the course in this turn."""
+    bodies = [message.body for message in messages if message.turn_id == turn_id]
+    calls = {b.call_id for b in bodies if isinstance(b, Call) and b.name in (SEARCH, LOOKUP)}
+    return [body.output for body in bodies if isinstance(body, Output) and body.call_id in calls]
+
+
+def texts_in(items: Sequence[Item]) -> Iterator[str]:
+    """All that a request's input says, but for the arguments of the model's own calls."""
+    for item in items:
+        yield item["output"] if "output" in item else wire.text_of(item)
+
+
 def exchanges(messages: Sequence[Message], turn_id: UUID, most: int) -> list[Exchange]:
     """The last few before this turn, oldest first."""
     found: list[Exchange] = []
@@ -93,7 +106,7 @@ def exchanges(messages: Sequence[Message], turn_id: UUID, most: int) -> list[Exc
 def sendable(messages: Sequence[Message], turn_id: UUID, *, earlier_results: bool) -> list[Message]:
     """Without what only served an earlier turn. `earlier_results` keeps what tools read from the
     course, for a model that gets no passages unless it asks."""
-    kept, readings = [], set()
+    kept, reads = [], set()
     for message in messages:
         body = message.body
         if message.withheld:
@@ -105,9 +118,9 @@ def sendable(messages: Sequence[Message], turn_id: UUID, *, earlier_results: boo
             body = Text("user", _RELAYED + body.text)
             message = msgspec.structs.replace(message, body=body, tokens=weigh(body))
         if isinstance(body, Call) and body.name in (SEARCH, LOOKUP):
-            readings.add(body.call_id)
+            reads.add(body.call_id)
         stale = message.turn_id != turn_id and not earlier_results
-        if stale and isinstance(body, Output) and body.call_id in readings:
+        if stale and isinstance(body, Output) and body.call_id in reads:
             body = msgspec.structs.replace(body, output=_NOT_REPEATED)
             message = msgspec.structs.replace(message, body=body, tokens=weigh(body))
         kept.append(message)

@@ -22,11 +22,15 @@ from tutorium.actors.request.composing import Composed, Ground, compose
 from tutorium.actors.request.markers import CitationKey, Numbers
 from tutorium.actors.stream import events
 from tutorium.actors.stream.turn_log import TurnLog
-from tutorium.actors.turn import distress, quote
+from tutorium.actors.turn import distress, quote, value_check
+from tutorium.actors.turn.citing import Support
 from tutorium.actors.turn.round import Round
 from tutorium.actors.turn.solution_guard import Guard
 from tutorium.actors.turn.steps import Outcome
+from tutorium.actors.turn.value_check import ValueCheck
+from tutorium.chatbots import passages
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
+from tutorium.chatbots.citations import MARKER
 from tutorium.chatbots.tools.azure_documents import fetch_citations
 from tutorium.chatbots.tools.calling import CallRefused, Toolbox
 from tutorium.core.errors import StorageUnavailable
@@ -34,6 +38,7 @@ from tutorium.core.languages import translate
 from tutorium.core.records import Body, Call, Message, Output, Reasoning, Spend, Text, Turn
 from tutorium.core.telemetry import count_failure, log
 from tutorium.course.material import Passage
+from tutorium.course.search.languages import language_code
 from tutorium.db.store import CapReached
 from tutorium.responses.client.model import Completed, ModelError, ModelEvent
 from tutorium.responses.wire import Json, Usage
@@ -82,6 +87,7 @@ class Driver:
         self._outcome = Outcome()
         self._round: Round | None = None
         self._guess: Spend | None = None  # the input of a paid attempt that is not yet counted
+        self._check: ValueCheck | None = None  # of the attempt under way
         self._cut = False
 
     async def ask(self) -> Outcome:
@@ -108,8 +114,9 @@ class Driver:
         """What there is to store so far. From now on nothing more is published."""
         if not self._cut and self._round is not None:
             self._count(None)
-            if error is not None:  # a provider's filter may well block a learner in distress
-                self._give_contact(self._round)
+            if error is not None:
+                self._end_checks(self._round, whole=False)
+                self._give_contact(self._round)  # a provider may well block a learner in distress
             self._keep(self._round, self._round.bodies(whole=False), whole=False)
         self._cut = True
         return dataclasses.replace(self._outcome, error=error, citations=[])
@@ -191,7 +198,7 @@ class Driver:
         return [events.Reset(), *events.replay(stored)] if self._turn.options.resettable else []
 
     def _retract(self) -> None:
-        last, self._round = self._round, None
+        last, self._round, self._check = self._round, None, None
         if last is not None and (last.has_text or last.strays(whole=False)) and not self._cut:
             self._stretch.turn_log.publish(*self._reset())
 
@@ -211,7 +218,11 @@ class Driver:
         return composed
 
     def _begin(
-        self, given: Sequence[Passage], earlier: Sequence[CitationKey], solutions: Sequence[str]
+        self,
+        given: Sequence[Passage],
+        earlier: Sequence[CitationKey],
+        solutions: Sequence[str],
+        support: Support | None = None,
     ) -> Round:
         self._outcome.given = given
         search = self._chatbot.settings.azure_search
@@ -224,6 +235,7 @@ class Driver:
             if solutions
             else None,
             self._reset(),
+            support,
         )
         return self._round
 
@@ -271,8 +283,39 @@ class Driver:
         if self._files.misses_own and not self._turn.options.text_format:
             current.say(f"*{translate(attached_files.NOT_ALL_SEEN, self._turn.options.language)}*")
 
+    def _prepare_checks(self, composed: Composed) -> Support | None:
+        """There are none for an answer that a program reads, or whose sources only Azure sees."""
+        course, options, turn = self._chatbot.course, self._turn.options, self._turn
+        if not (course and options.uses_course) or options.text_format:
+            return None
+        if self._chatbot.settings.azure_search:
+            return None
+        language = language_code(course.settings.language)
+        question = history.question(self._messages, turn.id) or ""
+        # What a picture shows is not known here.
+        if not attached_files.has_pictures(self._files):
+            self._check = ValueCheck(history.texts_in(composed.body["input"]), question, language)
+        messages = self._messages
+
+        def shown() -> dict[int, str]:
+            briefing = options.passages or passages.listing(composed.given, turn.citations + 1)
+            listings = [briefing, *history.readings(messages, turn.id)]
+            return {n: text for each in listings for n, text in passages.read(each).items()}
+
+        return Support(shown, language, self._check.unknown if self._check else None)
+
+    def _end_checks(self, current: Round, *, whole: bool) -> None:
+        """Text that broke off may end in half of a value, and its last line is not yet cited."""
+        text = current.text if whole else MARKER.sub("", current.text).rstrip().rpartition(" ")[0]
+        if not whole:
+            current.cite_last_lines()
+        check, self._check = self._check, None
+        if check and (unknown := check.unknown(text)):
+            current.say(value_check.warning(unknown, self._turn.options.language))
+
     async def _attempt(self, model: BoundModel, ground: Ground, composed: Composed) -> None:
-        current = self._begin(composed.given, composed.earlier, ground.solutions)
+        support = self._prepare_checks(composed)
+        current = self._begin(composed.given, composed.earlier, ground.solutions, support)
 
         def on_event(event: ModelEvent) -> None:
             if not self._cut:
@@ -289,6 +332,7 @@ class Driver:
     async def _finish(self, current: Round, completed: Completed) -> None:
         current.complete(completed)
         self._count(completed.usage)
+        self._end_checks(current, whole=True)
         if current.has_text and not current.calls:
             self._admit_unseen(current)
         if all(map(self._toolbox.is_for_client, current.calls)) or current.has_text:

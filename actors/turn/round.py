@@ -15,6 +15,7 @@ import msgspec
 from tutorium.actors.request.markers import MarkerFilter, Numbers
 from tutorium.actors.stream import events
 from tutorium.actors.stream.events import Event
+from tutorium.actors.turn.citing import Citer, Support
 from tutorium.actors.turn.solution_guard import Guard
 from tutorium.chatbots.tools import azure_search
 from tutorium.chatbots.tools.output import MAX_OUTPUT_BYTES, Abort
@@ -43,7 +44,7 @@ _PORTABLE_ID = re.compile(r"[\x21-\x7e]{1,64}")
 @dataclass(slots=True)
 class _Text:
     markers: MarkerFilter
-    guard: Guard | None
+    filters: list[Guard | Citer]  # which the text passes through in turn, after `markers`
     id: UUID = field(default_factory=uuid4)
     pieces: list[str] = field(default_factory=list)
     raw: list[str] = field(default_factory=list)
@@ -81,10 +82,12 @@ class Round:
         hits_per_search: int = 0,
         guard: Callable[[], Guard] | None = None,
         reset: Sequence[Event] = (),
+        support: Support | None = None,
     ) -> None:
         """`reset` takes readers back to where the round began, if they can be."""
         self._publish = publish
         self._guard = guard
+        self._support = support
         self._reset = reset
         self._was_reset = False
         self._taken = set(taken_call_ids)
@@ -128,7 +131,10 @@ class Round:
         return text
 
     def _new_text(self) -> _Text:
-        return _Text(MarkerFilter(self._resolve), self._guard() if self._guard else None)
+        filters: list[Guard | Citer] = [self._guard()] if self._guard else []
+        if self._support:
+            filters.append(Citer(self._support))
+        return _Text(MarkerFilter(self._resolve), filters)
 
     def _retract(self, slot: int) -> None:
         self._slots[slot] = self._new_text()
@@ -142,11 +148,21 @@ class Round:
         self._spend(len(raw))
         text.raw.append(raw)
         piece = text.markers.feed(clean(raw))
-        self._show(text, text.guard.feed(piece) if text.guard else piece)
+        for each in text.filters:
+            piece = each.feed(piece)
+        self._show(text, piece)
 
     def _flush(self, text: _Text) -> None:
         piece = text.markers.flush()
-        self._show(text, text.guard.feed(piece) + text.guard.flush() if text.guard else piece)
+        for each in text.filters:
+            piece = each.feed(piece) + each.flush()
+        self._show(text, piece)
+
+    def cite_last_lines(self) -> None:
+        """Of a response that broke off."""
+        for text in self._slots.values():
+            if isinstance(text, _Text) and text.filters and isinstance(text.filters[-1], Citer):
+                self._show(text, text.filters[-1].flush())
 
     def say(self, paragraph: str) -> None:
         """Add words of our own to the end of the answer."""

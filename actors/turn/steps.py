@@ -14,7 +14,7 @@ import msgspec
 from tutorium.actors.request import attached_files, history
 from tutorium.actors.request.markers import CitationKey
 from tutorium.actors.state import Draft, State
-from tutorium.actors.turn import distress
+from tutorium.actors.turn import distress, value_check
 from tutorium.chatbots import passages
 from tutorium.chatbots.citations import numbers_in
 from tutorium.chatbots.settings import ChatbotSettings, Help
@@ -133,6 +133,7 @@ def _judge(draft: Draft, turn_id: UUID, *, covered: bool, answer: str) -> None:
     """Note whether the turn shows a gap: once by its search, and again with its answer."""
     question = history.question(draft.messages, turn_id) or ""
     gap = is_gap(question, covered=covered, answer=answer, cited=bool(numbers_in(answer)))
+    gap = gap or value_check.has_warning(answer)
     # What is asked about the learner's own file says nothing of what the course lacks.
     about_file = attached_files.any_in(draft.messages_of(turn_id))
     draft.edit(turn_id, gap=gap and not about_file and not distress.need_in(question))
@@ -144,6 +145,8 @@ def after_round(draft: Draft, turn_id: UUID, outcome: Outcome) -> None:
     calls = [body for body in bodies if isinstance(body, Call)]
     has_text = any(isinstance(body, Text) for body in bodies)
     if outcome.error is not None:
+        if any(isinstance(b, Text) and value_check.has_warning(b.text) for b in bodies):
+            draft.edit(turn_id, gap=True)
         draft.end(turn_id, "error", outcome.error)
         if outcome.error in ("content_filtered", "context_overflow"):
             draft.withhold(turn_id)  # or every later turn would fail alike
@@ -151,9 +154,9 @@ def after_round(draft: Draft, turn_id: UUID, outcome: Outcome) -> None:
         settle(draft, turn_id)
     elif has_text:
         turn = draft.turns[turn_id]
-        if turn.searches and not outcome.quoted:
+        answer = "\n\n".join(history.said(draft.messages, turn_id, "assistant"))
+        if (turn.searches or value_check.has_warning(answer)) and not outcome.quoted:
             covered = turn.citations > 0 if turn.gap is None else not turn.gap
-            answer = "\n\n".join(history.said(draft.messages, turn_id, "assistant"))
             _judge(draft, turn_id, covered=covered, answer=answer)
         draft.end(turn_id, "done")
     else:

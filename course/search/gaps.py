@@ -8,7 +8,7 @@ citations, and then search's judgement.
 import re
 
 from tutorium.course.search.small_talk import small_talk
-from tutorium.course.search.terms import empty_terms, operators_of, words_of
+from tutorium.course.search.terms import empty_terms, operators_of, sentences_of, words_of
 
 OPENING_SENTENCES = 2  # a later "the course does not go further" follows a real answer
 MAX_CHARS = 4000
@@ -52,8 +52,12 @@ _ADMISSION = re.compile(
     re.IGNORECASE,
 )
 _MARKUP = re.compile(r"```.*?(?:```|$)|\*+|\b_+|_+\b", re.DOTALL)  # code blocks and emphasis
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _EMPTY = empty_terms("en") | empty_terms("de") | empty_terms("fi")
+
+
+def admits_gap(sentence: str) -> bool:
+    """Whether it says that the course lacks something."""
+    return _ADMISSION.search(sentence) is not None
 
 
 def is_gap(question: str, *, covered: bool, answer: str, cited: bool) -> bool:
@@ -63,7 +67,7 @@ def is_gap(question: str, *, covered: bool, answer: str, cited: bool) -> bool:
         _EMPTY.issuperset(words_of(question)) and not operators_of(question)
     ):
         return False  # "why?" on a teacher's list would tell them nothing
-    sentences = _SENTENCE_END.split(_MARKUP.sub("", answer[:MAX_CHARS]).strip())
+    sentences = sentences_of(_MARKUP.sub("", answer[:MAX_CHARS]).strip())
     if cited and covered:
         sentences = sentences[:OPENING_SENTENCES]
-    return any(map(_ADMISSION.search, sentences)) or not (covered or cited)
+    return any(map(admits_gap, sentences)) or not (covered or cited)

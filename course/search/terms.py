@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -36,6 +37,10 @@ _OPERATOR = re.compile(
 )
 _LAYOUT = re.compile(r"^[ \t]*(?:[-*+>]+ |[-*=:| ]+$)|^\| | \|$", re.MULTILINE)  # Markdown's own
 _PERCENT = re.compile(r"\d %(?! ?[\d(])")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b\w\.)(?<!\s\d\d\.)(?<!\b[DM][rs]\.)(?<!Prof\.) +(?![a-zà-ÿ\d])"
+    r"|(?<=[。！？])|\n+"
+)
 _TABLE_ROW = re.compile(r"^\|.*", re.MULTILINE)
 
 
@@ -45,6 +50,11 @@ def words_of(text: str) -> list[str]:
         return _ASCII_WORD.findall(text.lower())
     text = _OPTIONAL.sub("", unicodedata.normalize("NFKC", text).lower())
     return _WORD.findall(_UNSPACED.sub(_pairs, text))
+
+
+def sentences_of(text: str) -> list[str]:
+    """A line's end is a sentence's too. The stops of "Feb. 3", "3. März" and "Dr. Ada" are not."""
+    return [each for each in _SENTENCE_END.split(text) if each.strip()]
 
 
 def _pairs(match: re.Match[str]) -> str:
@@ -75,6 +85,7 @@ def runs_of(word: str) -> set[str]:
     return {padded[at : at + _RUN] for at in range(max(1, len(padded) - _RUN + 1))}
 
 
+@cache
 def empty_terms(language: str) -> frozenset[str]:
     return frozenset(words_of(" ".join(empty_words(language))))
 

@@ -47,8 +47,8 @@ async def test_one_call_answers_and_only_what_it_cites_is_stored(learner, fake):
 
 
 async def test_an_answer_that_cites_nothing_keeps_what_it_was_given(learner, fake):
-    fake.script("Use index [2].", "You are welcome.")
-    assert text_of(await learner.ask("How do I read a list's third item?")) == "Use index [2]."
+    fake.script("Try [2].", "You are welcome.")
+    assert text_of(await learner.ask("How do I read a list's third item?")) == "Try [2]."
     assert (await rows(learner)).keys() == given(fake.requests[0]).keys() != set()
     await learner.ask("thanks!")
     assert await rows(learner) == given(fake.requests[1]) == {}

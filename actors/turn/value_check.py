@@ -1,0 +1,139 @@
+"""Notices a date, time, room or address that the model gave and was never shown. Pure.
+
+Search cannot tell whether the course answers a question, so it is the answer that is checked.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+
+from tutorium.actors.turn.values import Known, Value, plain, values_in
+from tutorium.chatbots.citations import MARKER
+from tutorium.core.languages import LANGUAGES, phrase, translate
+from tutorium.course.search.terms import sentences_of
+
+NOT_IN_COURSE = phrase(
+    "The course material that I was given does not have {values}, so check with your teacher before"
+    " you rely on it."
+)
+MAX_QUOTED = 4
+MAX_VALUES = 100  # that are checked in one answer
+MAX_CHARACTERS = 20_000  # of an answer, which is some 5,000 tokens
+
+_CODE = re.compile(
+    r"(?ms)^[ \t>]*(```|~~~).*?(?:^[ \t>]*\1|\Z)"
+    r"|(?-s:(?<=\n\n)(?:(?: {4}|\t)(?![ \t]*[-*\d]).*\n?)+)"
+    r"|`[^`\n]+`|\$\$.*?\$\$|\\\[.*?\\\]|\\\(.*?\\\)|\$(?![\d ])[^$\n]+\$"
+)
+_MAY_HAVE_VALUE = re.compile(r"\d|@|://|\.(?:com|org|edu|gov)\b|noon|midnight|(?:st|nd|rd|th) of ")
+_SUPPOSES = re.compile(
+    r"\b(?:suppos(?:e|ing|ons)|imagine[zr]?|pretend|let['’]?s say|say (?:that|you|we)|assume"
+    r"|angenommen|nehmen wir an|oletetaan|kuvittele|antag?|tänk dig|supon(?:gamos|ga)?|imagina)\b",
+    re.IGNORECASE,
+)
+_ILLUSTRATES = re.compile(
+    r"\b(?:examples?|for instance|e\.g|such as|beispiel\w*|z\. ?b|esim\w*|exempel\w*|t\.ex"
+    r"|exemples?|ejemplos?|output|prints?|returns?)\b",
+    re.IGNORECASE,
+)
+_CALCULATES = re.compile(r"[=≈→]|\d ?[+×÷] ?\d")
+# A question that gives a length of time, or a time zone, gets times that are worked out.
+_TIME_PROBLEM = re.compile(
+    r"\d ?(?:h\b|hours?|min|days?|weeks?|stunden|tagen?|tunti|päivä|timmar|dagar|heures?|jours?"
+    r"|horas?|días?)|\b(?:convert|utc|time ?zone)",
+    re.IGNORECASE,
+)
+_ARRANGEMENT = re.compile(
+    r"\b(?:due|deadlines?|exams?|midterms?|finals?|quiz(?:zes)?|lectures?|labs?|office|homework"
+    r"|assignments?|projects?|submi\w+|meets?|held|instructor|professor|teacher|tas?|semester"
+    r"|(?<!a )class(?:es|room)?|sessions?|course|syllabus|contact"
+    r"|klausur\w*|prüfung\w*|abgabe\w*|frist\w*|vorlesung\w*|sprechstunde\w*|fällig"
+    r"|tent\w+|ko(?:e|kee\w+)|palaut\w+|määräai\w+|luen(?:to|no)\w*|vastaanot\w+|kurs\w*"
+    r"|prov(?:et)?|inlämning\w*|föreläsning\w*|examen\w*|partiel|devoirs?|rendre|cours|date limite"
+    r"|entrega\w*|plazo|clases?|tutorías?)\b",
+    re.IGNORECASE,
+)
+_ASKS_WHEN = re.compile(
+    r"\b(?:when|time|dates?|days?|hours|wann|milloin|när|quand|cuándo)\b", re.IGNORECASE
+)
+_ASKS_WHERE = re.compile(
+    r"\b(?:where|\w*room|locat\w+|building|office|held|wo|missä|var|où|dónde)\b", re.IGNORECASE
+)
+
+
+class ValueCheck:
+    """For one answer. What the model was shown is read only if the answer gives a value."""
+
+    def __init__(self, shown: Iterable[str], question: str, language: str) -> None:
+        """`shown` is all that the model read, and `language` is the course's."""
+        self._shown = shown
+        self._question = question[:MAX_CHARACTERS]
+        self._language = language
+
+    @cached_property
+    def _known(self) -> list[Known]:
+        """The newest text first, since that has the passages."""
+        return [Known(_undoubted(text), self._language) for text in self._shown][::-1]
+
+    def unknown(self, answer: str) -> list[str]:
+        """Each as the answer writes it."""
+        if not _MAY_HAVE_VALUE.search(answer := MARKER.sub("", answer[:MAX_CHARACTERS])):
+            return []
+        claims = list(dict.fromkeys(self._claims(answer)))[:MAX_VALUES]
+        unknown = (each for each in claims if not any(text.has(each) for text in self._known))
+        return list(dict.fromkeys(each.text for each in unknown))
+
+    def _claims(self, answer: str) -> Iterator[Value]:
+        """Its values, but for those of code, sums and examples. An example lasts to the answer's
+        end, and only a sentence about the course's arrangements interrupts it."""
+        question = self._question
+        on_arrangements = bool(_ARRANGEMENT.search(question))
+        in_example = bool(_SUPPOSES.search(question)) or (
+            not on_arrangements and bool(_TIME_PROBLEM.search(question))
+        )
+        for sentence in sentences_of(plain(_CODE.sub(" ", answer))):
+            supposes, arranges = _SUPPOSES.search(sentence), _ARRANGEMENT.search(sentence)
+            if not on_arrangements:
+                in_example |= bool(supposes or _ILLUSTRATES.search(sentence))
+            if supposes or (in_example and not arranges):
+                continue
+            for value in values_in(sentence, self._language):
+                if value.kind not in ("link", "email") and _CALCULATES.search(sentence):
+                    continue
+                if value.kind == "room":
+                    likely = _ASKS_WHERE.search(f"{question} {sentence}") and (
+                        arranges or on_arrangements
+                    )
+                else:
+                    likely = arranges or (on_arrangements and _ASKS_WHEN.search(question))
+                if value.sure or likely:
+                    yield value
+
+
+def warning(unknown: list[str], language: str) -> str:
+    """An address is set as code, so that no client makes a link of it."""
+    quoted = (f"`{each}`" if re.search(r"@|[a-z]\.[a-z]{2}", each) else each for each in unknown)
+    values = ", ".join(f"“{each}”" for each in list(quoted)[:MAX_QUOTED])
+    return f"*{translate(NOT_IN_COURSE, language, values=values)}*"
+
+
+@cache
+def _any_warning() -> re.Pattern[str]:
+    wordings = (re.escape(translate(NOT_IN_COURSE, language)) for language in LANGUAGES)
+    return re.compile("|".join(each.replace(r"\{values\}", "“.+”") for each in wordings))
+
+
+def _doubted_in(text: str) -> list[str]:
+    warnings = _any_warning().findall(text) if "“" in text else ()
+    return re.findall("“`?(.+?)`?”", " ".join(warnings))
+
+
+def _undoubted(text: str) -> str:
+    """That an earlier answer gave a value does not make it so, if it was doubted then."""
+    for quoted in _doubted_in(text):
+        text = text.replace(quoted, " ")
+    return text
+
+
+def has_warning(answer: str) -> bool:
+    return bool(_doubted_in(answer))

@@ -1,0 +1,139 @@
+"""The server cites for a model that does not, and warns of a value that it made up."""
+
+import random
+from itertools import pairwise
+
+import pytest
+
+from support.fake_model import Call, Reply, Text, Truncated
+from support.learner import text_of
+from support.teacher import sql
+from tutorium.actors.turn.citing import Citer, Support
+from tutorium.actors.turn.value_check import ValueCheck, has_warning, warning
+from tutorium.chatbots.citations import MARKER, marker, numbers_in
+from tutorium.core.languages import LANGUAGES
+
+EXAM = "The final exam is on 12.5.2027 from 14:00 to 16:30 in Physics Building B-204."
+LATE = "Late homework loses ten percent of its marks for each day. Quizzes are on 2/20 and 3/4."
+STAFF = "Write to ada [at] uni.edu, or see https://uni.edu/physics/\nhelp. Office hours Mon 10-11."
+SHOWN = {1: EXAM, 2: LATE, 3: STAFF}
+SAYS_LATE = "Homework that is late loses ten percent each day."
+
+
+def cited(*pieces):
+    check = ValueCheck(SHOWN.values(), "", "en")
+    citer = Citer(Support(lambda: SHOWN, "en", check.unknown))
+    return "".join(map(citer.feed, pieces)) + citer.flush() + citer.flush()
+
+
+def unknown(answer, question="When and where is the exam?", earlier=()):
+    return ValueCheck([*SHOWN.values(), *earlier, question], question, "en").unknown(answer)
+
+
+def test_each_line_is_cited_however_the_text_arrives():
+    code = f"```\n{SAYS_LATE}\n```"
+    lines = [f"# {SAYS_LATE}", f"- {SAYS_LATE}", code, "Bananas ripen in paper bags.", EXAM]
+    text, chance = "\n".join(lines), random.Random(0)
+    lines[1], lines[4] = f"{lines[1]} {marker(2)}", f"{EXAM} {marker(1)}"
+    for _ in range(30):
+        cuts = [0, *sorted(chance.sample(range(len(text)), 20)), len(text)]
+        assert cited(*(text[a:b] for a, b in pairwise(cuts))) == "\n".join(lines)
+
+
+def test_a_table_is_cited_below_itself():
+    table = "| Homework | Loses |\n|-|-|\n| late | ten percent of its marks for each day |"
+    assert cited(table) == f"{table}\n\n{marker(2)}"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        f"So it is.{marker(3)}\n{SAYS_LATE}",
+        "Yes.",
+        "The syllabus does not say whether late homework loses ten percent of its marks.",
+        "Do you think that late homework loses ten percent of its marks for each day?",
+        EXAM.replace("12.5.", "19.5."),
+    ],
+)
+def test_what_no_passage_vouches_for_is_left_as_it_is(answer):
+    assert cited(answer) == answer
+
+
+@pytest.mark.parametrize(
+    ("true", "made_up"),
+    [
+        ("May 12th", "May 19th"),
+        ("12 May 2027", "12 May 2026"),
+        ("12. toukokuuta", "13. toukokuuta"),
+        ("February 20", "February 30"),
+        ("March 4", "April 3"),
+        ("5/12", "5/13"),
+        ("2 pm", "2 am"),
+        ("4:30", "4:15"),
+        ("klo 14.00", "klo 15.00"),
+        ("11:00 a.m.", "9:00 a.m."),
+        ("room B204", "room B214"),
+        ("Physics 204", "Physics 402"),
+        ("Ada@uni.edu", "da@uni.edu"),
+        ("www.uni.edu/physics/help", "https://uni.edu/physics/exam"),
+        ("uni.edu", "university.edu"),
+    ],
+)
+def test_values_are_compared_by_what_they_mean(true, made_up):
+    assert unknown(f"It is **{true}** this year.") == []
+    assert unknown(f"It is **{made_up}** this year.") == [made_up]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Is the exam on 19 May?", "No, not on May 19th."),
+        ("How do I parse a date?", "Call `parse('2024-01-15')`:\n```\nget('https://a.org')\n```"),
+        ("How do I parse a date?", "Here is an example.\n\nThe text 2024-01-15 is 15 January."),
+        ("How do I plan for the exam?", "Suppose that your exam is on 3 June."),
+        ("A train leaves at 3 pm and takes 2 hours. When is it in?", "It arrives at 5 pm."),
+        ("How do I add fractions?", "Take 1/2 and 3/8 to get 7/8. The odds are 1:10."),
+        ("How is the exam marked?", "1) Part A gives 40 points. 2) See Chapter 12, or 3.2."),
+    ],
+)
+def test_examples_code_and_the_learners_own_values_are_left_alone(question, answer):
+    assert unknown(answer, question) == []
+
+
+def test_an_example_does_not_excuse_a_deadline():
+    answer = "There are several. For example, the essay is due on 3 June."
+    assert unknown(answer, "What do I have to do?") == ["3 June"]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_doubted_value_is_doubted_again(language):
+    said = f"It is on 19 May, or ask bo@uni.edu.\n\n{warning(['19 May', 'bo@uni.edu'], language)}"
+    assert has_warning(said) and (language == "en") == ("teacher" in said)
+    assert unknown("May 19, says bo@uni.edu", earlier=[said]) == ["bo@uni.edu", "May 19"]
+    assert unknown("May 19", earlier=["It is on 19 May."]) == []
+
+
+async def test_what_the_server_adds_is_read_and_stored_alike(chat, fake, tmp_path, database_url):
+    (tmp_path / "rules.md").write_text(f"# Rules\n\n## Exam\n\n{EXAM}\n\n## Homework\n\n{LATE}")
+    tables = {"courses": {"python": {"id": "python", "folder": str(tmp_path)}}}
+    invented = "The final exam is on May 19th at 2 pm."
+    fake.script(
+        SAYS_LATE,
+        invented,
+        Reply(Text(f"{SAYS_LATE} It is due on 3 June or on May 1"), Truncated()),
+        Reply(Call("document_lookup", {"page": "Rules"})),
+        SAYS_LATE,
+    )
+    async with chat(tables=tables) as learner:
+        read = [text_of(await learner.ask("What if my homework is late?"))]
+        [source] = (await learner.info())["current_conversation_message_citations"]
+        assert read[0] == f"{SAYS_LATE} {marker(source['citation_number'])}"
+        assert source["heading"] == "Homework"
+        for question in ("When is the final exam?", "When is homework due?", "thanks"):
+            read.append(text_of(await learner.ask(question)))
+        assert (await learner.texts())[1::2] == read
+    assert read[1] == f"{invented}\n\n{warning(['May 19th'], 'en')}"
+    assert numbers_in(read[2]) and read[2].endswith(warning(["3 June"], "en"))
+    assert MARKER.sub("", read[3]) == f"{SAYS_LATE} "  # by the page that the tool read
+    gaps = sql(database_url, "SELECT uncovered FROM tutorium.turns ORDER BY created_at")
+    assert gaps == [(False,), (True,), (True,), (False,)]
