@@ -1,5 +1,6 @@
 """What is stored of a conversation. These travel to and from PostgreSQL as JSON."""
 
+import hashlib
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 from uuid import UUID
@@ -22,6 +23,14 @@ class Principal(Struct, frozen=True):
     def key(self) -> str:
         """What owns conversations and quotas. No account's key can equal a visitor's."""
         return f"{'anon' if self.anonymous else 'user'}:{self.id}"
+
+
+def api_user(key_name: str | None, user: str) -> Principal:
+    """A learner whom a caller of `/v1` names, and so is anonymous to us. Each named key has names
+    of its own. With no `user`, it is the key's holder."""
+    name = user if key_name is None else f"api/{key_name}\n{user}"
+    digest = user and hashlib.sha256(name.encode()).hexdigest()[:32]
+    return Principal(f"api:{digest}", anonymous=True)
 
 
 class Attachment(Struct, frozen=True):

@@ -12,6 +12,7 @@ from uuid import UUID
 
 import trio
 
+from tutorium.core.records import api_user
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
 
@@ -42,27 +43,19 @@ class LearnerData:
         return [learner for (learner,) in await self._execute(_SQL["known_as"], {"name": name})]
 
     async def export(self, holding: Holding) -> AsyncIterator[bytes]:
-        """One JSON object, a conversation or a file at a time."""
+        """One JSON object, a conversation, a file or a response of `/v1` at a time."""
         whose = {"chatbot": holding.chatbot_id, "learner": holding.learner}
-        conversations = await self._execute(_SQL["conversations"], whose)
         [(summary,)] = await self._execute(_SQL["summary"], whose)
-        yield f'{summary.removesuffix("}")}, "conversations" : ['.encode()
-        async for piece in self._each("conversation", conversations):
-            yield piece
-        yield b'], "attachments" : ['
-        async for piece in self._each(
-            "attachment", await self._execute(_SQL["attachments"], whose)
-        ):
-            yield piece
-        yield b"]}\n"
-
-    async def _each(self, query: str, rows: Sequence[tuple[Any, ...]]) -> AsyncIterator[bytes]:
-        """The items of a JSON array: what the query gives for the id that each row begins with."""
-        separator = "\n"
-        for id, *_ in rows:
-            for (text,) in await self._execute(_SQL[query], [id]):
-                yield f"{separator}{text}".encode()
-                separator = ",\n"
+        yield summary.removesuffix("}").encode()
+        for kind in ("conversation", "attachment", "response"):
+            yield f', "{kind}s" : ['.encode()
+            separator = "\n"
+            for id, *_ in await self._execute(_SQL[f"{kind}s"], whose):
+                for (text,) in await self._execute(_SQL[kind], whose | {"id": id}):
+                    yield f"{separator}{text}".encode()
+                    separator = ",\n"
+            yield b"]"
+        yield b"}\n"
 
     async def erase(
         self,
@@ -83,6 +76,7 @@ class LearnerData:
         ids = [conversation_id for conversation_id, _ in conversations]
         for first in range(0, len(ids), CONVERSATIONS_PER_BATCH):
             await self._execute(_SQL["erase"], {"ids": ids[first:][:CONVERSATIONS_PER_BATCH]})
+        await self._execute(_SQL["erase_responses"], whose | {"nobody": api_user(None, "").key})
         await self._execute(_SQL["erase_unsent"], whose)
         # Last, since ending a turn adds what it has spent.
         await self._execute(_SQL["disown_usage"], whose | {"week": week})

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from tutorium.db.erasure import CONVERSATIONS_PER_BATCH
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
 
@@ -25,6 +26,11 @@ class HostedTable:
         """A course and its chatbot under one key, unless that is taken."""
         params = {"id": id, "key": key, "course": course, "chatbot": chatbot}
         await self._execute(_SQL["make_course"], params)
+
+    async def erase_conversations(self, *chatbot_ids: UUID) -> None:
+        batch = {"ids": list(chatbot_ids), "most": CONVERSATIONS_PER_BATCH}
+        while await self._execute(_SQL["erase_conversations"], batch):
+            pass
 
     async def unmake_course(self, id: UUID, key: str) -> None:
         await self._execute(_SQL["unmake_course"], {"id": id, "key": key})

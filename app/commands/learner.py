@@ -3,7 +3,7 @@
 import hashlib
 import shlex
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +13,7 @@ import trio
 from tutorium.chatbots.chatbot import stable_id
 from tutorium.chatbots.spending.periods import period_around
 from tutorium.config.settings import Config, ConfigError
+from tutorium.core.records import api_user
 from tutorium.core.text import clean
 from tutorium.db.embedded.server import has_database
 from tutorium.db.erasure import Holding, LearnerData
@@ -49,19 +50,19 @@ def with_database(config: Config, work: Callable[[Database], Awaitable[T]]) -> T
         raise error from None
 
 
-async def _find(data: LearnerData, name: str) -> list[Holding]:
+async def _find(data: LearnerData, name: str, api_keys: Iterable[str]) -> list[Holding]:
     """By the `learner` of an export, account id, anonymous token, /v1 `user` or pseudonym."""
     if exact := await data.holdings([name] if name.startswith(("user:", "anon:")) else []):
         return exact
     digest = hashlib.sha256(name.encode()).hexdigest()
-    keys = [f"user:{name}", f"anon:{digest}", f"anon:api:{digest[:32]}"]
+    keys = [f"user:{name}", f"anon:{digest}", *(api_user(k, name).key for k in (None, *api_keys))]
     return await data.holdings(keys + await data.known_as(name))
 
 
 def run(config: Config, action: str, name: str, chatbot: str | None = None) -> int:
     async def work(database: Database) -> int:
         data = LearnerData(database)
-        holdings = await _find(data, clean(name).strip())
+        holdings = await _find(data, clean(name).strip(), config.server.api_keys)
         if chatbot is not None:
             holdings = [each for each in holdings if each.chatbot_id == stable_id(chatbot)]
         learners = sorted({each.learner for each in holdings})

@@ -33,7 +33,7 @@ class AttachmentIntake:
     def __init__(self, database: Database, ledger: Ledger) -> None:
         self.table = AttachmentTable(database)
         self._usage, self._ledger = UsageTable(database), ledger
-        self._pictures = reading.PictureReader()
+        self.pictures = reading.PictureReader()
 
     def reader_of(self, chatbot: Chatbot) -> BoundModel:
         """The model that would read a file."""
@@ -49,7 +49,7 @@ class AttachmentIntake:
         if reading.is_picture(data):
             if not model.picture_limit.most_pictures:
                 raise Invalid(NO_PICTURES)
-            file = await self._pictures.read(name, data)
+            file = await self.pictures.read(name, data)
             await model.picture_limit.test(model.stream, partial(self._count_test, chatbot))
         else:
             file = reading.read_text(name, data)

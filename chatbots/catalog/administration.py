@@ -73,7 +73,7 @@ class Administration:
         return chatbot
 
     async def remove_course(self, chatbot: Chatbot) -> None:
-        """Erase its material, settings and teachers. Its conversations are purged within a day."""
+        """Erase all of it now, since an LMS's next launch makes a course with the same id."""
         catalog, key = self._catalog, chatbot.key
         if (source := catalog.layers(chatbot).source) in ("file", "host"):
             where = "the server's configuration" if source == "file" else "the program that put it"
@@ -81,6 +81,7 @@ class Administration:
         if others := [each for each in await self._table.chatbots_of_course(key) if each != key]:
             raise Invalid(f"The chatbot {others[0]!r} uses this course too; remove that first.")
         await catalog.library.remove_course(key)  # first, so that a failure can be repeated
+        await self._table.erase_conversations(chatbot.id, chatbot.trial_id)
         await self._table.unmake_course(chatbot.id, key)
         if source == "example":
             await self._table.remove_example()

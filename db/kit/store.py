@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 import msgspec
 
@@ -23,8 +24,15 @@ class PostgresResponseStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def owner_of(self, caller: str, record: Record) -> tuple[UUID | None, str | None]:
+        """The chatbot and the learner by which erasure finds it. Only the tutor's have them."""
+        return None, None
+
     async def create(self, caller: str, record: Record, lease_seconds: float) -> bool:
+        chatbot_id, learner = self.owner_of(caller, record)
         values = _changing(caller, record.response, lease_seconds) | {
+            "chatbot": chatbot_id,
+            "learner": learner,
             "model": digest(str(record.response["model"])),
             "conversation": record.conversation and digest(record.conversation),
             "input": encode(record.input),

@@ -40,16 +40,57 @@ BEGIN
     );
 END $$;
 
--- Gives a learner's files to a conversation. One that another conversation holds is copied.
+-- Gives a learner's files to a conversation. One that another conversation holds gets a second row.
 CREATE OR REPLACE FUNCTION tutorium.attach(files uuid[], target uuid, chatbot uuid, asker text)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE tutorium.attachments SET conversation_id = target
     WHERE id = ANY (files) AND learner = asker AND chatbot_id = chatbot AND conversation_id IS NULL;
-    INSERT INTO tutorium.attachments (id, conversation_id, chatbot_id, learner, record, data)
-    SELECT id, target, chatbot, asker, record, data FROM tutorium.attachments
+    INSERT INTO tutorium.attachments (id, conversation_id, chatbot_id, learner, record, digest)
+    SELECT id, target, chatbot, asker, record, digest
+    FROM tutorium.attachments JOIN tutorium.attachment_contents contents USING (digest)
     WHERE id = ANY (files) AND learner = asker AND chatbot_id = chatbot AND conversation_id <> target
+    FOR KEY SHARE OF contents
     ON CONFLICT DO NOTHING;
+END $$;
+
+CREATE OR REPLACE FUNCTION tutorium.release_contents() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    -- The lock comes first, so that of two deletions at once the later sees the earlier.
+    PERFORM FROM tutorium.attachment_contents WHERE digest IN (SELECT digest FROM gone)
+    ORDER BY digest FOR UPDATE;
+    DELETE FROM tutorium.attachment_contents c WHERE digest IN (SELECT digest FROM gone)
+        AND NOT EXISTS (SELECT FROM tutorium.attachments WHERE digest = c.digest);
+    RETURN NULL;
+END $$;
+
+DO $$
+BEGIN
+    IF NOT EXISTS (
+        SELECT FROM pg_trigger
+        WHERE tgrelid = 'tutorium.attachments'::regclass AND tgname = 'release_contents')
+    THEN
+        CREATE TRIGGER release_contents AFTER DELETE ON tutorium.attachments
+        REFERENCING OLD TABLE AS gone EXECUTE FUNCTION tutorium.release_contents();
+    END IF;
+END $$;
+
+-- Clients make a title from a question. If that question is no longer asked, the first that is
+-- takes its place. A title that the learner chose stays.
+CREATE OR REPLACE FUNCTION tutorium.retitle(target uuid) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    WITH questions AS (
+        SELECT order_number, deleted_at IS NULL AS asked, btrim(regexp_replace(
+            coalesce(nullif(body ->> 'text', ''), body #>> '{attachments,0,name}'), '\s+', ' ', 'g')
+        ) AS words
+        FROM tutorium.messages WHERE conversation_id = target AND body ->> 'role' = 'user'
+    )
+    UPDATE tutorium.conversations SET title = (
+        SELECT CASE WHEN length(words) > 80 THEN rtrim(left(words, 79)) || '…' ELSE words END
+        FROM questions WHERE asked ORDER BY order_number LIMIT 1)
+    WHERE id = target AND NOT (
+        SELECT bool_or(asked) FROM questions WHERE title = rtrim(left(words, 200))
+            OR right(title, 1) = '…' AND starts_with(words, left(title, -1)));
 END $$;
 
 CREATE OR REPLACE FUNCTION tutorium.has_work(target uuid) RETURNS boolean LANGUAGE plpgsql AS $$
@@ -325,6 +366,7 @@ BEGIN
             WHERE conversation_id = target AND turn_id = gone AND heir IS NOT NULL;
             DELETE FROM tutorium.citations WHERE conversation_id = target AND turn_id = gone;
             DELETE FROM tutorium.turns WHERE conversation_id = target AND id = gone;
+            PERFORM tutorium.retitle(target);
             DELETE FROM tutorium.attachments a WHERE conversation_id = target AND NOT EXISTS (
                 SELECT FROM tutorium.messages
                 WHERE conversation_id = target AND deleted_at IS NULL

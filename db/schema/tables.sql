@@ -111,6 +111,12 @@ CREATE TABLE tutorium.citations (
     PRIMARY KEY (conversation_id, turn_id, number)
 );
 
+-- The bytes of attachments. A trigger deletes them with the last attachment that names them.
+CREATE TABLE tutorium.attachment_contents (
+    digest bytea PRIMARY KEY, -- of the chatbot, the learner and the bytes
+    data bytea NOT NULL
+);
+
 -- The files that learners attach. One that is yet to be sent has no conversation, and one that
 -- is sent in two has a row in each.
 CREATE TABLE tutorium.attachments (
@@ -119,11 +125,12 @@ CREATE TABLE tutorium.attachments (
     chatbot_id uuid NOT NULL,
     learner text NOT NULL,
     record jsonb NOT NULL,
-    data bytea NOT NULL,
+    digest bytea NOT NULL REFERENCES tutorium.attachment_contents,
     created_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (id, conversation_id)
 );
 CREATE INDEX ON tutorium.attachments (conversation_id);
+CREATE INDEX ON tutorium.attachments (digest);
 CREATE INDEX ON tutorium.attachments (learner, chatbot_id);
 
 -- The idempotency keys of requests that were accepted, so that a repeat starts no second turn.
@@ -296,10 +303,13 @@ CREATE TABLE tutorium.responses (
     replayable boolean NOT NULL,
     leased_until timestamptz, -- null once the response has ended
     rerun bytea,
+    chatbot_id uuid, -- with `learner`, whose a response of /v1 is
+    learner text,
     PRIMARY KEY (caller, id)
 );
 CREATE INDEX ON tutorium.responses (caller, conversation, position) WHERE conversation IS NOT NULL;
 CREATE INDEX ON tutorium.responses USING gin ((input_ids || output_ids));
+CREATE INDEX ON tutorium.responses (learner);
 CREATE INDEX ON tutorium.responses (created_at);
 CREATE INDEX ON tutorium.responses (position) WHERE rerun IS NOT NULL;
 

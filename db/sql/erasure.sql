@@ -5,6 +5,9 @@ SELECT chatbot_id, learner FROM tutorium.conversations JOIN named USING (learner
 UNION
 SELECT chatbot_id, learner FROM tutorium.attachments JOIN named USING (learner)
 UNION
+SELECT chatbot_id, learner FROM tutorium.responses JOIN named USING (learner)
+WHERE chatbot_id IS NOT NULL
+UNION
 SELECT u.chatbot_id, named.learner
 FROM named JOIN tutorium.usage u ON u.learner IN (named.learner, tutorium.alias(named.learner))
 ORDER BY 1, 2
@@ -15,6 +18,7 @@ SELECT DISTINCT learner
 FROM tutorium.site, (
     SELECT chatbot_id, learner FROM tutorium.conversations
     UNION SELECT chatbot_id, learner FROM tutorium.attachments WHERE conversation_id IS NULL
+    UNION SELECT chatbot_id, learner FROM tutorium.responses WHERE chatbot_id IS NOT NULL
     UNION SELECT chatbot_id, learner FROM tutorium.usage WHERE learner > '') known
 WHERE lower(tutorium.pseudonym(secret, chatbot_id, learner)) = lower(%(name)s)
     OR substring(learner FROM '^user:(?:jwt|lti):[^#]*#(.*)$') = %(name)s
@@ -72,7 +76,7 @@ SELECT json_build_object(
             'created_at', tutorium.utc(created_at), 'closed_at', tutorium.utc(closed_at))
         FROM tutorium.referrals r WHERE conversation_id = c.id ORDER BY created_at),
     'idempotency_keys', array(SELECT key FROM tutorium.receipts WHERE conversation_id = c.id)
-)::text FROM tutorium.conversations c WHERE c.id = %s
+)::text FROM tutorium.conversations c WHERE c.id = %(id)s
 
 -- name: attachments
 SELECT id FROM tutorium.attachments WHERE learner = %(learner)s AND chatbot_id = %(chatbot)s
@@ -82,7 +86,36 @@ GROUP BY id ORDER BY min(created_at)
 SELECT (record || jsonb_build_object(
     'created_at', tutorium.utc(created_at),
     'base64', replace(encode(data, 'base64'), E'\n', '')))::text
-FROM tutorium.attachments WHERE id = %s LIMIT 1
+FROM tutorium.attachments JOIN tutorium.attachment_contents USING (digest) WHERE id = %(id)s LIMIT 1
+
+-- name: responses
+SELECT position FROM tutorium.responses
+WHERE learner = %(learner)s AND coalesce(chatbot_id, %(chatbot)s) = %(chatbot)s ORDER BY position
+
+-- name: response
+SELECT format('{"input" : %%s, "response" : %%s}',
+    convert_from(input, 'UTF8'), convert_from(response, 'UTF8'))
+FROM tutorium.responses WHERE learner = %(learner)s AND position = %(id)s
+
+-- name: erase_responses
+-- Their own; what continues those or shares their conversations, unless it names another learner;
+-- and every fork, since that holds a copy of their words.
+WITH own AS (
+    SELECT caller, id, conversation FROM tutorium.responses
+    WHERE learner = %(learner)s AND coalesce(chatbot_id, %(chatbot)s) = %(chatbot)s
+), erased AS (
+    DELETE FROM tutorium.responses r WHERE (caller, id) IN (
+        SELECT caller, id FROM own
+        UNION SELECT caller, id FROM tutorium.responses
+        WHERE EXISTS (SELECT FROM own) AND caller IN (SELECT caller FROM own)
+            AND coalesce(learner, %(nobody)s) = %(nobody)s
+            AND (earlier && array(SELECT id FROM own)
+                OR conversation IN (SELECT conversation FROM own)))
+    RETURNING id
+)
+DELETE FROM tutorium.conversations WHERE id IN (
+    SELECT conversation_id FROM tutorium.response_threads
+    WHERE response_ids && array(SELECT id FROM erased))
 
 -- name: erase_unsent
 DELETE FROM tutorium.attachments
@@ -97,13 +130,6 @@ DELETE FROM tutorium.attachments WHERE ctid = ANY (array(
 RETURNING 1
 
 -- name: erase
--- The responses of /v1 hold the same words, and only their conversation says whose they are.
-WITH held AS (
-    SELECT unnest(response_ids) AS id FROM tutorium.response_threads
-    WHERE conversation_id = ANY (%(ids)s)
-), responses AS (
-    DELETE FROM tutorium.responses WHERE id IN (SELECT id FROM held)
-)
 DELETE FROM tutorium.conversations WHERE id = ANY (%(ids)s)
 
 -- name: disown_usage

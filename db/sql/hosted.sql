@@ -22,9 +22,16 @@ INSERT INTO tutorium.hosted_chatbots (id, key, hosted_course, settings, made)
 SELECT %(id)s, id, id, %(chatbot)s, true FROM course
 ON CONFLICT (id) DO NOTHING;
 
+-- name: erase_conversations
+DELETE FROM tutorium.conversations WHERE id = ANY (array(
+    SELECT id FROM tutorium.conversations WHERE chatbot_id = ANY (%(ids)s) LIMIT %(most)s))
+RETURNING 1;
+
 -- name: unmake_course
--- The shortest retention period has the conversations purged, with all that hangs on them.
+-- The shortest retention period purges what another node stores before it hears of this.
 WITH teachers AS (DELETE FROM tutorium.teachers WHERE chatbot_id = %(id)s),
+unsent AS (DELETE FROM tutorium.attachments WHERE chatbot_id = %(id)s AND conversation_id IS NULL),
+responses AS (DELETE FROM tutorium.responses WHERE chatbot_id = %(id)s),
 chatbot AS (DELETE FROM tutorium.hosted_chatbots WHERE id = %(id)s),
 course AS (DELETE FROM tutorium.hosted_courses WHERE id = %(key)s)
 INSERT INTO tutorium.chatbot_states (chatbot_id, key, retention_days) VALUES (%(id)s, %(key)s, 1)

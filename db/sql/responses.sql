@@ -1,11 +1,12 @@
 -- name: create
 INSERT INTO tutorium.responses (
     caller, id, model, conversation, response, input, input_ids, output_ids, earlier, replayable,
-    leased_until, rerun
+    leased_until, rerun, chatbot_id, learner
 )
 VALUES (
     %(caller)s, %(id)s, %(model)s, %(conversation)s, %(response)s, %(input)s, %(input_ids)s,
-    %(output_ids)s, %(earlier)s, %(replayable)s, now() + %(lease)s::interval, %(rerun)s
+    %(output_ids)s, %(earlier)s, %(replayable)s, now() + %(lease)s::interval, %(rerun)s,
+    %(chatbot)s, %(learner)s
 )
 ON CONFLICT DO NOTHING
 RETURNING id

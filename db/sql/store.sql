@@ -55,7 +55,8 @@ LEFT JOIN tutorium.turns t ON t.conversation_id = c.id AND t.id = coalesce(
 WHERE c.id = %(conversation)s
 
 -- name: load_files
-SELECT id, data FROM tutorium.attachments WHERE conversation_id = %s AND id = ANY (%s)
+SELECT id, data FROM tutorium.attachments JOIN tutorium.attachment_contents USING (digest)
+WHERE conversation_id = %s AND id = ANY (%s)
 
 -- name: apply
 SELECT tutorium.apply_change($1::jsonb)

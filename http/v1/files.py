@@ -23,8 +23,18 @@ from tutorium.responses.server.codec import DataUrl
 from tutorium.responses.wire import Json
 
 _NOT_INLINE = "It came as an address, and this tutor takes only data URLs."
-_UNSEEN = "[The user attached {}, which you cannot see. {} Say so.]"
-_GONE = "[An attached file is no longer shown.]"
+UNSEEN = "[The user attached {}, which you cannot see. {} Say so.]"
+GONE = "[An attached file is no longer shown.]"
+
+
+def bytes_of(part: Json) -> bytes | None:
+    """Of a picture or a file that came inline. Raises `BadRequest`."""
+    url = None
+    if part["type"] == "input_image":
+        url = DataUrl.parse(part.get("image_url") or "")
+    elif part["type"] == "input_file" and (given := part.get("file_data")):
+        url = DataUrl.parse(given) or DataUrl.parse(f"data:;base64,{given}")
+    return url.data if url else None
 
 
 @dataclass
@@ -51,7 +61,7 @@ class Files:
             if index in asking.files and age < limits.QUESTIONS_SHOWN:
                 bodies[index] = await self._with(body, asking.files[index], is_new=False)
             elif index in asking.files:
-                bodies[index] = replace(body, text=f"{body.text}\n{_GONE}".strip())
+                bodies[index] = replace(body, text=f"{body.text}\n{GONE}".strip())
         return bodies
 
     async def _with(self, message: Text, parts: Sequence[Json], *, is_new: bool) -> Text:
@@ -65,7 +75,7 @@ class Files:
             except (Invalid, BadRequest) as refusal:
                 if is_new and not is_image:
                     raise BadRequest(str(refusal), param="input") from None
-                lines.append(_UNSEEN.format("an image" if is_image else "a file", refusal))
+                lines.append(UNSEEN.format("an image" if is_image else "a file", refusal))
         attachments = tuple(each.attachment for each in files)
         if is_new and (texts := [each for each in attachments if not each.is_picture]):
             self.intake.check(self.chatbot, texts)
@@ -74,12 +84,10 @@ class Files:
         return replace(message, text=text, attachments=attachments or UNSET)
 
     async def _read(self, part: Json) -> File:
-        if part["type"] == "input_image":
-            if (url := DataUrl.parse(part["image_url"] or "")) is None:
-                raise Invalid(_NOT_INLINE)
-            if not is_picture(url.data):
-                raise Invalid(DAMAGED)
-            return await self.intake.read(self.chatbot, "picture", url.data)
-        url = DataUrl.parse(part["file_data"]) or DataUrl.parse(f"data:;base64,{part['file_data']}")
-        assert url is not None
-        return await self.intake.read(self.chatbot, part.get("filename") or "", url.data)
+        if (data := bytes_of(part)) is None:
+            raise Invalid(_NOT_INLINE)
+        if part["type"] == "input_file":
+            return await self.intake.read(self.chatbot, part.get("filename") or "", data)
+        if not is_picture(data):
+            raise Invalid(DAMAGED)
+        return await self.intake.read(self.chatbot, "picture", data)

@@ -58,7 +58,7 @@ def read_asking(context: Context) -> Asking:
     }
     continues = len(new) == (len(outputs) if text is None else 1)
     body = context.body
-    user = str(body.get("safety_identifier") or body.get("user") or "")
+    user = body.get("safety_identifier") or ""
     options = _options(context, user, text or "")
     return Asking(history, text, outputs, continues, options, bool(body.get("tools")), user, files)
 

@@ -85,6 +85,7 @@ def mount_v1(
     )
     with_pictures = ("responses", "responses/compact", "chat/completions")
     allow_large_bodies(app, tuple(f"{PREFIX}/{each}" for each in with_pictures), MAX_BODY_BYTES)
+    server.screen(responder.screening)
     server.mount(app, PREFIX)
     server.mount_dialect(app, f"{PREFIX}/chat/completions", ChatCompletion)
     return server

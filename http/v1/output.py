@@ -19,6 +19,7 @@ from tutorium.responses import PartBuilder, Stream, Usage, text_of
 from tutorium.responses.wire import Json
 
 BUDGET_SPENT = "This tutor's budget is spent, so it writes no JSON, titles or tags."
+ERASED = "The answer's conversation was erased."
 
 _CUT_SHORT = {"output_truncated": "max_output_tokens", "content_filtered": "content_filter"}
 _FAILURES = {
@@ -118,8 +119,10 @@ async def relay(
             if last.code == "budget_spent":
                 return stream.fail(BUDGET_SPENT, "rate_limit_exceeded")
             return stream.fail(last.message, _FAILURES.get(last.code, "server_error"))
-        if isinstance(last, Stopped) or transcript is None:
-            return stream.fail("The answer was stopped, or its conversation was erased.")
+        if transcript is None:
+            return stream.fail(ERASED)
+        if isinstance(last, Stopped):
+            return stream.fail("The answer was stopped.")
 
     calls = open_calls(transcript.messages)
     if as_json and not calls and not _ends_in_json(stream.snapshot()["output"]):

@@ -5,7 +5,6 @@ it, with its searches too. So any conversation may be erased: the next request t
 one from the responses. That is also how a second continuation forks.
 """
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,7 +22,7 @@ from tutorium.chatbots.attachments.intake import AttachmentIntake
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core import errors
 from tutorium.core.errors import StorageError, StorageUnavailable
-from tutorium.core.records import Principal, Text
+from tutorium.core.records import Principal, Text, api_user
 from tutorium.core.telemetry import tolerate
 from tutorium.db.display import Display
 from tutorium.db.erasure import Holding
@@ -34,9 +33,12 @@ from tutorium.http.errors import as_refusal, retry_header, status_of
 from tutorium.http.v1.files import Files
 from tutorium.http.v1.input import Asking, read_asking
 from tutorium.http.v1.keys import MAIN_CALLER, Keys
-from tutorium.http.v1.output import BUDGET_SPENT, relay, spent_by
+from tutorium.http.v1.output import BUDGET_SPENT, ERASED, relay, spent_by
+from tutorium.http.v1.screening import TutorScreening
 from tutorium.responses import ApiError, BadRequest, Context, Stream, Usage
+from tutorium.responses.server.archive import is_entry
 from tutorium.responses.server.compaction import keep_recent
+from tutorium.responses.server.seams import Record
 from tutorium.responses.wire import Json
 
 KEEP = timedelta(days=30)
@@ -55,10 +57,7 @@ class _Place:
 
 
 def _learner(caller: str, user: str) -> Principal:
-    """Anonymous, since only the caller vouches for the name. Each key has names of its own."""
-    name = user if caller == MAIN_CALLER else f"{caller}\n{user}"
-    digest = name and hashlib.sha256(name.encode()).hexdigest()[:32]
-    return Principal(f"{MAIN_CALLER}:{digest}", anonymous=True)
+    return api_user(caller.partition("/")[2] if caller != MAIN_CALLER else None, user)
 
 
 def _was_cut(response: Json) -> bool:
@@ -79,10 +78,11 @@ def _api_errors() -> Iterator[None]:
 
 class Responder:
     def __init__(self, registry: Registry, database: Database, keys: Keys) -> None:
-        self.store = _ErasingStore(database, self)
+        self.store = _ErasingStore(database, self, keys)
         self._registry, self._keys = registry, keys
         self._chatbots = registry.node.chatbots
         self._desk = AttachmentIntake(database, registry.node.ledger)
+        self.screening = TutorScreening(self._desk.pictures)
         self._display, self._threads = Display(database), Threads(database)
 
     async def respond(self, context: Context, stream: Stream) -> None:
@@ -235,9 +235,24 @@ class Responder:
 
 
 class _ErasingStore(PostgresResponseStore):
-    def __init__(self, database: Database, responder: Responder) -> None:
+    def __init__(self, database: Database, responder: Responder, keys: Keys) -> None:
         super().__init__(database)
-        self._responder = responder
+        self._responder, self._keys = responder, keys
+
+    async def create(self, caller: str, record: Record, lease_seconds: float) -> bool:
+        """A response is written at its end, which must not bring back words that were erased."""
+        if (record.response.get("error") or {}).get("message") == ERASED:
+            return True
+        return await super().create(caller, record, lease_seconds)
+
+    def owner_of(self, caller: str, record: Record) -> tuple[UUID | None, str | None]:
+        if is_entry(record):
+            return None, None
+        learner = _learner(caller, record.response["safety_identifier"] or "").key
+        try:
+            return self._keys.chatbot(caller, record.response["model"]).id, learner
+        except ApiError:  # it was removed meanwhile, or `generate: false` named none
+            return None, learner
 
     async def delete(self, caller: str, response_id: str) -> None:
         # First, so that a failed deletion can be repeated.

@@ -1,6 +1,6 @@
 /** What concerns the learner rather than one conversation: the tutor's standing, allowance and data. */
 
-import { offerLink, switchConversations, tokensSetAside } from "./devices.js";
+import { eraseSetAside, offerLink, switchConversations, tokensSetAside } from "./devices.js";
 import { byId, h, modal, save } from "./dom.js";
 import { t } from "./language.js";
 import { howLong, MODES, number, PAUSED, when, whoReads } from "./wording.js";
@@ -53,6 +53,8 @@ export async function manageData(api) {
   });
   if (choice === "export") {
     const data = await myData("GET");
+    const aside = visitor ? tokensSetAside(api) : [];
+    if (aside.length) data.set_aside = await Promise.all(aside.map((token) => api.callAs(token, "GET", "my-data")));
     save(new Blob([JSON.stringify(data, null, 2)], { type: "application/json" }), "my-tutor-data.json");
   }
   if (choice === "link") await offerLink(api);
@@ -63,6 +65,7 @@ export async function manageData(api) {
   if (choice !== "erase") return null;
   const warning = h("p", {}, t("All your conversations with this tutor will be erased for good."));
   if (!(await modal(t("Erase all your data?"), warning, [[t("Cancel")], [t("Erase"), "yes", "danger"]]))) return null;
+  if (visitor) await eraseSetAside(api);
   await myData("DELETE");
   return "erased";
 }

@@ -119,6 +119,11 @@ export class Api {
     return this.#signed === used ? response : request(url, init, this);
   };
 
+  /** As `call`, but for the holder of another anonymous token of this browser. */
+  callAs(token, method, path) {
+    return call((url, init) => request(url, init, { token, code: this.code }), method, `${this.#base}/${path}`);
+  }
+
   /** `path` is below the chatbot's own address. */
   call(method, path, body) {
     return call(this.#fetch, method, `${this.#base}/${path}`, body);

@@ -340,6 +340,8 @@ export class Chat {
       showProblem(null);
       announce(t("Sent. The tutor is answering."));
     }
+    // The server replaces a title that was made from the edited question.
+    if (message.replaces) return void this.#catchUp(false);
     const row = this.#conversations.find((other) => other.id === id);
     if (!row || row.conversation_title || this.#titled.has(id)) return;
     this.#titled.add(id);

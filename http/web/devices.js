@@ -22,6 +22,14 @@ function changeToken(api, token, keep) {
   host.shared.set(`${api.chatbot.id}:token`, token);
 }
 
+/** Erases what each token that was set aside opens, and then forgets it. @param {Api} api */
+export async function eraseSetAside(api) {
+  for (const token of tokensSetAside(api)) {
+    await api.callAs(token, "DELETE", "my-data");
+    host.shared.set(`${api.chatbot.id}:set-aside`, JSON.stringify(tokensSetAside(api).filter((other) => other !== token)));
+  }
+}
+
 /** @param {Api} api */
 export const switchConversations = (api) => changeToken(api, tokensSetAside(api)[0], true);
 

@@ -18,6 +18,7 @@ from tutorium.responses.server.errors import BadRequest, NotFound, storage
 from tutorium.responses.server.ids import new_id
 from tutorium.responses.server.request import long_form
 from tutorium.responses.server.schema import ITEM, Metadata
+from tutorium.responses.server.screening import Screening
 from tutorium.responses.server.seams import ENTRY, Record
 from tutorium.responses.server.service import Service
 from tutorium.responses.wire import Item, Json
@@ -28,6 +29,7 @@ _ITEMS = ListOf(ITEM, most=100)
 class Conversations:
     def __init__(self, archive: Archive, service: Service) -> None:
         self._archive, self._service = archive, service
+        self.screening = Screening()
 
     async def create(self, caller: str, body: Json) -> Json:
         check(body, Fields(optional={"items": _ITEMS, "metadata": Metadata}))
@@ -94,7 +96,8 @@ class Conversations:
         return records
 
     async def _resolve(self, caller: str, id: str, items: list[Item]) -> list[Item]:
-        return await self._archive.resolve(caller, list(map(long_form, items)), id, "items")
+        resolved = await self._archive.resolve(caller, list(map(long_form, items)), id, "items")
+        return await self.screening.items(resolved)
 
     async def _enter(self, caller: str, id: str, items: Sequence[Item] = (), **more: Any) -> Record:
         entry = {

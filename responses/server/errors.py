@@ -79,9 +79,9 @@ class ResponseFailed(ApiError):
 
     def __init__(self, error: Json) -> None:
         code = error["code"]
-        # OpenAI's clients repeat a request after any 5xx, unless they are told that it is no use.
-        headers = {"x-should-retry": "false"} if code == "invalid_prompt" else {}
         status = 429 if code == "rate_limit_exceeded" else 502
+        # OpenAI's clients repeat a request after any 5xx, but this one has run, and may have cost.
+        headers = {"x-should-retry": "false"} if status == 502 else {}
         super().__init__(status, error["message"], code=code, headers=headers)
         self.type = failure_type(code)
 

@@ -173,7 +173,8 @@ class ResponseRoutes:
         raw_body = await read_body(self._settings.max_body_bytes)
         body = parse_body(raw_body)
         dialect = translate(body) if translate else None
-        creation = read_creation(dialect.body if dialect else body, self._settings.default_model)
+        body = self._runner.screening.body(dialect.body if dialect else body, request.headers)
+        creation = read_creation(body, self._settings.default_model)
         if dialect:
             creation = replace(creation, framing=dialect.frame)
         if dictated_id := self._callers.proxy_header("x-agent-response-id"):

@@ -13,6 +13,7 @@ from tutorium.responses.server.errors import ApiError, BadRequest, storage, unav
 from tutorium.responses.server.ids import RESPONSE_PREFIX, new_id
 from tutorium.responses.server.request import Creation, parse_body, read_creation
 from tutorium.responses.server.run import SAVE_SECONDS, ResponseRun, id_taken
+from tutorium.responses.server.screening import Screening
 from tutorium.responses.server.seams import Record
 from tutorium.responses.server.settings import Settings
 from tutorium.responses.wire import Item
@@ -21,6 +22,7 @@ from tutorium.responses.wire import Item
 class Runner:
     def __init__(self, handler: Handler, archive: Archive, settings: Settings) -> None:
         self.settings = settings
+        self.screening = Screening()
         self._handler, self._archive = handler, archive
         self._runs: dict[str, ResponseRun] = {}
         self._nursery: trio.Nursery | None = None
@@ -80,6 +82,8 @@ class Runner:
         response_id = dictated_id or new_id(RESPONSE_PREFIX, relative)
         earlier = await archive.earlier(caller, creation)
         items = await archive.resolve(caller, creation.input, response_id)
+        if creation.echo["store"]:
+            items = await self.screening.items(items)
         if creation.checks_outputs and earlier:
             _check_outputs(items_of(earlier, items), items)
         context = self._context(sender, response_id, creation, raw_body, items, earlier)

@@ -25,6 +25,7 @@ from tutorium.responses.server.models import ListModels, Models
 from tutorium.responses.server.replies import error_reply
 from tutorium.responses.server.routes import ResponseRoutes, conversation_routes, model_routes
 from tutorium.responses.server.runner import Runner
+from tutorium.responses.server.screening import Screening
 from tutorium.responses.server.seams import CancelSignal, EventLog, ResponseStore
 from tutorium.responses.server.service import Service
 from tutorium.responses.server.settings import Settings
@@ -155,6 +156,9 @@ def _usual_port() -> int:
 
 class DialectServer(Server):
     """A server that also speaks other protocols. It is the tutor's, and not a public name."""
+
+    def screen(self, screening: Screening) -> None:
+        self._runner.screening = self._conversations.screening = screening
 
     def mount_dialect(self, app: QuartTrio, path: str, translate: Translate) -> None:
         app.add_url_rule(path, path, self._routes.dialect_view(translate), methods=["POST"])

@@ -12,6 +12,7 @@ from math import inf
 from typing import Protocol
 
 import trio
+from werkzeug.datastructures import Headers
 
 from tutorium.responses.server.codec import encode
 from tutorium.responses.server.context import Context, Sender
@@ -199,6 +200,7 @@ class Session:
         if steers and isinstance(given := body.get("input") or [], str | list):
             steering = [item for steer in steers for item in steer.items]
             body = body | {"input": steering + as_items(given)}
+        body = self._runner.screening.body(body, Headers())
         creation = read_creation(body, self._runner.settings.default_model)
         return await self._runner.create(
             sender,

@@ -98,3 +98,14 @@ async def test_a_confirmed_action_is_neither_hidden_nor_repeated(chat, fake):
         assert is_refused(await again(learner, asked, message="Do not book it"))
         assert outcome(events_of(await again(learner, asked))) == ("All done.", "Done")
     assert len(bookings) == 1 and "Booked." in fake.requests[-1]["input"][-1]["output"]
+
+
+async def test_a_title_made_from_a_question_goes_when_that_is_edited_away(learner):
+    question = "My  number\nis 555. " + "Why? " * 50
+    tidy = " ".join(question.split())
+    for title, then in (question, "Plugh"), (f"{tidy[:79].strip()}…", "Plugh"), ("My", "My"):
+        await learner.begin()
+        asked = await learner.ask(question)
+        await learner.client.put(f"{learner.conversation}/update-title", json=title)
+        events_of(await again(learner, asked, message="Plugh"))
+        assert (await learner.info())["current_conversation"]["conversation_title"] == then

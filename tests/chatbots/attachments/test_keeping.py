@@ -3,6 +3,8 @@
 import base64
 from datetime import UTC, datetime
 
+import trio
+
 from support.learner import eventually, open_learner
 from support.pictures import PLACE, photo
 from support.teacher import got, open_teacher, sql
@@ -74,3 +76,20 @@ async def test_export_erasure_and_retention_cover_files(chat, database_url):
             sql(database_url, "UPDATE tutorium.conversations SET updated_at = created_at")
             await retention.purge(datetime.now(UTC))
             assert sql(database_url, COUNT) == [(left,)]
+
+
+async def test_a_file_is_stored_once_and_goes_with_its_last_conversation(chat, database_url):
+    stored = "SELECT count(*) FROM tutorium.attachment_contents"
+    async with chat() as learner:
+        id, conversations = await learner.attach(PAGE), []
+        for same in (id, id, await learner.attach(PAGE, "copy")):
+            await learner.begin()
+            await learner.ask("", attachments=[same])
+            conversations.append(learner.conversation)
+        assert (sql(database_url, COUNT), sql(database_url, stored)) == ([(3,)], [(1,)])
+        await learner.client.delete(conversations.pop(0))
+        assert (await learner.file(id)).content == PAGE
+        async with trio.open_nursery() as nursery:
+            for conversation in conversations:
+                nursery.start_soon(learner.client.delete, conversation)
+        assert sql(database_url, stored) == [(0,)]

@@ -1,14 +1,25 @@
 """Pictures and files from OpenAI's own client."""
 
+import base64
 import json
 import random
+import re
 
 import openai
 import pytest
 from PIL import Image
 
 from support.fake_model import FakeModel, asked
-from support.pictures import as_url, is_upright, opened, photo, pictures_in, saved, screenshot
+from support.pictures import (
+    PLACE,
+    as_url,
+    is_upright,
+    opened,
+    photo,
+    pictures_in,
+    saved,
+    screenshot,
+)
 from support.responses_api import connect
 from support.teacher import sql
 
@@ -64,3 +75,18 @@ async def test_both_routes_take_pictures_and_text_files(chat, fake, database_url
             parts = [user(image(as_url(screenshot())))]
             await api.responses.create(model="tutor", input=parts)
             assert "cannot see" in asked(fake.requests[-1])
+
+
+async def test_no_stored_photo_keeps_its_place(chat, database_url):
+    url = as_url(photo(), "image/jpeg")
+    parts = [image(url), {"type": "input_file", "file_data": url}, image(as_url(photo()[:200]))]
+    async with (
+        chat(server={"api_key": "key"}) as learner,
+        connect(f"{learner.site.url}/v1") as api,
+    ):
+        await api.responses.create(model="tutor", input=[user(*parts)])
+        await api.client.conversations.create(items=[user(image(url))])
+    inputs = b"".join(row[0] for row in sql(database_url, "SELECT input FROM tutorium.responses"))
+    kept = [base64.b64decode(each) for each in re.findall(rb"base64,([^\"]+)", inputs)]
+    assert len(kept) == 3 and b"may be damaged" in inputs
+    assert all(is_upright(opened(data)) and PLACE.encode() not in data for data in kept)

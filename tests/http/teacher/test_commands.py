@@ -8,6 +8,7 @@ import trio
 
 from support.fake_model import Reply, Silence, Text
 from support.learner import eventually, open_learner
+from support.responses_api import connect
 from support.server import Server, running_tutor
 from support.teacher import SIGNED_IN, everything_stored, got, open_teacher, signed, sql
 from tutorium.cli import main
@@ -93,3 +94,14 @@ async def test_the_operator_exports_and_erases_by_any_name(database_url, fake, t
 
         stored = everything_stored(database_url)
         assert "alices" not in stored and "carols" not in stored and "bobs-words" in stored
+
+
+async def test_the_operator_erases_the_user_of_a_named_key(database_url, tutorium, tmp_path):
+    (tmp_path / "tutorium.toml").write_text('[server.api_keys.moodle]\nkey = "m"\n[courses]')
+    async with (
+        running_tutor(database_url, server={"api_keys": {"moodle": {"key": "m"}}}) as site,
+        connect(f"{site.url}/v1", "m") as api,
+    ):
+        await api.responses.create(input="What is a loop?", user="ann")
+    assert (await tutorium("learner", "erase", "ann"))[0] == 0
+    assert sql(database_url, "SELECT count(*) FROM tutorium.responses") == [(0,)]

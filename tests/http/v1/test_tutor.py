@@ -1,6 +1,8 @@
-from datetime import timedelta
+import json
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
+import jwt
 import openai
 import pytest
 import trio
@@ -10,10 +12,12 @@ from support.paths import ROOT
 from support.redis_server import RedisServer
 from support.responses_api import WEATHER, OpenResponses, connect, read_until, tour
 from support.sockets import open_socket
+from tutorium.actors.commands import Delete
 from tutorium.chatbots.chatbot import stable_id
 from tutorium.chatbots.settings import BudgetSettings, LimitSettings
 from tutorium.chatbots.tools.course import SEARCH
-from tutorium.core.records import Principal
+from tutorium.core.records import Principal, api_user
+from tutorium.db.erasure import Holding, LearnerData
 from tutorium.db.redis.streams import open_redis
 from tutorium.http.v1.responder import Responder
 from tutorium.http.v1.settings import ApiKeySettings
@@ -405,3 +409,54 @@ async def test_a_prompt_that_is_cut_in_silence_is_fitted_and_asked_again(
         for requests in (2, 3):
             reply = await api.client.chat.completions.create(model="tutor", messages=messages)
             assert (reply.choices[0].message.content, len(fake.requests)) == ("Whole.", requests)
+
+
+async def test_open_webuis_forwarded_user_has_an_allowance(tutor):
+    token = jwt.encode({"sub": "ann", "iss": "open-webui"}, "s" * 32)
+    async with tutor({"limits": LimitSettings(daily_tokens=10)}) as api:
+        messages = [{"role": "user", "content": "Hi"}]
+        chat = partial(api.client.chat.completions.create, model="tutor", messages=messages)
+        await chat(extra_headers={"X-OpenWebUI-User-Id": "ann"})
+        for headers in ({"X-OpenWebUI-User-Id": "ann"}, {"X-OpenWebUI-User-Jwt": token}):
+            with pytest.raises(openai.RateLimitError, match="allowance"):
+                await chat(extra_headers=headers, user="someone else")
+            assert (await api.post(headers, model="tutor", input="Hi")).status_code == 429
+        await chat(extra_headers={"X-OpenWebUI-User-Id": "bob"})
+        with pytest.raises(openai.BadRequestError, match="not a JWT"):
+            await chat(extra_headers={"X-OpenWebUI-User-Jwt": "x"})
+
+
+async def test_erasure_takes_all_of_a_learners_responses_and_nobody_elses(tutor, database):
+    data, ann = LearnerData(database), Holding(stable_id("tutor"), api_user(None, "ann").key)
+    async with tutor() as api:
+        create = partial(api.responses.create, model="tutor")
+        root = await create(input="Shared")
+        first = await create(input="First", user="ann", previous_response_id=root.id)
+        second = await create(input="Zebra", user="ann", previous_response_id=first.id)
+        await api.responses.delete(first.id)
+        await create(input="Zebra, unnamed", previous_response_id=second.id)
+        await create(input="Walrus", user="bob", previous_response_id=second.id)
+        id = (
+            await api.client.conversations.create(items=[{"role": "user", "content": "Zebra"}])
+        ).id
+        await create(input="More", user="ann", conversation=id)
+
+        export = json.loads(b"".join([piece async for piece in data.export(ann)]))
+        asked = [each["input"][0]["content"][0]["text"] for each in export["responses"]]
+        assert asked == ["Zebra", "More"]
+        await data.erase(ann, datetime.now(UTC))
+        assert not await is_stored(database, "Zebra")
+        assert await count(database, "responses") == 2 and await is_stored(database, "Walrus")
+        assert (await api.responses.retrieve(root.id)).status == "completed"
+
+
+async def test_a_response_that_is_erased_as_it_runs_is_not_stored_afterwards(tutor, database):
+    async with tutor() as api:
+        body = {"model": "tutor", "input": "Zebra, slowly", "stream": True}
+        async with await api.responses.create(**body) as stream:
+            await read_until(stream)
+            [(id,)] = await database.execute("SELECT id FROM tutorium.conversations")
+            await api.registry.delete(api.keys.chatbot("api", "tutor"), id, Delete(None))
+            with pytest.raises(openai.APIError, match="erased"):
+                [event async for event in stream]
+        assert not await is_stored(database, "Zebra")

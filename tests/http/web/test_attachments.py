@@ -58,6 +58,7 @@ def test_an_edit_keeps_the_files_that_are_left_in_the_box(tutor, fake):
         tutor.button(f"Remove {name}").click()
         tutor.ask(f"Why, without {name}?")
         expect(tutor.page.locator(".question .files li")).to_have_count(left)
+        expect(tutor.page.get_by_title(f"Why, without {name}?", exact=True)).to_have_count(1)
         assert not pictures_in(fake.requests[-1])
         assert ("secret_word" in str(fake.requests[-1])) == bool(left)
 

@@ -170,3 +170,19 @@ def test_a_private_link_opens_conversations_elsewhere_and_loses_none_there(tutor
     phone.button("Your data").click()
     phone.button("Switch to the conversations set aside").click()
     expect(phone.questions).to_have_text(["On the phone"])
+
+    phone.button("Your data").click()
+    with phone.page.expect_download() as download:
+        phone.button("Download all").click()
+    saved = download.value.path().read_text(encoding="utf-8")
+    assert "On the phone" in saved and "On the laptop" in saved
+    phone.button("Your data").click()
+    phone.button("Erase all").click()
+    phone.button("Erase").click()
+    expect(phone.questions).to_have_count(0)
+    phone.button("Your data").click()
+    expect(phone.button("Use another device")).to_be_visible()
+    expect(phone.button("Switch to the conversations set aside")).to_have_count(0)
+    my_data = f"{site.url}/api/chatbots/tutor/my-data"
+    laptop = tutor.page.request.get(my_data, headers={"Authorization": f"Bearer {token_of(tutor)}"})
+    assert laptop.json()["conversations"] == []

@@ -24,7 +24,7 @@ async def test_a_failure_is_an_http_error_or_an_error_event(code, status, kind):
     async with serving(failing) as api:
         reply = await api.post(input=code)
         assert (reply.status_code, reply.json()["error"]) == (status, error | {"param": None})
-        assert ("x-should-retry" in reply.headers) == (code == "invalid_prompt")
+        assert ("x-should-retry" in reply.headers) == (status == 502)
 
         with pytest.raises(openai.APIStatusError, match="It broke") as raised:
             await api.responses.create(input=code)

@@ -43,7 +43,7 @@ export function Courses({ chatbots, reload }) {
     title: `Remove “${names.get(key)}”?`,
     action: "Remove the course",
     danger: true,
-    body: html`<p>Its material, settings and teachers' links are deleted now, and its conversations within a day. This cannot be undone.</p>`,
+    body: html`<p>Its material, settings, conversations and teachers' links are deleted now. This cannot be undone.</p>`,
     submit: () => call(`chatbots/${id}`, { method: "DELETE" }).then(reload),
   });
 
