@@ -18,11 +18,12 @@ from unittest.mock import patch
 import trio
 from platformdirs import user_cache_path
 
-from tutorium.course.indexing.reading import read_file
+from tutorium.course.indexing.reading import read_document
 from tutorium.course.indexing.splitting import heading_text
 from tutorium.course.offline import read_course
 from tutorium.course.search import ranking
 from tutorium.course.settings import CourseSettings, SearchSettings
+from tutorium.course.visibility.cuts import serve
 
 QUESTIONS = tomllib.loads(Path(__file__).with_name("search_questions.toml").read_text("utf-8"))
 BLOCK = re.compile(r"^:::+ *questions\n(.*?)^:::+ *$", re.MULTILINE | re.DOTALL)
@@ -49,7 +50,9 @@ def faq(folder):
             text = re.sub(r"[BCFIL]<+ ?(.*?) ?>+", r"\1", text)
             sections = re.split(r"(?m)^# (.*)", text)
         elif file.suffix == ".html" and "index" not in file.name:
-            sections = re.split(r"(?m)^#+ (.*)", read_file(file.name, file.read_bytes()).text)
+            sections = re.split(
+                r"(?m)^#+ (.*)", serve(read_document(file.name, file.read_bytes())).text
+            )
         else:
             continue
         for heading, answer in zip(sections[1::2], sections[2::2], strict=True):

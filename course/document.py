@@ -1,18 +1,19 @@
-"""A page between reading and searching. `Entry` is what the database keeps."""
+"""A page between reading and searching: the `Document` as it was read, and what is `Served`."""
+
+from typing import Literal, TypeAlias
 
 import msgspec
 from msgspec.structs import astuple
 
 # Raise this whenever reading or splitting changes, so that stored pages are read again.
-READER_VERSION = 6
+READER_VERSION = 7
+
+# Why a part may not be for learners. What is "hidden" does not show in the original.
+Mark: TypeAlias = Literal["solutions", "notes", "hidden"]
 
 
 class LeftOut(Exception):
     """A file gives no page. The text is the reason, fit to follow the file's name."""
-
-
-class Hidden(LeftOut):
-    """The page says of itself that learners must not see it."""
 
 
 class Span(msgspec.Struct, frozen=True, array_like=True):
@@ -30,8 +31,27 @@ class Cut(msgspec.Struct, frozen=True, array_like=True):
     """A piece that hiding took out of a page."""
 
     at: int  # where in the page's text it stood
-    kind: str  # "solutions", "notes" or "hidden"
+    kind: str  # its `Mark`, or "teacher" if a teacher took it out
     text: str
+    id: str = ""  # of its `Part`
+    guessed: bool = False
+    location: str | None = None
+
+
+class Part(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
+    """A paragraph or a marked block of a `Document`. Parts nest.
+
+    An id is a hash of the part's text. A marked part's is followed by a hyphen and a hash of the
+    line before it, so that putting back one "Answer: true" does not put back another.
+    """
+
+    id: str
+    start: int
+    end: int
+    location: str | None = None  # in the original, such as "page 3"
+    mark: Mark | None = None
+    guessed: bool = False  # the mark rests on wording alone
+    blank: str = ""  # what stands in its place while it is hidden, such as "___"
 
 
 class Place(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -89,20 +109,38 @@ class Place(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return Place(**facts)
 
 
-class Document(msgspec.Struct, kw_only=True, omit_defaults=True):
-    text: str = ""
+class _Described(msgspec.Struct, kw_only=True, omit_defaults=True):
     title: str = ""
-    spans: list[Span] = []
     chapter: str | None = None
     chapter_number: int | None = None
     order: float | None = None
     address: str | None = None  # absolute, or relative to the course's base URL
-    release: float | None = None
-    removed: dict[str, int] = {}  # how many hidden blocks of each kind were taken out
-    cuts: list[Cut] = []  # and their text, for teachers and for checking answers against
     # What was not read, or was guessed at. Each may follow the file's name.
     problems: list[str] = []
     includes: list[str] = []  # the paths of other files that it names as parts of itself
+
+
+class Document(_Described, kw_only=True, omit_defaults=True):
+    """All that one reading of a file found. It depends on no setting, choice or time."""
+
+    whole: str = ""  # with its secrets, and with the marks of boxes and places
+    parts: list[Part] = []  # by their starts, the outer first
+    spans: list[Span] = []  # the passages of the text that is left when every marked part is cut
+    anchors: dict[str, str] = {}  # heading to the id its author gave it
+    labels: dict[Mark, str] = {}  # what the page says that all of it is, and how it says so
+    release: str | None = None  # as the page gives it, perhaps with no time zone
+    doubts: list[str] = []  # why a teacher should look at it first; each may follow its name
+
+
+class Served(_Described, kw_only=True, omit_defaults=True):
+    """What learners get of a `Document`."""
+
+    text: str = ""
+    spans: list[Span] = []
+    release: float | None = None
+    removed: dict[str, int] = {}  # how many hidden blocks of each kind were taken out
+    cuts: list[Cut] = []  # and their text, for teachers and for checking answers against
+    lost: list[str] = []  # the ids that were to be taken out, and that no part has now
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -112,9 +150,9 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     hosted: bool = False  # put by a host, so no folder decides its fate
     upload: str | None = None  # the path of the upload that it came from
     place: Place = Place()
-    document: Document | None = None
-    kept: Document | None = None  # what a hidden page would be, if a teacher switched it on
+    document: Served | None = None
+    kept: Served | None = None  # what a hidden page would be, if a teacher switched it on
     # A host's page as it reads under each `show`, where that differs. A file is just read again.
-    shown: dict[str, Document] = {}
+    shown: dict[str, Served] = {}
     left_out: str | None = None  # why there is no document
     hidden: bool = False  # left out on purpose, not for being unreadable

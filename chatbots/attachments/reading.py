@@ -60,7 +60,7 @@ def read_text(name: str, data: bytes) -> File:
     """Raises `Invalid`."""
     room = 4 * limits.MAX_CHARACTERS + 8  # past which it is too long in any encoding
     try:
-        text, guessed = decode_as_typed(data[:room])
+        text, guess = decode_as_typed(data[:room])
     except LeftOut:
         raise Invalid(OTHER_KIND) from None
     if data.startswith(_DOCUMENT):
@@ -71,7 +71,7 @@ def read_text(name: str, data: bytes) -> File:
         raise Invalid(EMPTY)
     stored, tokens = text.encode(), estimate_tokens(text)
     about = Attachment(
-        uuid4(), _tidy_name(name), "text/plain", len(stored), tokens, guessed=guessed
+        uuid4(), _tidy_name(name), "text/plain", len(stored), tokens, guessed=bool(guess)
     )
     return File(about, stored)
 

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from tutorium.course.document import LeftOut
-from tutorium.course.formats import PageDraft
+from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import PLACE, plain
 from tutorium.course.formats.notation import prose
-from tutorium.course.indexing.outline import title_of_name
 
 # A passage ends at the first full stop after the lesser length, or else at the greater.
 SECONDS = (45, 90)
@@ -43,7 +42,7 @@ def read(text: str, path: str) -> PageDraft:
             passages.append((second, line))
     draft = PageDraft("\n\n".join(f"{PLACE}{_clock(at)}\n{prose(said)}" for at, said in passages))
     if name := _NAME.fullmatch(PurePosixPath(path).stem):
-        draft.title = title_of_name(name[1])
+        draft.name = name[1]
         draft.fields = {"url": f"https://www.youtube.com/watch?v={name[2]}"} if name[2] else {}
     if video := _VIDEO.search(opening):
         draft.fields = {"url": video[1] or video[2]}

@@ -9,6 +9,7 @@ from markdownify import MarkdownConverter
 from tutorium.course.formats.notation import in_font, numeral, script
 from tutorium.course.formats.tables import MAX_SPAN, Cell, table
 
+ASIDE = "tutorium-aside"  # the element around what may not be for learners
 SECTION_CHARS = 1000  # a cell with a heading and more text than this is a part of the page
 INNER_CHARS = 300  # a table with no more text than this is a part of the cell that holds it
 
@@ -56,7 +57,8 @@ def gather_footnotes(root: Tag) -> None:
         is_mark = "noteref" in f"{link.get('role')} {link.get('epub:type')}"
         if is_mark and not link.sup and not link.find_parent("sup"):
             link.wrap(Tag(name="sup"))
-    notes = {str(each["id"]): each for each in root.select("li[id], aside[id]")}
+    listed = root.select("li[id], aside[id]")
+    notes = {str(each["id"]): each for each in listed if not each.find_parent(ASIDE)}
     last: dict[int, Tag] = {}
     for link in root.select("sup > a[href^='#'], a[href^='#']:has(> sup)"):
         blocks = link.find_parents(["table", "p", "li", "dd", "h1", "h2", "h3", "h4", "h5", "h6"])
@@ -67,8 +69,11 @@ def gather_footnotes(root: Tag) -> None:
             block = next((each for each in reversed(blocks) if each.name == "table"), blocks[0])
             (note.p or note).insert(0, f"[{link.get_text().strip('[] ')}] ")
             note.name = "div"
-            last.get(id(block), block).insert_after(note)
-            last[id(block)] = note
+            if aside := link.find_parent(ASIDE):
+                aside.append(note)
+            else:
+                last.get(id(block), block).insert_after(note)
+                last[id(block)] = note
 
 
 def convert(root: Tag) -> str:

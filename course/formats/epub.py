@@ -4,15 +4,16 @@ import posixpath
 from urllib.parse import unquote
 
 from tutorium.course.document import LeftOut
-from tutorium.course.formats import PageDraft, bounded, html
+from tutorium.course.formats import html
 from tutorium.course.formats.archive import open_archive
-from tutorium.course.formats.decoding import declared_charset, decode
-from tutorium.course.formats.marks import plain
+from tutorium.course.formats.decoding import decode
+from tutorium.course.formats.draft import PageDraft, bounded
+from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.office.parts import parse
-from tutorium.course.visibility.labels import Censor, kind_of_path
+from tutorium.course.visibility.labels import kind_of_path
 
 
-def read(data: bytes, censor: Censor) -> PageDraft:
+def read(data: bytes, asides: Asides) -> PageDraft:
     with open_archive(data) as archive:
         names = set(archive.namelist())
         listing = (
@@ -39,10 +40,10 @@ def read(data: bytes, censor: Censor) -> PageDraft:
                 draft.problems.append("some of its chapters are missing")
             elif path.encode() in locked:
                 raise LeftOut("it is copy-protected")
-            elif not censor.hides(kind_of_path(posixpath.basename(path))):
-                page = archive.read(path)
-                text, problems = decode(page, declared_charset(page, "html"))
-                chapter = html.read(text, censor, "xhtml", style)
-                draft.text = bounded(f"{draft.text}\n\n{chapter.text}")
+            else:
+                text, problems = decode(archive.read(path))
+                chapter = html.read(text, asides, "xhtml", style)
+                text = asides.mark(kind_of_path(posixpath.basename(path)), chapter.text)
+                draft.text = bounded(f"{draft.text}\n\n{text}")
                 draft.problems += problems + chapter.problems
     return draft

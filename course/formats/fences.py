@@ -1,4 +1,4 @@
-"""The first pass over Markdown: code is masked, and comments are dropped.
+"""The first pass over Markdown: code is masked, and comments are set aside.
 
 The two are found in one scan because each may contain the other. A fence that is never closed
 masks nothing, so a slip of the pen cannot shelter the solution below it.
@@ -6,10 +6,10 @@ masks nothing, so a slip of the pen cannot shelter the solution below it.
 
 import re
 
-from tutorium.course.document import LeftOut
-from tutorium.course.formats.marks import Masks, fenced
-from tutorium.course.formats.source import before_solution
-from tutorium.course.visibility.labels import Censor, kind_of_name
+from tutorium.course.document import LeftOut, Mark
+from tutorium.course.formats.marks import TOKEN, Asides, Masks, fenced
+from tutorium.course.formats.source import with_labelled
+from tutorium.course.visibility.labels import first_kind, kind_of_name
 
 MAX_NESTING = 40
 
@@ -25,8 +25,8 @@ _OPTION = re.compile(r"^(?::[\w-]+:|#\| ).*\n?", re.MULTILINE)
 _NOT_SHOWN = re.compile(r"\b(?:include|echo)\s*[=:]\s*(?:false|f)\b", re.IGNORECASE)
 
 
-def mask_code(text: str, masks: Masks, censor: Censor, *, markup: bool, depth: int = 0) -> str:
-    """With `markup`, also drop comments and turn MyST's fenced directives into `:::` blocks."""
+def mask_code(text: str, masks: Masks, asides: Asides, *, markup: bool, depth: int = 0) -> str:
+    """With `markup`, also set comments aside and turn MyST's directives into `:::` blocks."""
     if depth > MAX_NESTING:
         raise LeftOut(f"its blocks are nested more than {MAX_NESTING} deep")
     pattern = _CODE_OR_COMMENT if markup else _CODE_ONLY
@@ -51,15 +51,16 @@ def mask_code(text: str, masks: Masks, censor: Censor, *, markup: bool, depth: i
             position = end.end()
             info = match["info"].strip()
             if markup and _is_directive(info):
-                inner = mask_code(body, masks, censor, markup=True, depth=depth + 1)
+                inner = mask_code(body, masks, asides, markup=True, depth=depth + 1)
                 parts.append(f"::: {info}\n{inner}\n:::")
             else:
-                code = _code(info, body, censor)
-                parts.append(match["prefix"] + (code and masks.hide(code)))
+                parts.append(match["prefix"] + _code(info, body, masks, asides))
         else:
             closer = "-->" if match["comment"] == "<!--" else "*/}"
             found = text.find(closer, position)
-            position = len(text) if found < 0 else found + len(closer)
+            comment = text[position : len(text) if found < 0 else found]
+            parts.append(asides.mark("hidden", comment.replace(match["comment"], "").strip()))
+            position += len(comment) + len(closer)
     return "".join([*parts, text[position:]])
 
 
@@ -68,18 +69,22 @@ def _is_directive(info: str) -> bool:
     return name is not None and name[1].lower() not in _CODE_DIRECTIVES | _ENGINES
 
 
-def _code(info: str, body: str, censor: Censor) -> str:
+def _code(info: str, body: str, masks: Masks, asides: Asides) -> str:
     options = ""
     if info.startswith("{"):
         options = " ".join(_OPTION.findall(body))
         body = _OPTION.sub("", body)
     names = re.findall(r"[\w-]+", re.sub(r"\w+=(?:FALSE|false)", "", f"{info} {options}"))
-    not_shown = _NOT_SHOWN.search(f"{info} {options}")
-    body = before_solution(body, censor)
-    if censor.hides(*map(kind_of_name, names)):
+    kinds: list[Mark | None] = [
+        *map(kind_of_name, names),
+        "hidden" if _NOT_SHOWN.search(f"{info} {options}") else None,
+    ]
+    body = re.sub(r"\{\{#\w*include .*\}\}", "", with_labelled(body, asides))  # mdBook
+    if not body.strip():
         return ""
-    if not_shown and censor.hides("hidden"):
-        return ""
-    body = re.sub(r"\{\{#\w*include .*\}\}", "", body)  # mdBook
-    names = [name for name in names if name not in _CODE_DIRECTIVES - {"math", "mermaid"}]
-    return fenced(body, names[0] if names else "") if body.strip() else ""
+    directives = _CODE_DIRECTIVES - {"math", "mermaid"}
+    language = next((name for name in names if name not in directives), "")
+    code = fenced(body, "" if kind_of_name(language) else language)
+    if kind := first_kind(kinds):
+        return asides.mark(kind, masks.hide(code))
+    return masks.hide(code if TOKEN.sub("", body).strip() else asides.joined(code))

@@ -2,22 +2,25 @@
 
 import re
 import warnings
+from typing import cast
 
 from bs4 import BeautifulSoup, Comment, Tag, UnusualUsageWarning
 
-from tutorium.course.formats import PageDraft
+from tutorium.course.document import Mark
 from tutorium.course.formats.converter import (
+    ASIDE,
     apply_styles,
     convert,
     gather_footnotes,
     hide_by_class,
 )
+from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.elements import kind_of_element
 from tutorium.course.formats.formulas import drop_drawn_copies, write_formulas
-from tutorium.course.formats.marks import plain
+from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.notation import UNREAD_PICTURES, picture
-from tutorium.course.formats.source import without_marked
-from tutorium.course.formats.tags import element_kinds
-from tutorium.course.visibility.labels import Censor, heading_prefix, kind_of_label
+from tutorium.course.formats.source import with_marked
+from tutorium.course.visibility.labels import heading_prefix, kind_of_label
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
@@ -25,6 +28,7 @@ _FURNITURE = (
     "title, script, style, template, noscript, nav, select, button, body > footer,"
     " [role=navigation], [role=search], [role=contentinfo], a.headerlink, a.anchor, .system-message"
 )
+_INLINE = ("a", "b", "strong", "i", "em", "s", "del", "code", "sup", "sub")
 _CAPTION = re.compile(r"admonition-title|callout-title|callout-header|card-header|panel-heading")
 
 
@@ -34,11 +38,11 @@ def to_markdown(html: str, problems: list[str]) -> str:
     return convert(soup).strip()
 
 
-def read(text: str, censor: Censor, extension: str = "html", style: str = "") -> PageDraft:
+def read(text: str, asides: Asides, extension: str = "html", style: str = "") -> PageDraft:
     """`style` is CSS that the page links to."""
     if extension == "xhtml":  # to HTML, <title/> is a title that never ends
         text = re.sub(r"<(title|script|style|a|span|div)\b([^<>]*)/>", r"<\1\2></\1>", text)
-    soup = BeautifulSoup(without_marked(text, censor), "lxml")
+    soup = BeautifulSoup(with_marked(text, asides, lambda part: read(part, asides).text), "lxml")
     fields = {
         str(meta["name"]).lower(): str(meta["content"])
         for meta in soup.select("meta[name][content]")
@@ -50,17 +54,18 @@ def read(text: str, censor: Censor, extension: str = "html", style: str = "") ->
     drop_drawn_copies(soup)
     hide_by_class(soup, style)
     for element in soup.find_all(True):
-        if not element.decomposed and (hidden := _hidden_part(element, censor)):
-            hidden.decompose()
+        _wrap_if_marked(element)
     apply_styles(soup, style)
     write_formulas(soup, problems)
     for element in soup.select(_FURNITURE):
         element.decompose()
     for literal in soup.select("span.literal"):  # docutils
         literal.name = "code"
+    gather_footnotes(soup)
+    for wrapper in reversed(soup.find_all(ASIDE)):
+        _set_aside(wrapper, asides)
     root = soup.select_one("main, [role=main]") or soup
     _describe_media(root, problems)
-    gather_footnotes(root)
     anchors = {}
     for heading in root.select("h1, h2, h3, h4, h5, h6"):
         section = heading.parent if heading.parent and heading.parent.name == "section" else heading
@@ -68,7 +73,7 @@ def read(text: str, censor: Censor, extension: str = "html", style: str = "") ->
             anchors[" ".join(heading.get_text().split())] = str(anchor)
     if first := root.find("h1"):
         title = first.get_text()  # <title> tends to carry the site's name too
-    return PageDraft(plain(convert(root)), title, fields, anchors, problems)
+    return PageDraft(plain(convert(root)), title, fields=fields, anchors=anchors, problems=problems)
 
 
 def _describe_media(root: Tag, problems: list[str]) -> None:
@@ -87,19 +92,39 @@ def _describe_media(root: Tag, problems: list[str]) -> None:
         frame.replace_with(about and f"(Embedded: {about})")
 
 
-def _hidden_part(element: Tag, censor: Censor) -> Tag | None:
+def _wrap_if_marked(element: Tag) -> None:
     attributes = {key: " ".join(map(str, element.get_attribute_list(key))) for key in element.attrs}
-    if re.fullmatch(r"h[1-6]", element.name):
-        # It must stay, for its whole section to be recognised.
-        element.insert(0, heading_prefix(attributes.get("class", "").split()))
-        return None
-    if attributes.get("class") == "notes" and element.find("h1"):
-        return None  # lecture notes, not a speaker's
-    if censor.hides(*element_kinds(element.name, attributes)):
-        return element
-    is_caption = element.name in ("summary", "legend") or _CAPTION.search(
-        attributes.get("class", "")
-    )
-    if is_caption and censor.hides(kind_of_label(element.get_text(" ", strip=True))):
-        return element.parent
-    return None
+    classes = attributes.get("class", "")
+    if re.fullmatch(r"h[1-6]", element.name) and (prefix := heading_prefix(classes.split())):
+        element.insert(0, prefix)  # it must stay, for its whole section to be recognised
+    elif classes == "notes" and element.find("h1"):
+        pass  # lecture notes, not a speaker's
+    elif kind := kind_of_element(element.name, attributes):
+        _wrap(element, kind)
+    elif element.name in ("summary", "legend") or _CAPTION.search(classes):
+        kind = kind_of_label(element.get_text(" ", strip=True))
+        if kind and element.parent:
+            _wrap(element.parent, kind)
+
+
+def _wrap(element: Tag, kind: Mark) -> None:
+    wrapper = Tag(name=ASIDE, attrs={"kind": kind})
+    if element.name in ("tr", "thead", "tbody", "tfoot"):
+        for child in element.find_all(True, recursive=False):
+            _wrap(child, kind)
+    elif element.name in ("td", "th", "li", "body", "html"):  # which must stay where they are
+        wrapper.extend(list(element.contents))
+        element.append(wrapper)
+    else:
+        # A link or an emphasis around nothing else goes with it.
+        while (outer := element.parent) and outer.name in _INLINE and len(outer.contents) == 1:
+            element = outer
+        element.wrap(wrapper)
+
+
+def _set_aside(wrapper: Tag, asides: Asides) -> None:
+    _describe_media(wrapper, [])
+    text = wrapper.get_text() if wrapper.find_parent("pre") else convert(wrapper)
+    token = asides.mark(cast(Mark, wrapper["kind"]), plain(text).strip("\n"))
+    wrapper.clear()
+    wrapper.name, wrapper.string = "div" if text.startswith("\n") else "span", token

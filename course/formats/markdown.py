@@ -7,14 +7,14 @@ from typing import Any
 import yaml
 from markdown_it import MarkdownIt
 
-from tutorium.course.formats import PageDraft
 from tutorium.course.formats.boxes import without_boxes
+from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.fences import mask_code
-from tutorium.course.formats.marks import MASK, Masks, plain
+from tutorium.course.formats.marks import MASK, Asides, Masks, plain
 from tutorium.course.formats.notation import UNREAD_INCLUDES, maths, picture, script
-from tutorium.course.formats.source import without_marked
+from tutorium.course.formats.source import with_marked
 from tutorium.course.formats.tags import without_tags
-from tutorium.course.visibility.labels import Censor, heading_prefix, kind_of_name
+from tutorium.course.visibility.labels import first_kind, heading_prefix, kind_of_name
 
 MAX_FRONT_MATTER_CHARS = 20_000
 SLIDE_CHARS = 500
@@ -39,40 +39,47 @@ _NOISE = re.compile(
     re.MULTILINE,
 )
 # reveal.js and remark: all that follows, to the end of the slide.
-_REMARK_NOTES = re.compile(r"^\?\?\?[ \t]*$(?s:.*?)(?=^---|\Z)", re.MULTILINE)
-_REVEAL_NOTES = re.compile(r"^Notes?:(?s:.*?)(?=^---|\Z)", re.MULTILINE)
+_REMARK_NOTES = re.compile(r"^\?\?\?[ \t]*$((?s:.*?))(?=^---|\Z)", re.MULTILINE)
+_REVEAL_NOTES = re.compile(r"^Notes?:((?s:.*?))(?=^---|\Z)", re.MULTILINE)
 _DECK_FIELDS = {"revealoptions", "slideoptions", "separator", "transition", "marp"}
 
 
-def read(text: str, censor: Censor, extension: str = "md") -> PageDraft:
+def read(text: str, asides: Asides, extension: str = "md") -> PageDraft:
     fields, text = front_matter(text)
-    masks = Masks()
-    text = mask_code(without_marked(text, censor), masks, censor, markup=True)
+    draft = PageDraft("", fields=fields)
+    draft.text = _plain(with_marked(text, asides), draft, Masks(), asides)
+    return draft
+
+
+def _plain(text: str, draft: PageDraft, masks: Masks, asides: Asides) -> str:
+    """The body, or a block that was set aside from it."""
+    fields, problems = draft.fields, draft.problems
+    text = mask_code(text, masks, asides, markup=True)
     text = _ROLE.sub(lambda role: _role(role[1], masks.restore(role[2]), role[3], masks), text)
-    problems = [UNREAD_INCLUDES] if _INCLUDE.search(text) else []
-    text = without_boxes(without_tags(_numbered(text), masks, censor, problems), censor)
+    problems += [UNREAD_INCLUDES] if _INCLUDE.search(text) else []
+    text = without_boxes(without_tags(_numbered(text), masks, asides, problems), asides)
     # Ordinary pages have rules and "Note:" paragraphs too, so those alone do not make a deck.
     rules = len(re.findall(r"^\n---+\n", text, re.MULTILINE))
     is_deck = _DECK_FIELDS & fields.keys() or (rules >= 3 and len(text) < SLIDE_CHARS * rules)
     for notes in [_REMARK_NOTES] * bool(rules) + [_REVEAL_NOTES] * bool(is_deck):
-        text = notes.sub(lambda note: "\n" if censor.hides("notes") else note[0], text)
+        text = notes.sub(lambda note: f"\n{asides.mark('notes', note[1].strip())}\n\n", text)
     if fields:  # only then does Jekyll fill in a page's variables
         text = _VARIABLE.sub(lambda found: _variable(found[1], fields, problems), text)
-    anchors = {}
 
     def heading(match: re.Match[str]) -> str:
         if given := re.search(r"#([\w-]+)", match[2]):
-            anchors[masks.restore(match[1]).strip("# ")] = given[1]
+            draft.anchors[masks.restore(match[1]).strip("# ")] = given[1]
         prefix = heading_prefix(re.findall(r"\.([\w-]+)", match[2]))
         return match[1].replace(" ", f" {prefix}", 1)
 
     def span(match: re.Match[str]) -> str:
         names = re.findall(r"\.([\w-]+)", match[2])
-        return "" if censor.hides(*map(kind_of_name, names)) else match[1]
+        return asides.mark(first_kind(map(kind_of_name, names)), match[1])
 
     text = _HEADING_ATTRIBUTES.sub(heading, text)
     text = _NOISE.sub("", _SPAN.sub(span, _IMAGE.sub(_picture, text)))
-    return PageDraft(masks.restore(text), fields=fields, anchors=anchors, problems=problems)
+    asides.rewrite(text, lambda block: _plain(block, draft, masks, asides))
+    return masks.restore(text)
 
 
 def _variable(name: str, fields: dict[str, Any], problems: list[str]) -> str:

@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 
-from tutorium.course.document import LeftOut
-from tutorium.course.formats import PageDraft, markdown
-from tutorium.course.formats.marks import fenced, plain
-from tutorium.course.formats.source import before_solution, without_marked
-from tutorium.course.visibility.labels import Censor, Kind, kind_of_label, kind_of_name
+from tutorium.course.document import LeftOut, Mark
+from tutorium.course.formats import html, markdown
+from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.marks import Asides, fenced, plain
+from tutorium.course.formats.source import with_labelled, with_marked
+from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of_name
 
 MAX_OUTPUT_CHARS = 2000
 
@@ -33,7 +34,7 @@ class _Notebook(msgspec.Struct):
     metadata: dict[str, Any] = {}
 
 
-def read(text: str, censor: Censor, extension: str = "ipynb") -> PageDraft:
+def read(text: str, asides: Asides, extension: str = "ipynb") -> PageDraft:
     try:
         notebook = msgspec.json.decode(text, type=_Notebook)
     except msgspec.DecodeError as error:
@@ -43,17 +44,19 @@ def read(text: str, censor: Censor, extension: str = "ipynb") -> PageDraft:
     problems: list[str] = []
     for cell in notebook.cells:
         source = plain("".join(cell.source))
-        if not source.strip() or censor.hides(*_kinds(cell, source)):
+        if not source.strip():
             continue
-        if cell.cell_type != "code":
-            if cell.cell_type == "markdown" or not parts or "SOLUTION" in source:
-                parts.append(source)  # a raw cell can hold front matter or a grader's marker
-        else:
-            parts.append(fenced(before_solution(without_marked(source, censor), censor), language))
-            # Once a solution has run, any later output may give its result away.
-            if not censor.removed["solutions"] and (output := _printed(cell, problems)):
-                parts.append(fenced(output, "text"))
-    draft = markdown.read("\n\n".join(parts), censor)
+        kind = first_kind(_kinds(cell, source))
+        if cell.cell_type == "code":
+            shown = fenced(with_labelled(with_marked(source, asides), asides), language)
+            if output := _printed(cell, asides, problems):
+                # Once a solution has run, any later output may give its result away.
+                risk: Mark | None = "solutions" if "solutions" in asides.kinds else None
+                shown += f"\n\n{asides.mark(risk, fenced(output, 'text'), guessed=True)}"
+            parts.append(asides.mark(kind, shown))
+        elif cell.cell_type == "markdown" or not parts or "SOLUTION" in source:
+            parts.append(asides.mark(kind, source))  # a raw cell: front matter or a grader's marker
+    draft = markdown.read("\n\n".join(parts), asides)
     draft.fields = {key.lower(): value for key, value in notebook.metadata.items()} | draft.fields
     draft.problems += problems
     return draft
@@ -64,7 +67,7 @@ def _table(metadata: dict[str, Any], key: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _kinds(cell: _Cell, source: str) -> list[Kind | None]:
+def _kinds(cell: _Cell, source: str) -> list[Mark | None]:
     metadata = cell.metadata
     kinds = [kind_of_name(tag) for tag in re.findall(r"[\w-]+", str(metadata.get("tags", "")))]
     slide = _table(metadata, "slideshow").get("slide_type")
@@ -84,9 +87,11 @@ def _kinds(cell: _Cell, source: str) -> list[Kind | None]:
     return kinds
 
 
-def _printed(cell: _Cell, problems: list[str]) -> str:
+def _printed(cell: _Cell, asides: Asides, problems: list[str]) -> str:
     """An error comes last and is never cut off, as a learner may search for its message."""
-    texts = ["".join(map(str, _shown(output, problems))).strip("\n") for output in cell.outputs]
+    texts = [
+        "".join(map(str, _shown(output, asides, problems))).strip("\n") for output in cell.outputs
+    ]
     printed = "\n".join(filter(None, texts))
     if len(printed) > MAX_OUTPUT_CHARS:
         problems.append(
@@ -99,15 +104,13 @@ def _printed(cell: _Cell, problems: list[str]) -> str:
     return plain("\n".join([printed, *errors])).strip("\n")
 
 
-def _shown(output: _Output, problems: list[str]) -> Any:
+def _shown(output: _Output, asides: Asides, problems: list[str]) -> Any:
     data = output.data
     if found := output.text or data.get("text/latex") or data.get("text/markdown"):
         return found
     text = "".join(map(str, data.get("text/plain", "")))
     if "text/html" in data and (not text or text.startswith("<")):  # only the object's name
-        from tutorium.course.formats import html
-
-        shown = html.read("".join(map(str, data["text/html"])), Censor())
+        shown = html.read("".join(map(str, data["text/html"])), asides)
         problems += shown.problems
         return shown.text
     return text

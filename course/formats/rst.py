@@ -4,9 +4,11 @@ import re
 
 from docutils.core import publish_parts
 
-from tutorium.course.formats import PageDraft, html
+from tutorium.course.formats import html
+from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.marks import Asides
 from tutorium.course.formats.notation import UNREAD_INCLUDES
-from tutorium.course.visibility.labels import Censor, kind_of_label, kind_of_name
+from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of_name
 
 _DIRECTIVE = re.compile(r"(\s*(?:[-*] +)?)\.\. +([\w:-]+?) ?::(?: +(.*))?")
 _OPTION = re.compile(r"\s+:([\w-]+):(.*)")
@@ -32,22 +34,22 @@ _SETTINGS = {
 }
 
 
-def read(text: str, censor: Censor, extension: str = "rst") -> PageDraft:
+def read(text: str, asides: Asides, extension: str = "rst") -> PageDraft:
     fields = {}
     text = text.lstrip("\n")
     while field := _FIELD.match(text):
         fields[field[1].lower()] = field[2] or "true"
         text = text[field.end() :]
-    source = _ROLE.sub(r"``\1``", "\n".join(_simplify(text.expandtabs().split("\n"), censor)))
+    source = _ROLE.sub(r"``\1``", "\n".join(_simplify(text.expandtabs().split("\n"))))
     parts = publish_parts(source, writer="html5", settings_overrides=_SETTINGS)
-    draft = html.read(parts["body"], censor)
+    draft = html.read(parts["body"], asides)
     draft.fields = fields
     if re.search(r"\.\. +(?:literal)?include::|^\s+:(?:file|url): ", text, re.MULTILINE):
         draft.problems.append(UNREAD_INCLUDES)
     return draft
 
 
-def _simplify(lines: list[str], censor: Censor) -> list[str]:
+def _simplify(lines: list[str]) -> list[str]:
     kept = []
     index = 0
     while index < len(lines):
@@ -69,20 +71,22 @@ def _simplify(lines: list[str], censor: Censor) -> list[str]:
             elif option[1] in ("header", "title", "caption"):
                 kinds.append(kind_of_label(option[2]))
             options += 1
+        kind = first_kind(kinds)
         if name in ("class", "rst-class"):  # may apply to the next element; HTML then shows it
             kept.append(f"{margin}.. class:: {argument}")
-        elif name in _DROPPED or censor.hides(*kinds):
+        elif name in _DROPPED:
             while index < len(lines) and (not lines[index] or lines[index].startswith(inside)):
                 index += 1
             kept.append("")
         elif name in _KEPT:
-            kept.append(line)
+            kept += [f"{margin}.. class:: {kind}", ""] * bool(kind) + [line]
         else:
             index = options
             body = next((each for each in lines[index : index + 5] if each.strip()), "")
             depth = len(body) - len(body.lstrip()) if body.startswith(inside) else len(inside) + 2
             known = "code" if name in _CODE else name if name == "math" else "container"
-            kept += [f"{margin}.. {known}::", ""]
+            marked = f" {kind}" if known == "container" else f"\n{' ' * depth}:class: {kind}"
+            kept += [f"{margin}.. {known}::{marked * bool(kind)}", ""]
             if argument and name not in _CODE:
                 kept.append(" " * depth + argument)
     return kept

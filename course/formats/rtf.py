@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from html import escape
 from itertools import groupby
 
-from tutorium.course.document import LeftOut
-from tutorium.course.formats import PageDraft, html
+from tutorium.course.document import LeftOut, Mark
+from tutorium.course.formats import html
+from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.marks import Asides
 from tutorium.course.formats.notation import UNREAD_PICTURES, in_font, maths
 from tutorium.course.formats.office.parts import UNREAD_OBJECTS
 from tutorium.course.formats.pandoc import UNREAD_FORMULA, as_tex
-from tutorium.course.visibility.labels import Censor, kind_of_name
+from tutorium.course.visibility.labels import first_kind, kind_of_name
 
 MAX_DEPTH = 500
 
@@ -79,23 +81,22 @@ class _Group:
     fallback: int = 1  # how many bytes follow a Unicode character, for older readers
 
 
-def read(data: bytes, censor: Censor) -> PageDraft:
+def read(data: bytes, asides: Asides) -> PageDraft:
     if not data.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{\\rtf"):
         raise LeftOut("it is not RTF")
-    parser = _Parser(censor)
+    parser = _Parser()
     page = parser.parse(data)
     written = [escape(maths(tex)) for tex in as_tex(parser.formulas, "omml", parser.problems)]
     page = re.sub(f"{_FORMULA}(\\d+);", lambda n: written[int(n[1])] or UNREAD_FORMULA, page)
-    draft = html.read(page.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), censor)
+    draft = html.read(page.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), asides)
     draft.problems += parser.problems
     return draft
 
 
 class _Parser:
-    def __init__(self, censor: Censor) -> None:
+    def __init__(self) -> None:
         self.problems: list[str] = []
         self.formulas: list[str] = []
-        self._censor = censor
         self._flows = [_Flow()]
         self._groups = [_Group(self._flows[0])]
         self._names: dict[tuple[str, int], str] = {}  # of fonts and styles
@@ -167,14 +168,15 @@ class _Parser:
             self._link = "".join(re.findall(r'"(https?://[^"]*)"', text)[:1]) or self._link
         elif group.place == "maths":
             self.formulas[-1] += f"<m:r><m:t>{escape(text)}</m:t></m:r>"
-        elif not self._hides(group):
-            tag = group.shift or ("s" if group.struck else "b" * group.bold)
+        else:
+            tag = self._kind(group) or group.shift or ("s" if group.struck else "b" * group.bold)
             font = self._names.get(("fonts", group.font), "").rstrip(";")
             group.flow.runs.append((tag, in_font(text, font)))
 
-    def _hides(self, group: _Group) -> bool:
+    def _kind(self, group: _Group) -> Mark | None:
+        """It serves as a tag too, since `html` knows an element by such a name."""
         names = (self._names.get(("styles", n), "") for n in (group.style, group.character_style))
-        return self._censor.hides(*map(kind_of_name, names), "hidden" if group.hidden else None)
+        return first_kind([*map(kind_of_name, names), "hidden" if group.hidden else None])
 
     def _word(self, group: _Group, word: str, number: int) -> None:
         is_optional, self._is_optional = self._is_optional, word == "*"
@@ -249,7 +251,7 @@ class _Parser:
                 | "footerf"
                 | "footerr"
             ):
-                if self._hides(group):
+                if self._kind(group):
                     group.place = "skip"
                 group.flow, group.in_table = _Flow(), False
                 (flow.asides if word in ("footnote", "shptxt") else self._flows).append(group.flow)

@@ -1,9 +1,17 @@
-"""Solutions and notes that only a heading or a lead-in gives away. Every format passes here."""
+"""Solutions and notes that only a heading, a lead-in or a column's name gives away. Every format
+passes here, with its code masked."""
 
 import re
 
-from tutorium.course.formats.marks import CLOSE, OPEN, PLACE
-from tutorium.course.visibility.labels import TASK_LEAD, TASK_WORD, Censor, Kind, kind_of_label
+from tutorium.course.document import Mark
+from tutorium.course.formats.marks import CLOSE, OPEN, PLACE, TOKEN, Asides
+from tutorium.course.visibility.labels import (
+    TASK_LEAD,
+    TASK_WORD,
+    is_faq,
+    kind_of_label,
+    sets_work,
+)
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})\s*")
@@ -18,66 +26,124 @@ _BRACKETED = re.compile(
 )
 _TRAILING = re.compile(r"(?<=[?.!=]) +[*_]{0,3}(?P<label>\w[\w ]{1,20})[*_]{0,3}:")
 _NUMBERED = re.compile(r"\d+[.)] ")
+_TABLE = re.compile(r"^.*\|.*\n[ |]*:?-[-:| ]*\n(?:.*\|.*(?:\n|\Z))+", re.MULTILINE)
+_CELL = re.compile(r"(?:\\.|[^|\\])*+\\?(?:\||$)")
 _LEAD_LEVEL = 7  # below every heading, so any of them ends it
 _LOOK_AHEAD_LINES = 80
 
 
-def without_sections(text: str, censor: Censor, *, after_task: bool, strict: bool) -> str:
-    """A hidden section runs to the next heading of its rank, or the end of the box it is in."""
-    lines = text.split("\n")
+def with_sections(text: str, asides: Asides, about: str, inside: frozenset[Mark]) -> str:
+    """Set aside each section of a kind that the text is not `inside` already. `about` is what
+    leads up to the text, such as its file's name and its title."""
+    lines = _with_columns(text, asides, about, inside).split("\n")
+    bare = [TOKEN.sub("", line) for line in lines]
     kept = []
-    hiding = 0  # the level of the heading that began it
-    hidden_lines = boxes = 0
+    after_task = TASK_WORD.search(about) is not None
+    has_work, in_faq = sets_work(about), is_faq(about)
     numbered = False  # the task was an item of a numbered list, so the next item ends its answer
-    is_aside = False  # a note that began on its label's line, which the next label ends
-    for index, line in enumerate(lines):
-        level, heading = _heading(lines, index)
-        if hiding:
-            boxes += (line == OPEN) - (line == CLOSE)
-            next_task = TASK_LEAD.match(line) or (numbered and _NUMBERED.match(line))
-            if (
-                0 < level <= hiding
-                or (boxes < 0 and hidden_lines)
-                or (hiding == _LEAD_LEVEL and next_task)
-                or (is_aside and _is_other_label(line, lines[index - 1]))
-                or (hiding == _LEAD_LEVEL and line.startswith(PLACE) and _ends(lines, index))
-            ):
-                hiding = 0
-            else:
-                hidden_lines += line.strip() not in ("", OPEN, CLOSE)
-                boxes = max(boxes, 0)
-                if line.startswith(PLACE):
-                    kept.append(line)
-                continue
+    index = 0
+    while index < len(lines):
+        line = bare[index]
+        level, heading = _heading(bare, index)
         if level:
-            kind = kind_of_label(heading, strict=strict or after_task)
+            # A bare "Solutions" or "Answer" is a lecture's own, unless it answers something.
+            kind = kind_of_label(heading)
+            if kind and not kind_of_label(heading, strict=False) and not has_work:
+                kind = kind if not in_faq and _answers_something(bare, index) else None
         else:
-            kind = _lead_kind(line, lines[index - 1] if index else "", after_task)
-        if censor.hides(kind):
-            hiding, boxes = level or _LEAD_LEVEL, 0
-            hidden_lines = int(not level and bool(line.partition(":")[2].strip("*_ ")))
-            numbered = numbered and bool(hidden_lines)
-            is_aside = kind == "notes" and bool(hidden_lines)
-            kept.append("")
-        else:
-            after_task = after_task or TASK_WORD.search(line) is not None
-            numbered = bool(_NUMBERED.match(line)) or (numbered and not level)
-            kept.append(_without_answers(line, censor) if after_task else line)
+            kind = _lead_kind(line, bare[index - 1] if index else "", after_task)
+        if kind and kind not in inside:
+            end = _section_end(lines, bare, index, level or _LEAD_LEVEL, kind, numbered=numbered)
+            kept += ["", asides.mark(kind, "\n".join(lines[index:end]), guessed=True), ""]
+            index = end
+            continue
+        after_task = after_task or TASK_WORD.search(line) is not None
+        has_work, in_faq = has_work or sets_work(line), in_faq or is_faq(line)
+        numbered = bool(_NUMBERED.match(line)) or (numbered and not level)
+        is_open = after_task and "solutions" not in inside
+        kept.append(_with_answers(lines[index], asides) if is_open else lines[index])
+        index += 1
     return "\n".join(kept)
 
 
-def _without_answers(line: str, censor: Censor) -> str:
+def _answers_something(lines: list[str], heading: int) -> bool:
+    """Whether a question comes just before the heading, or a list or a bare result follows it."""
+    before = [line for line in lines[max(0, heading - 12) : heading] if line.strip()][-6:]
+    after = next((line for line in lines[heading + 1 : heading + 6] if re.search(r"\w", line)), "")
+    is_result = re.match(r"\W*(?:\d|\(?[a-z][.)] )", after) and (
+        len(after) < 40 or any(map(_NUMBERED.match, before))
+    )
+    is_asked = any(re.search(r"\?(?!\w)|___", line) and line[0] != "#" for line in before)
+    return bool(is_result) or is_asked or "?" in "".join(before[-1:])
+
+
+def _section_end(
+    lines: list[str], bare: list[str], start: int, rank: int, kind: Mark, *, numbered: bool
+) -> int:
+    """A section runs to the next heading of its rank, or the end of the box that it is in."""
+    is_run_in = rank == _LEAD_LEVEL and bool(lines[start].partition(":")[2].strip("*_ "))
+    has_text, boxes = is_run_in, 0
+    for index in range(start + 1, len(lines)):
+        line = bare[index]
+        boxes += (line == OPEN) - (line == CLOSE)
+        if 0 < _heading(bare, index)[0] <= rank or (boxes < 0 and has_text):
+            return index
+        if rank == _LEAD_LEVEL and (
+            TASK_LEAD.match(line)
+            or (numbered and is_run_in and _NUMBERED.match(line))
+            or (kind == "notes" and is_run_in and _is_other_label(line, bare[index - 1]))
+            or (line.startswith(PLACE) and _ends(bare, index))
+        ):
+            return index
+        has_text = has_text or lines[index].strip() not in ("", OPEN, CLOSE)
+        boxes = max(boxes, 0)
+    return len(lines)
+
+
+def _with_answers(line: str, asides: Asides) -> str:
     """An answer on its question's line. Running prose may answer its own rhetorical question."""
-
-    def answer(match: re.Match[str]) -> str:
-        return "" if censor.hides(kind_of_label(match["label"])) else match[0]
-
-    line = _BRACKETED.sub(answer, line)
+    line = _BRACKETED.sub(
+        lambda found: asides.mark(kind_of_label(found["label"]), found[0], guessed=True), line
+    )
     if _NUMBERED.match(line) or TASK_LEAD.match(line):
         for lead in _TRAILING.finditer(line):
-            if censor.hides(kind_of_label(lead["label"])):
-                return line[: lead.start()]
+            if kind := kind_of_label(lead["label"]):
+                return line[: lead.start()] + asides.mark(kind, line[lead.start() :], guessed=True)
     return line
+
+
+def _with_columns(text: str, asides: Asides, about: str, inside: frozenset[Mark]) -> str:
+    """A column goes whole if it is headed as answers, or if all its cells are set aside."""
+
+    def table(found: re.Match[str]) -> str:
+        lines = found[0].rstrip("\n").split("\n")
+        rows = [_CELL.findall(line)[:-1] for line in lines]
+        in_faq = is_faq(about) or is_faq(text[max(0, found.start() - 300) : found.start()])
+        for x, name in enumerate(rows[0]):
+            column = [row[x] for row in rows if x < len(row)]
+            cells = "".join(column[:1] + column[2:])
+            kind = kind_of_label(name.strip("|*_ "))
+            if kind == "solutions" and (in_faq or not _has_questions(rows[0], found[0], about)):
+                kind = None
+            is_named = kind is not None
+            if TOKEN.search(name) and not TOKEN.sub("", cells).strip("| "):
+                kind = asides.within(name)[0].kind
+            if kind and kind not in inside:
+                whole = "".join(each.text for each in asides.within(cells)) + TOKEN.sub("", cells)
+                for row in (row for row in rows if x < len(row)):
+                    cell = asides.opened(row[x], kind)
+                    row[x] = asides.mark(kind, cell, guessed=is_named, whole=whole)
+        return "\n".join(map("".join, rows)) + "\n" * found[0].endswith("\n")
+
+    return _TABLE.sub(table, text) if "|" in text else text
+
+
+def _has_questions(header: list[str], table: str, about: str) -> bool:
+    """A table of problems and their solutions is as often a guide to mending faults."""
+    names = " ".join(header)
+    is_guide = re.search(r"(?i)\b(?:problems?|issues?|errors?|symptoms?|causes?|solutes?)\b", names)
+    is_answer = re.search(r"(?i)answer|key|antwort|vastaus", names)
+    return bool(is_answer) or not is_guide or sets_work(about) or bool(re.search("[?=]", table))
 
 
 def _is_other_label(line: str, above: str) -> bool:
@@ -95,7 +161,7 @@ def _heading(lines: list[str], index: int) -> tuple[int, str]:
     return 0, ""
 
 
-def _lead_kind(line: str, above: str, after_task: bool) -> Kind | None:
+def _lead_kind(line: str, above: str, after_task: bool) -> Mark | None:
     if after_task and _ABBREVIATED.match(line):
         return "solutions"
     lead = _LEAD.match(line)

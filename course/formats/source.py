@@ -1,11 +1,11 @@
 """Source code, and the comments by which graders such as nbgrader mark solutions in it."""
 
 import re
-from itertools import takewhile
+from collections.abc import Callable
 
-from tutorium.course.formats import PageDraft
-from tutorium.course.formats.marks import fenced
-from tutorium.course.visibility.labels import Censor, kind_of_label
+from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.marks import Asides, fenced
+from tutorium.course.visibility.labels import kind_of_label
 
 PIECE_CHARS = 1200
 
@@ -16,42 +16,52 @@ _MARKER = re.compile(
     r"(?: NO PROMPT)?[^\w\n]*",
     re.IGNORECASE,
 )
-_SOLUTION_LINE = re.compile(r"\S[ \t]*(?:#|//) ?SOLUTION(?: NO PROMPT)?[ \t]*$")
+_SOLUTION_LINE = re.compile(r"(?<=\S)[ \t]*(?:#|//) ?SOLUTION( NO PROMPT)?[ \t]*$")
+_ASSIGNMENT = re.compile(r"\s*[\w.]+(?:, *[\w.]+)* *(?:=(?!=)|<-) *")
 _COMMENT = re.compile(r"\s*(?:#+|//+|/\*+|--|%+)[ \t]*(?:@title )?(.*)")
 _LANGUAGES = {"py": "python", "rs": "rust", "rb": "ruby", "sh": "bash"}
 
 
-def without_marked(text: str, censor: Censor) -> str:
-    """Drop what lies between BEGIN SOLUTION and END SOLUTION, or the end if that is missing."""
-    kept = []
+def with_marked(text: str, asides: Asides, convert: Callable[[str], str] = str) -> str:
+    """Set aside what lies between BEGIN SOLUTION and END SOLUTION, or the end if that is missing.
+    `convert` makes Markdown of it."""
+    kept: list[str] = []
+    inside: list[str] = []
     depth = 0
     for line in text.split("\n"):
-        marker = _MARKER.fullmatch(line)
-        if marker and (marker[1] or marker[2]).upper() == "END":
-            depth = max(0, depth - 1)
-        elif marker:
-            depth += bool(depth or censor.hides("solutions"))
-        elif not depth and not (_SOLUTION_LINE.search(line) and censor.hides("solutions")):
+        if marker := _MARKER.fullmatch(line):
+            depth = max(0, depth + (-1 if (marker[1] or marker[2]).upper() == "END" else 1))
+            if inside and not depth:
+                kept.append(asides.mark("solutions", convert("\n".join(inside))))
+                inside = []
+        elif depth:
+            inside.append(line)
+        elif "SOLUTION" in line and (comment := _SOLUTION_LINE.search(line)):
+            # The name that a learner must assign to is a part of the question.
+            name = "" if comment[1] or not (found := _ASSIGNMENT.match(line)) else found[0]
+            answer = line[len(name) : comment.start()]
+            kept.append(name + asides.mark("solutions", answer, blank=name and "..."))
+        else:
             kept.append(line)
+    kept += [asides.mark("solutions", convert("\n".join(inside)))] if inside else []
     return "\n".join(kept)
 
 
-def _is_label(line: str, censor: Censor) -> bool:
-    comment = _COMMENT.match(line)
-    return comment is not None and censor.hides(kind_of_label(comment[1], strict=False))
+def with_labelled(code: str, asides: Asides) -> str:
+    """A comment like `# Solution` has no end, so the rest of the code is set aside."""
+    lines = code.split("\n")
+    for index, line in enumerate(lines):
+        if (comment := _COMMENT.match(line)) and (kind := kind_of_label(comment[1], strict=False)):
+            rest = asides.mark(kind, "\n".join(lines[index:]), guessed=True)
+            return "\n".join([*lines[:index], rest])
+    return code
 
 
-def before_solution(text: str, censor: Censor) -> str:
-    """A comment like `# Solution` has no end, so it hides the rest of the code."""
-    lines = text.split("\n")
-    return "\n".join(takewhile(lambda line: not _is_label(line, censor), lines))
-
-
-def read(text: str, censor: Censor, extension: str) -> PageDraft:
-    text = without_marked(text, censor)
+def read(text: str, asides: Asides, extension: str) -> PageDraft:
+    text = with_marked(text, asides)
     pieces: list[str] = []
     # A new piece begins only at the margin after an empty line, so a function stays whole.
-    for part in re.split(r"(?<=\n\n)(?=\S)", before_solution(text, censor)):
+    for part in re.split(r"(?<=\n\n)(?=\S)", with_labelled(text, asides)):
         if pieces and len(pieces[-1]) + len(part) <= PIECE_CHARS:
             pieces[-1] += part
         elif part.strip():

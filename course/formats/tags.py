@@ -2,11 +2,14 @@
 
 import html
 import re
-from collections.abc import Mapping
+import textwrap
 
-from tutorium.course.formats.marks import CLOSE, OPEN, Masks, fenced
+from tutorium.course.document import Mark
+from tutorium.course.formats.elements import CAPTIONS, kind_of_element
+from tutorium.course.formats.html import to_markdown
+from tutorium.course.formats.marks import CLOSE, OPEN, Asides, Masks, fenced
 from tutorium.course.formats.notation import script
-from tutorium.course.visibility.labels import TASK_WORD, Censor, Kind, kind_of_label, kind_of_name
+from tutorium.course.visibility.labels import TASK_WORD, first_kind, kind_of_label
 
 _TAG = re.compile(
     r"(?<!\\)<(?P<close>/)?(?P<name>[A-Za-z][\w.-]*)"
@@ -27,45 +30,18 @@ _SHIFTED = re.compile(r"<(su[pb])>([^<>]{0,300})</\1>(?=(.?))", re.IGNORECASE)
 _SAMPLE = re.compile(r"<(sample-output|sample-data)\b[^<>]*>")
 
 _NEVER_SHOWN = {"script", "style", "template", "comment", "svg", "iframe"}
+_CELLS = ("td", "th", "li")  # which must stay in their table or list
 _VOID = {"br", "hr", "img", "input", "meta", "link", "source", "wbr", "col"}
 _INLINE = {"a", "span", "small", "u", "font", "abbr", "mark", "var", "cite"}
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*", "code": "`", "kbd": "`", "tt": "`"}
 _IDS = ("tmcname", "id", "slug")
-_CAPTIONS = ("title", "name", "label", "summary", "caption", "header")
 
 
-def element_kinds(name: str, attributes: Mapping[str, str]) -> list[Kind | None]:
-    """Every reason to hide an element, in HTML or in Markdown."""
-    kinds = [kind_of_name(name)]
-    for key in (
-        "class",
-        "classname",
-        "variant",
-        "type",
-        "data-type",
-        "audience",
-        "role",
-        "epub:type",
-    ):
-        names = attributes.get(key, "").split()
-        # Themes put classes like "has-solutions" on the whole page.
-        kinds += [kind_of_name(each) for each in names if name not in ("body", "html", "main")]
-    kinds += [kind_of_label(attributes[key]) for key in _CAPTIONS if key in attributes]
-    if name != "a":
-        kinds.append(kind_of_label(attributes.get("id", ""), strict=False))
-    style = attributes.get("style", "")
-    if "hidden" in attributes or re.search(r"display\W+none|visibility\W+hidden", style):
-        kinds.append("hidden")
-    if attributes.get("data-visibility") == "hidden":  # reveal.js
-        kinds.append("hidden")
-    return kinds
-
-
-def without_tags(text: str, masks: Masks, censor: Censor, problems: list[str]) -> str:
+def without_tags(text: str, masks: Masks, asides: Asides, problems: list[str]) -> str:
     text = _with_maths(text, masks, problems)
-    text = _drop_hidden(text, _SHORTCODE, censor)
+    text = _set_aside(text, _SHORTCODE, asides)
     text = _SHORTCODE.sub("", text)
-    text = _drop_hidden(text, _TAG, censor)
+    text = _set_aside(text, _TAG, asides)
     text = _convert(text, masks, problems)
     for _ in range(3):  # an index may have one of its own
         text = _SHIFTED.sub(_script, text)
@@ -76,8 +52,6 @@ def without_tags(text: str, masks: Masks, censor: Censor, problems: list[str]) -
 def _with_maths(text: str, masks: Masks, problems: list[str]) -> str:
     if "</math>" not in text and "math/tex" not in text:
         return text
-    from tutorium.course.formats.html import to_markdown
-
     together = "".join(f"<p>{each}\ufdd0</p>" for each in _MATHS.findall(text))
     written = iter(to_markdown(together, problems).split("\ufdd0"))
     return _MATHS.sub(lambda _: masks.hide(next(written, "").strip()), text)
@@ -96,40 +70,49 @@ def _before(tag: re.Match[str]) -> str:
     return tag.string[max(0, tag.start() - 200) : tag.start()].rpartition("\n")[2]
 
 
-def _drop_hidden(text: str, pattern: re.Pattern[str], censor: Censor) -> str:
+def _set_aside(text: str, pattern: re.Pattern[str], asides: Asides) -> str:
     parts = []
-    position = 0
-    hiding = None
-    depth = 0
-    for tag in pattern.finditer(text):
-        name = tag["name"].lower()
-        if hiding:
-            if name == hiding and not tag["empty"]:
-                depth += -1 if tag["close"] else 1
-                if not depth:
-                    hiding, position = None, tag.end()
-        elif not (tag["close"] or tag["empty"] or name in _VOID) and _is_hidden(tag, censor):
-            parts.append(text[position : tag.start()])
-            hiding, depth = name, 1
-    return "".join(parts) + ("" if hiding else text[position:])
+    position = search = 0
+    while tag := pattern.search(text, search):
+        search, name = tag.end(), tag["name"].lower()
+        if tag["close"] or tag["empty"] or name in _VOID or not (kind := _kind(tag)):
+            continue
+        end, search = _closing(tag)
+        inner = "" if name in _NEVER_SHOWN - {"comment"} else text[tag.end() : end]
+        if name in _CELLS:
+            aside = f"<{name}>{asides.mark(kind, inner)}</{name}>"
+        else:
+            whole = f"<{name}>{inner}</{name}>"
+            aside = asides.mark(kind, whole if _CONVERTED.match(whole) else textwrap.dedent(inner))
+        parts += [text[position : tag.start()], aside]
+        position = search
+    return "".join([*parts, text[position:]])
 
 
-def _is_hidden(tag: re.Match[str], censor: Censor) -> bool:
+def _closing(opening: re.Match[str]) -> tuple[int, int]:
+    """Where the tag that closes this one is. With none, the element has the rest of the text."""
+    depth = 1
+    for tag in opening.re.finditer(opening.string, opening.end()):
+        if tag["name"].lower() == opening["name"].lower() and not tag["empty"]:
+            depth += -1 if tag["close"] else 1
+            if not depth:
+                return tag.span()
+    return len(opening.string), len(opening.string)
+
+
+def _kind(tag: re.Match[str]) -> Mark | None:
     name, text = tag["name"], tag.string
-    attributes = _attributes(tag)
-    kinds = element_kinds(name, attributes)
-    in_sentence = _before(tag).strip(" \t>") and not re.search("=[\"']", tag[0])
-    if in_sentence and (name.lower() in _NEVER_SHOWN or any(kinds)):
+    kinds = [kind_of_element(name, _attributes(tag))]
+    kinds += ["hidden"] if name.lower() in _NEVER_SHOWN else []
+    if any(kinds) and _before(tag).strip(" \t>") and not re.search("=[\"']", tag[0]):
         closing = re.compile(rf"(?:[<%]\s*/|%-?\s*end){re.escape(name)}\b", re.IGNORECASE)
         if not closing.search(text, tag.end()):
-            return False  # not a tag: "type <answer> and press Enter", or "n<m hidden units, k>1"
-    if name.lower() in _NEVER_SHOWN:
-        return True
+            return None  # not a tag: "type <answer> and press Enter", or "n<m hidden units, k>1"
     if tag.re is _SHORTCODE:
         kinds += map(kind_of_label, re.findall(r'"([^"]*)"', tag["attributes"]))
     elif summary := _SUMMARY.match(text, tag.end()):
         kinds.append(kind_of_label(_TAG.sub("", summary[1])))
-    return censor.hides(*kinds)
+    return first_kind(kinds)
 
 
 def _convert(text: str, masks: Masks, problems: list[str]) -> str:
@@ -151,8 +134,6 @@ def _convert(text: str, masks: Masks, problems: list[str]) -> str:
                 inner = html.unescape(re.sub(r"(?m)^```.*\n?", "", inner))
                 parts.append(f"\n\n{masks.hide(fenced(inner))}\n\n")
             else:
-                from tutorium.course.formats.html import to_markdown
-
                 parts.append(f"\n\n{to_markdown(text[start.start() : position], problems)}\n\n")
         text = "".join([*parts, text[position:]])
     return text
@@ -177,7 +158,7 @@ def _unwrap(tag: re.Match[str], closed: set[str]) -> str:
         return " "
     if tag["close"]:
         return f"\n{CLOSE}\n"
-    caption = next((attributes[key] for key in _CAPTIONS if attributes.get(key)), "")
+    caption = next((attributes[key] for key in CAPTIONS if attributes.get(key)), "")
     if caption and name not in ("listing", "figure"):
         # Learners know an exercise by the id under which they hand it in.
         id = next((attributes[key] for key in _IDS if attributes.get(key)), "")

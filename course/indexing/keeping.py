@@ -1,42 +1,25 @@
 """A file as the store keeps it: what learners get, and beside it what they do not. This blocks."""
 
-from functools import partial
+import time
 from zoneinfo import ZoneInfo
 
-from tutorium.course.document import Document, Hidden, LeftOut
-from tutorium.course.formats import Files, PageDraft
+from tutorium.course.document import Served
+from tutorium.course.formats.draft import Files
 from tutorium.course.indexing.reader_process import Request
-from tutorium.course.indexing.reading import read_file
-from tutorium.course.visibility.cuts import cuts_between
+from tutorium.course.indexing.reading import read_document
+from tutorium.course.settings import moment
+from tutorium.course.visibility.cuts import serve
 
 
-def read_kept(request: Request, data: bytes, files: Files) -> tuple[Document, str | None]:
+def read_kept(request: Request, data: bytes, files: Files) -> tuple[Served, str | None]:
     """The page, even if it is hidden, and then the reason. Raises `LeftOut`."""
-    drafts: list[PageDraft] = []
-    read = partial(
-        read_file,
-        request.path,
-        data,
-        title=request.place.title,
-        preface=request.place.preface,
-        zone=ZoneInfo(request.zone) if request.zone else None,
-        files=files,
-        drafts=drafts,
+    place = request.place
+    document = read_document(
+        request.path, data, title=place.title, preface=place.preface, files=files
     )
-    hidden = request.hidden
-    try:
-        document = read(
-            show=request.show, forced=request.forced or bool(hidden), doubt=request.doubt
-        )
-    except Hidden as error:
-        document, hidden = read(show=request.show, forced=True), str(error)
-    document.release = max(document.release or 0, request.place.release or 0) or None
-    for kind in document.removed:
-        try:
-            whole = read(show=(*request.show, kind), forced=True)
-        except LeftOut as error:
-            document.problems.append(f"its hidden blocks cannot be previewed, as {error}")
-        else:
-            document.cuts += cuts_between(document.text, whole.text, kind)
-    document.cuts.sort(key=lambda cut: cut.at)
-    return document, hidden
+    served = serve(document, request.show)
+    zone = ZoneInfo(request.zone) if request.zone else None
+    release = moment(document.release, zone) if document.release else 0
+    served.release = max(release * (release > time.time()), place.release or 0) or None
+    said = (reason for kind, reason in document.labels.items() if kind not in request.show)
+    return served, request.hidden or (None if request.forced else next(said, None))

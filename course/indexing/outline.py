@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
-from tutorium.course.document import Document, Entry
+from tutorium.course.document import Entry, Served
 from tutorium.course.material import PageInfo
 from tutorium.course.settings import CourseSettings
 from tutorium.course.sources.kinds import is_archive, is_packed, without_archives
@@ -30,8 +30,8 @@ def is_index(path: PurePosixPath) -> bool:
 
 
 def arrange(
-    pages: Iterable[tuple[Entry, Document]], settings: CourseSettings
-) -> list[tuple[PageInfo, Document]]:
+    pages: Iterable[tuple[Entry, Served]], settings: CourseSettings
+) -> list[tuple[PageInfo, Served]]:
     """In reading order: a folder's index first, then by given order, then by name."""
     ordered = sorted(pages, key=lambda page: _position(*page))
     fronts: dict[tuple[str, ...], str] = {}
@@ -61,7 +61,7 @@ def arrange(
     return arranged
 
 
-def course_name(pages: Sequence[tuple[Entry, Document]], settings: CourseSettings) -> str:
+def course_name(pages: Sequence[tuple[Entry, Served]], settings: CourseSettings) -> str:
     if settings.name:
         return settings.name
     fronts = (page for page in pages if "/" not in page[0].path and is_index(_parsed(page[0].path)))
@@ -86,7 +86,7 @@ def natural(name: str) -> list[Any]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _position(entry: Entry, document: Document) -> list[Any]:
+def _position(entry: Entry, document: Served) -> list[Any]:
     place = entry.place
     order = float("inf") if document.order is None else document.order
     if place.rank:  # what a table of contents lists comes before all else in its folder
@@ -125,7 +125,7 @@ def _chapter_folder(path: str, root: str | None) -> tuple[str, ...]:
     return folders[: min(numbered)[1]] if numbered else folders * (len(folders) > start)
 
 
-def _address(entry: Entry, document: Document, settings: CourseSettings) -> str | None:
+def _address(entry: Entry, document: Served, settings: CourseSettings) -> str | None:
     given = document.address
     if given and given.lower().startswith(("http://", "https://")):
         return given

@@ -16,7 +16,7 @@ from pathlib import Path
 import msgspec
 import trio
 
-from tutorium.course.document import Document, LeftOut, Place
+from tutorium.course.document import LeftOut, Place, Served
 
 READ_SECONDS = 120
 READ_MEMORY_GB = 4
@@ -27,7 +27,6 @@ class Request(msgspec.Struct, frozen=True):
     file: bytes  # the name on disk, which need not be valid Unicode
     show: tuple[str, ...]
     forced: bool
-    doubt: bool
     others: dict[str, bytes] = {}  # by its path in the course, each file that this one may include
     hidden: str | None = None  # why learners do not get it, if that is known already
     place: Place = Place()
@@ -35,7 +34,7 @@ class Request(msgspec.Struct, frozen=True):
 
 
 class Reply(msgspec.Struct, frozen=True):
-    document: Document | None = None  # with `hidden`, not for learners
+    document: Served | None = None  # with `hidden`, not for learners
     left_out: str | None = None
     hidden: bool = False
     may_pass: bool = False

@@ -2,69 +2,50 @@
 
 import math
 import re
-import time
-from collections.abc import Collection
-from datetime import tzinfo
 from pathlib import PurePosixPath
 from typing import Any
 
-from tutorium.course.document import Document, Hidden, LeftOut
-from tutorium.course.formats import FORMATS, Files, PageDraft, bounded, read_draft
+from tutorium.course.document import Document, LeftOut
+from tutorium.course.formats import FORMATS
+from tutorium.course.formats.assembly import Assembly
+from tutorium.course.formats.decoding import GUESSED
+from tutorium.course.formats.dispatch import read_draft
+from tutorium.course.formats.draft import Files, PageDraft, bounded
 from tutorium.course.formats.fences import mask_code
-from tutorium.course.formats.marks import CLOSE, OPEN, PLACE, Masks, plain
-from tutorium.course.formats.sections import without_sections
+from tutorium.course.formats.marks import OPEN, PLACE, TOKEN, Asides, Masks, plain
 from tutorium.course.indexing.outline import is_index, title_of_name
-from tutorium.course.indexing.splitting import heading_text, split
+from tutorium.course.indexing.splitting import heading_text
 from tutorium.course.settings import moment
-from tutorium.course.visibility.labels import (
-    TASK_WORD,
-    Censor,
-    is_chemistry,
-    kind_of_label,
-    may_be_innocent,
-    words,
-)
+from tutorium.course.visibility.cuts import serve
+from tutorium.course.visibility.labels import is_faq, kind_of_label, words
+from tutorium.course.visibility.sensitive_files import looks_like, may_hide_a_label
 
 _YES = ("true", "yes", "on", "1", "y")
 _NO = ("false", "no", "off", "0", "n")
 _HIDES_IF_YES = ("hidden", "hide", "draft", "private", "unlisted", "instructor_only", "solution")
 _HIDES_IF_NO = ("published", "publish", "visible", "public")
 _STATES = ("draft", "hidden", "private", "unpublished", "instructor", "instructors", "teacher")
-# An export's links within its course lead nowhere outside the LMS.
-_LMS_LINK = re.compile(
-    r"\[([^\[\]]{0,500})\]\((?:\$|%24|@@|%40%40)(?:IMS|WIKI_|CANVAS_|PLUGINFILE|@[A-Z])"
-    r"(?:[^()\n]|\([^()\n]*\))*+\)"
-)
+_TOP = re.compile(rf"(?:[\s{OPEN}]|{PLACE}.*|{TOKEN.pattern})*+(?:#{{1,2}} +(.+)|(.+)\n===+\n)")
 
 
-def read_file(
+def read_document(
     path: str,
     data: bytes,
     *,
-    show: Collection[str] = (),
-    forced: bool = False,
-    doubt: bool = False,
     title: str | None = None,
-    files: Files | None = None,
     preface: str = "",
-    zone: tzinfo | None = None,
-    drafts: list[PageDraft] | None = None,
+    files: Files | None = None,
+    extension: str | None = None,
 ) -> Document:
-    """Raises `LeftOut`. `forced` overrides a page's own marks; with `doubt`, its name may mean
-    either answers or chemistry. Readings of one file that share `drafts` parse it only once, if
-    its format hid nothing."""
+    """Raises `LeftOut`. `title` and `preface` are what an export or a host says of the file."""
     file = PurePosixPath(path)
-    name = FORMATS[file.suffix[1:].lower()]
-    censor = Censor(show)
+    extension = extension or file.suffix[1:].lower()
+    asides = Asides()
     try:
-        draft = drafts[0] if drafts else read_draft(path, data, censor, files)
-        if drafts == [] and not censor.removed:
-            drafts.append(draft)
+        draft = read_draft(path, extension, data, asides, files)
         if title:
             draft.fields["title"] = title
-        if doubt and not is_chemistry(draft.text):
-            raise Hidden("its name says solutions")
-        document = _finish(draft, censor, file, preface, zone, forced=forced)
+        document = _finish(draft, asides, file, preface)
     except LeftOut:
         raise
     except RecursionError:
@@ -73,83 +54,69 @@ def read_file(
         raise LeftOut(f"it is damaged ({type(error).__name__}: {str(error)[:80]!r})") from error
     if not document.title:
         stem = (is_index(file) and file.parent.name) or file.stem
-        document.title = file.name if name == "source" else title_of_name(stem)
+        document.title = file.name if FORMATS[extension] == "source" else title_of_name(stem)
+    served = serve(document)
+    document.spans = served.spans
+    if suspicion := looks_like(path, document.title, served.text):
+        document.doubts.append(f"it looks like {suspicion}")
+    is_guessed = any(problem.startswith(GUESSED) for problem in document.problems)
+    if is_guessed and may_hide_a_label(served):
+        document.doubts.append(f"{GUESSED}, so its solutions may have been missed")
     return document
 
 
-def _finish(
-    draft: PageDraft,
-    censor: Censor,
-    file: PurePosixPath,
-    preface: str,
-    zone: tzinfo | None,
-    *,
-    forced: bool,
-) -> Document:
+def _finish(draft: PageDraft, asides: Asides, file: PurePosixPath, preface: str) -> Document:
     fields = {key.replace("-", "_"): value for key, value in draft.fields.items()}
-    if not forced and (mark := _hiding_mark(fields)):
-        raise Hidden(f"it is marked {mark}")
-    if not forced and draft.private:
-        raise Hidden(draft.private)
     masks = Masks()
-    text = mask_code(bounded(draft.text), masks, censor, markup=False)
-    text = _LMS_LINK.sub(r"\1", text)
-    first = re.match(rf"(?:[\s{OPEN}]|{PLACE}.*)*+(?:#{{1,2}} +(.+)|(.+)\n===+\n)", text)
+    text = mask_code(bounded(draft.text), masks, asides, markup=False)
+    first = _TOP.match(text)
     top = first or re.search(r"^# +(.+)()", text, re.MULTILINE)
-    heading = heading_text(masks.restore(top[1] or top[2]).rstrip("# ")) if top else ""
-    title = _field(fields, "title") or " ".join((draft.title or "").split())[:300] or heading
-    strict = not may_be_innocent(f"{file} {title} {text}")
-    if not forced and censor.hides(kind_of_label(title, strict=strict)):
-        raise Hidden(f"its title is {title!r}")
-    after_task = TASK_WORD.search(f"{words(str(file))} {title}") is not None
-    # The title has been judged; a page that was let in must not lose its body to it.
+    heading = heading_text(_line(masks.restore(top[1] or top[2])).rstrip("# ")) if top else ""
+    given = _line(draft.title or "") or title_of_name(draft.name or "")
+    title = _field(fields, "title") or given or heading
+    # The title is judged as the whole page's, so a page that is let in keeps its body.
     keep = first.end() if first and heading == title else 0
-    after_task = after_task or TASK_WORD.search(text[:keep]) is not None
-    body = without_sections(text[keep:], censor, after_task=after_task, strict=strict)
-    text, marks = _unmark(text[:keep] + (preface and f"\n\n{preface}\n\n") + body, masks)
-    release = _field(fields, "release", "release_date", "publishdate", "publish_date")
-    try:
-        released = moment(release, zone) if release else None
-    except ValueError as error:
-        raise LeftOut(f"its release date {error}") from None
+    assembly = Assembly(asides, f"{words(str(file))}\n{title}")
+    assembly.add(masks.restore(text[:keep]), judge=False)
+    assembly.add(f"{preface}\n\n{masks.restore(text[keep:])}")
+    whole, parts = assembly.finish()
     chapter = _field(fields, "chapter")
     number = _number(_field(fields, "chapter_number") or chapter)
-    return Document(
-        text=text,
+    document = Document(
+        whole=bounded(whole),
+        parts=parts,
+        anchors={_line(heading): anchor for heading, anchor in draft.anchors.items()},
         title=title,
-        spans=split(text, marks, draft.anchors),
         chapter=f"Chapter {chapter}" if chapter and chapter.isdigit() else chapter,
         chapter_number=None if number is None else int(number),
         order=_number(_field(fields, "order", "weight", "nav_order", "sidebar_position")),
         address=_field(fields, "url", "permalink", "path"),
-        release=released if released and released > time.time() else None,
-        removed={kind: count for kind, count in censor.removed.items() if count},
-        problems=[*draft.problems],
+        problems=draft.problems,
+        doubts=list(dict.fromkeys(draft.doubts)),
         includes=draft.includes,
     )
+    if mark := _hiding_mark(fields):
+        document.labels["hidden"] = f"it is marked {mark}"
+    if kind := kind_of_label(title, strict=not is_faq(words(str(file)))):
+        document.labels[kind] = f"its title is {title!r}"
+    if release := _field(fields, "release", "release_date", "publishdate", "publish_date"):
+        try:
+            moment(release)
+            document.release = release
+        except ValueError as error:
+            document.doubts.append(f"its release date {error}")
+    return document
 
 
-def _unmark(text: str, masks: Masks) -> tuple[str, list[tuple[int, str]]]:
-    """The final text, and each mark with the offset at which it stood."""
-    parts = []
-    marks = []
-    size = 0
-    for index, part in enumerate(re.split(f"({OPEN}|{CLOSE}|{PLACE}.*)", text)):
-        if index % 2:
-            marks.append((size, part))
-        elif part.strip():
-            parts.append(
-                masks.restore(re.sub(r"\n(?:[ \t]*\n)+", "\n\n", part)).strip("\n").rstrip()
-            )
-            size += len(parts[-1]) + 2
-    return "\n\n".join(parts), marks
+def _line(text: str) -> str:
+    return " ".join(plain(TOKEN.sub("", text)).split())[:300]
 
 
 def _field(fields: dict[str, Any], *keys: str) -> str | None:
     for key in keys:
         value = fields.get(key)
         if value is not None and not isinstance(value, dict | list) and str(value).strip():
-            return " ".join(plain(str(value)).split())[:300]
+            return _line(str(value))
     return None
 
 

@@ -140,7 +140,6 @@ def request_for(source: Source, scan: Scan, settings: CourseSettings) -> Request
         os.fsencode(source.file.location),
         ("notes", "solutions") if source.as_written else settings.show,
         source.verdict.forced,
-        source.verdict.doubt,
         hidden=source.verdict.hidden,
         place=source.place,
         zone=settings.time_zone,

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from tutorium.course.document import Document, Entry, Span
+from tutorium.course.document import Entry, Served, Span
 from tutorium.course.indexing.outline import arrange, course_name, remembered
 from tutorium.course.material import Page, PageInfo, Passage
 from tutorium.course.search.languages import language_codes
@@ -30,7 +30,7 @@ ENOUGH_EMBEDDED = 0.8
 class _Contents:
     """The pages' order and names."""
 
-    def __init__(self, pages: Sequence[tuple[Entry, Document]], settings: CourseSettings) -> None:
+    def __init__(self, pages: Sequence[tuple[Entry, Served]], settings: CourseSettings) -> None:
         arranged = arrange(pages, settings)
         self.name = course_name(pages, settings)
         # An empty index page only lends a title.
@@ -55,7 +55,7 @@ class Index:
     def __init__(
         self,
         contents: _Contents,
-        documents: Sequence[Document],
+        documents: Sequence[Served],
         prepared: Sequence[Prepared],
         vocabulary: Vocabulary,
     ) -> None:
@@ -101,7 +101,7 @@ class Index:
         number = self._contents.number(reference)
         return range(0) if number is None else range(*self.starts[number : number + 2])
 
-    def _place(self, passage: int) -> tuple[PageInfo, Document, Span]:
+    def _place(self, passage: int) -> tuple[PageInfo, Served, Span]:
         page = int(self.pages[passage])
         document = self._documents[page]
         return self.outline[page], document, document.spans[passage - self.starts[page]]
@@ -115,7 +115,7 @@ class IndexBuilder:
         self._vocabulary = Vocabulary(language_codes(settings))
         self._known: dict[str, tuple[str, Prepared]] = {}  # by id, with the fingerprint
 
-    def build(self, pages: Sequence[tuple[Entry, Document]]) -> Index:
+    def build(self, pages: Sequence[tuple[Entry, Served]]) -> Index:
         """`pages` are those that learners may see."""
         self._known = {entry.id: self._prepare(entry, document) for entry, document in pages}
         contents = _Contents(pages, self._settings)
@@ -124,7 +124,7 @@ class IndexBuilder:
         prepared = [self._known[id][1] for id in ids]
         return Index(contents, [documents[id] for id in ids], prepared, self._vocabulary)
 
-    def _prepare(self, entry: Entry, document: Document) -> tuple[str, Prepared]:
+    def _prepare(self, entry: Entry, document: Served) -> tuple[str, Prepared]:
         known = self._known.get(entry.id)
         if known is not None and known[0] == entry.fingerprint:
             return known
@@ -145,7 +145,7 @@ def _key(reference: str) -> str:
     return reference.removeprefix("./").strip("/")
 
 
-def _passage(info: PageInfo, document: Document, span: Span) -> Passage:
+def _passage(info: PageInfo, document: Served, span: Span) -> Passage:
     url = info.url
     if url and "#" not in url:
         if span.location and span.location.startswith("page "):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tutorium.course.document import Document, Span
+from tutorium.course.document import Served, Span
 from tutorium.course.indexing.embedding import EmbeddedQuery, Vectors
 from tutorium.course.search.words import Positions, Scores
 
@@ -24,12 +24,12 @@ _MARKUP = re.compile(r"\]\([^()\s]*\)|```\w*|[#*`|\[]|-{3,}")
 _SENTENCE_END = re.compile(r"(?<=[.?!:]) |(?<=[。？！])")
 
 
-def passage_text(document: Document, span: Span) -> str:
+def passage_text(document: Served, span: Span) -> str:
     text = document.text[span.start : span.end]
     return f"{span.lead}\n{text}" if span.lead else text
 
 
-def searchable(document: Document, span: Span) -> tuple[str, str]:
+def searchable(document: Served, span: Span) -> tuple[str, str]:
     """What a passage is about, by its title and heading, and its text without markup."""
     title = [] if document.title.isdigit() else [document.title]
     context = " - ".join(dict.fromkeys([*title, *span.headings[-1:]]))

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from tutorium.course.document import Document, Span
+from tutorium.course.document import Served, Span
 from tutorium.course.search.meaning import passage_text, searchable
 from tutorium.course.search.numbered import mentions_in, names_of
 from tutorium.course.search.terms import Counts, Vocabulary, operators_of, words_of
@@ -32,7 +32,7 @@ class Prepared:
     digests: list[bytes]
 
 
-def prepare(path: str, document: Document, vocabulary: Vocabulary) -> Prepared:
+def prepare(path: str, document: Served, vocabulary: Vocabulary) -> Prepared:
     file = PurePosixPath(path)
     labels = [*file.parent.parts, file.stem, document.chapter or "", document.title]
     names: dict[tuple[str, ...], set[str]] = {}
@@ -48,7 +48,7 @@ def prepare(path: str, document: Document, vocabulary: Vocabulary) -> Prepared:
     return Prepared(counts, digests)
 
 
-def _terms(document: Document, span: Span) -> list[str]:
+def _terms(document: Served, span: Span) -> list[str]:
     text = re.sub(r"\]\([^()\s]*\)|```\w*", " ", passage_text(document, span))
     is_task = any(map(_TASK_HEADING.match, span.headings[-2:])) or _TASK_TEXT.search(text[:300])
     return [*words_of(text), *operators_of(text), *mentions_in(text), *[TASK] * bool(is_task)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from tutorium.course.document import Entry, Hidden, LeftOut
+from tutorium.course.document import Entry, LeftOut
 from tutorium.course.indexing.syncing import HOSTED
 from tutorium.course.settings import CourseError, moment
 
@@ -37,7 +37,8 @@ def check_name(what: str, value: str) -> None:
 def read_hosted(page: HostedPage) -> Entry:
     """Blocks. The page is read once for each choice of `show`, which may change after it is put."""
     from tutorium.course.formats.marks import plain
-    from tutorium.course.indexing.reading import read_file
+    from tutorium.course.indexing.reading import read_document
+    from tutorium.course.visibility.cuts import serve
 
     try:  # one value of the wrong type would spoil the whole course when it is loaded
         page = msgspec.convert(msgspec.structs.asdict(page), HostedPage)
@@ -55,17 +56,19 @@ def read_hosted(page: HostedPage) -> Entry:
     except ValueError as error:
         raise CourseError(f"the release date {error}") from None
     title = " ".join(plain(page.title).split())[:MAX_NAME_CHARS]
-    name, data = f"page.{_EXTENSIONS[page.format]}", plain(page.text).encode()
+    data, extension = plain(page.text).encode(), _EXTENSIONS[page.format]
+    try:
+        read = read_document("page", data, title=title or path, extension=extension)
+    except LeftOut as error:
+        raise CourseError(f"the page cannot be read: {error}") from None
     versions = {}
     reason = "the host marked it hidden"
     for show in () if page.hidden else ((), ("notes",), ("solutions",), ("notes", "solutions")):
-        try:
-            document = read_file(name, data, show=show, title=title or path)
-        except Hidden as error:
-            reason = str(error)
+        if said := [why for kind, why in read.labels.items() if kind not in show]:
+            reason = said[0]
             continue
-        except LeftOut as error:
-            raise CourseError(f"the page cannot be read: {error}") from None
+        document = serve(read, show)
+        document.release = moment(read.release) if read.release else None
         document.chapter = plain(page.chapter or "")[:MAX_NAME_CHARS] or document.chapter
         document.address = plain(page.url or "") or document.address
         document.release = max(release or 0, document.release or 0) or None

@@ -217,7 +217,7 @@ class Surveyor:
             file = self._digested(file)
         except LeftOut as error:
             return Source(path, Verdict(skipped=str(error)))
-        if is_part and not verdict.hidden and not verdict.doubt:
+        if is_part and not verdict.hidden:
             scan.parts[path] = file
         return (
             Source(path, Verdict(skipped=skipped))

@@ -12,10 +12,10 @@ from difflib import get_close_matches
 from itertools import chain
 from typing import Literal, TypeAlias
 
-from tutorium.course.document import Cut, Document, Entry
+from tutorium.course.document import Cut, Entry, Served
 from tutorium.course.settings import CourseSettings, moment
-from tutorium.course.visibility.cuts import as_markdown, cuts_between
-from tutorium.course.visibility.labels import is_chemistry, kind_of_label, kind_of_path
+from tutorium.course.visibility.cuts import as_markdown
+from tutorium.course.visibility.labels import kind_of_label, kind_of_path
 from tutorium.course.visibility.rules import EXCLUDED, TOOLING, Patterns, Rules
 from tutorium.course.visibility.sensitive_files import looks_like
 from tutorium.db.uploads import Switch
@@ -33,7 +33,7 @@ class Standing:
     entry: Entry
     state: State
     reason: str | None = None
-    document: Document | None = None  # what learners get, or would if it were shown
+    document: Served | None = None  # what learners get, or would if it were shown
     release: float | None = None  # when it will appear
     looks_like: str | None = None  # set until a teacher confirms it
 
@@ -90,7 +90,7 @@ class Shelf:
         self.next_change = min((at for at in changes if at > now), default=float("inf"))
 
     @property
-    def served(self) -> list[tuple[Entry, Document]]:
+    def served(self) -> list[tuple[Entry, Served]]:
         """With pages that have no text, since an empty index page lends its folder a title."""
         return [
             (each.entry, each.document)
@@ -100,7 +100,7 @@ class Shelf:
 
     def edited(
         self, entries: Sequence[Entry], now: float
-    ) -> tuple["Shelf", list[tuple[Entry, Document]]] | None:
+    ) -> tuple["Shelf", list[tuple[Entry, Served]]] | None:
         """With new versions of pages that learners get, and those pages. It judges no other.
 
         None if they might change anything but their own text.
@@ -144,14 +144,7 @@ class Shelf:
         return found
 
     def cuts(self, standing: Standing) -> list[Cut]:
-        entry, document = standing.entry, standing.document
-        if document is None or not entry.hosted:
-            return document.cuts if document else []
-        cuts = []
-        for kind in {"notes", "solutions"} - {*self._settings.show}:
-            if whole := entry.shown.get(",".join(sorted({*self._settings.show, kind}))):
-                cuts += cuts_between(document.text, whole.text, kind)
-        return sorted(cuts, key=lambda cut: cut.at)
+        return standing.document.cuts if standing.document else []
 
     def _judge(self, entry: Entry) -> Standing:
         served = entry.shown.get(",".join(sorted({*self._settings.show})), entry.document)
@@ -178,14 +171,14 @@ class Shelf:
         doubt = None if is_meant else self._looks_like(entry, document)
         return Standing(entry, "read", None, document, looks_like=doubt)
 
-    def _looks_like(self, entry: Entry, document: Document) -> str | None:
+    def _looks_like(self, entry: Entry, document: Served) -> str | None:
         key = entry.id, entry.fingerprint
         if key in self._known:
             return self._looks.setdefault(key, self._known[key])
         return self._looks.setdefault(key, looks_like(entry.path, document.title, document.text))
 
     def _restrictions(
-        self, entry: Entry, document: Document, hidden: str | None
+        self, entry: Entry, document: Served, hidden: str | None
     ) -> tuple[str | None, float]:
         """Why a page is hidden, if it is, and its release date."""
         own = self.switches.get(entry.path, Switch())
@@ -193,8 +186,7 @@ class Shelf:
             return SWITCHED_OFF if own.visibility == "hidden" else None, own.release or 0
         if entry.hosted and entry.path != entry.id:  # with no path, there is no name to judge
             verdict = self._rules.judge(entry.path, repository=False)
-            is_answers = verdict.doubt and not is_chemistry(document.text)
-            hidden = hidden or verdict.hidden or ("its name says solutions" if is_answers else None)
+            hidden = hidden or verdict.hidden
         opens, closes = entry.place.window(self._now)
         if closes and closes <= self._now:
             hidden = hidden or "the LMS has closed it"

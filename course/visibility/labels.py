@@ -6,13 +6,11 @@ Every format asks here, so a class, a tag, a heading and a file name are judged 
 import html
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["solutions", "notes", "hidden"]
+from tutorium.course.document import Mark
 
 
 def _any_of(listed: str) -> str:
@@ -24,7 +22,7 @@ def _any_of(listed: str) -> str:
     return "|".join(sorted({*listed.split(), *bare.split()}, key=lambda each: (-len(each), each)))
 
 
-# These also name what a chemist makes.
+# These are also the subject of many a lecture.
 _MIXTURE = _any_of(
     "solution solución solució solução soluzione soluție soluţie lösung lösning løsning oplossing"
 )
@@ -123,11 +121,20 @@ _SHORT_SOLUTION = re.compile(
     r"\b(?:sols?|key|solved|ans|lsg|corr(?:ection)?|svar|uitw|resolu[cç][aã]o|resuelt[oa]s|svolti"
     r"|(?<!questions )and answers)$"
 )
-_OTHER_KEY = re.compile(r"\b(?:primary|foreign|public|private|secret|api|ssh|major|minor) key$")
-_CHEMISTRY = re.compile(
-    r"solute|solvent|dissol|molar|aqueous|concentration|solub|dilut|\bacid|lösungsmittel|konzentrat"
-    r"|solut[oé]|solvant|disol|[ck]oncentra[czçts]|\bácid|oplosmiddel|lösningsmedel|løsemid"
+_WORK = re.compile(
+    rf"\b(?!problems?\b|probl[eè]m[eai]s?\b|challenges?\b|tasks?\b)(?:{_TASK}|practice)\b"
+    rf"|\b(?:{_TASK}|question|q)\W{{0,3}}(?:\d|set|sheet)|^[#* ]*(?:problems|tasks|questions)\W*$"
+    r"|^[ >*]*(?:\d+|\(?[a-z])[.)] .*[?=]"
+    r"|(?:^|[.:)] )[ >*]*(?:compute|calculate|solve|prove|show that|find|derive|determine|evaluate"
+    r"|simplify|write|implement|berechne|bestimme|zeige|calcule|résous|résolvez|laske|ratkaise)",
+    re.IGNORECASE | re.MULTILINE,
 )
+_FAQ = re.compile(
+    r"(?i)\bfaqs?\b|(?:frequently asked|common) questions|häufige? (?:gestellte )?fragen"
+    r"|usein kysyt|preguntas frecuentes|questions fréquentes|foire aux questions|vanliga frågor"
+)
+_BY_STRICTNESS: tuple[Mark, ...] = ("notes", "solutions", "hidden")
+_OTHER_KEY = re.compile(r"\b(?:primary|foreign|public|private|secret|api|ssh|major|minor) key$")
 
 
 def words(text: str) -> str:
@@ -139,7 +146,7 @@ def words(text: str) -> str:
 
 
 @lru_cache(maxsize=1000)
-def kind_of_name(name: str) -> Kind | None:
+def kind_of_name(name: str) -> Mark | None:
     """Judge one class, tag, directive or style name."""
     name = words(name[:100])
     if _SOLUTION_WORD.search(name) or _ANSWER_WORD.search(name) or name == "sol":
@@ -149,7 +156,7 @@ def kind_of_name(name: str) -> Kind | None:
     return "hidden" if _HIDDEN_NAME.fullmatch(name) else None
 
 
-def kind_of_label(label: str, *, strict: bool = True) -> Kind | None:
+def kind_of_label(label: str, *, strict: bool = True) -> Mark | None:
     """Judge a heading or caption. A bare "Solutions" or "Answer" counts only if `strict`."""
     label = re.sub(r"^:[a-z_]+: ", "", html.unescape(label[:200]))  # an emoji, such as :bulb:
     for part in re.split(r"[:(–—]| - ", label):
@@ -170,7 +177,7 @@ def heading_prefix(classes: Collection[str]) -> str:
     return "Solution: " if "solutions" in kinds else "Instructor notes: " * bool(kinds - {None})
 
 
-def kind_of_path(path: str) -> Kind | None:
+def kind_of_path(path: str) -> Mark | None:
     file = PurePosixPath(path)
     for index, part in enumerate((file.stem, *file.parent.parts)):
         name = words(part)
@@ -193,41 +200,17 @@ def kind_of_path(path: str) -> Kind | None:
     return None
 
 
-def may_be_chemistry(path: str) -> bool:
-    """Whether "solutions" in this file's name could be its subject. Its text must then tell."""
-    file = PurePosixPath(path)
-    name = words(file.stem)
-    rest = re.sub(rf"\b(?:{_MIXTURE}|{_MIXTURES})\b", "x", name)
-    return (
-        rest != name
-        and not _WORK_WORD.search(name)
-        and not TASK_WORD.search(words(str(file.parent)))
-        and not re.search(rf"(?:{_MIXTURE}|{_MIXTURES}) \d", name)
-        and kind_of_path(str(file.with_stem(rest))) is None
-    )
+def first_kind(kinds: Iterable[Mark | None]) -> Mark | None:
+    """Of several reasons to hide one block. A hidden solution is first of all a solution."""
+    found = set(kinds)
+    return next((kind for kind in _BY_STRICTNESS if kind in found), None)
 
 
-def is_chemistry(text: str) -> bool:
-    opening = text[:600]
-    answers = TASK_WORD.search(opening) or re.search(r"(?im)\banswers?\b|^\W*\d+[.)] ", opening)
-    return not answers and len(set(_CHEMISTRY.findall(text.lower()))) >= 2
+def sets_work(text: str) -> bool:
+    """Whether a text has an exercise, so that a heading "Solutions" after it means answers."""
+    return _WORK.search(text) is not None
 
 
-def may_be_innocent(text: str) -> bool:
-    """Whether a heading "Solutions" or "Answer" may be chemistry, or part of a FAQ, here."""
-    return re.search(rf"{_CHEMISTRY.pattern}|\bfaq|frequently asked", text.lower()) is not None
-
-
-class Censor:
-    """Decides, for one page, whether a block goes, and counts those that did."""
-
-    def __init__(self, show: Collection[str] = ()) -> None:
-        self._show = show
-        self.removed: Counter[str] = Counter()
-
-    def hides(self, *kinds: Kind | None) -> bool:
-        for kind in kinds:
-            if kind is not None and kind not in self._show:
-                self.removed[kind] += 1
-                return True
-        return False
+def is_faq(text: str) -> bool:
+    """Whether a text says that it gives answers which are meant to be read."""
+    return _FAQ.search(text) is not None

@@ -10,7 +10,7 @@ from tutorium.course.document import Place
 from tutorium.course.settings import CourseSettings
 from tutorium.course.sources.kinds import without_archives
 from tutorium.course.sources.tree import normal
-from tutorium.course.visibility.labels import kind_of_label, kind_of_path, may_be_chemistry
+from tutorium.course.visibility.labels import kind_of_label, kind_of_path
 
 EXCLUDED = "it matches `exclude`"
 TOOLING = "it is part of the repository, not of the course"
@@ -50,7 +50,6 @@ class Verdict:
 
     hidden: str | None = None  # the reason
     forced: bool = False  # the teacher's `include` names it
-    doubt: bool = False  # its text must tell whether "solutions" are answers or chemistry
     skipped: str | None = None  # why it cannot be read, or is no material
 
     @property
@@ -76,14 +75,9 @@ class Rules:
             return Verdict(TOOLING)
         if place and (place.hidden or place.doubt):
             return Verdict(place.hidden or place.doubt)
-        doubt, path = False, without_archives(path)
-        if (kind := kind_of_path(path)) and kind not in self._show:
-            doubt = may_be_chemistry(path)
-            if not doubt:
-                return Verdict(f"its name says {_SAYS[kind]}")
+        if (kind := kind_of_path(without_archives(path))) and kind not in self._show:
+            return Verdict(f"its name says {_SAYS[kind]}")
         for label in filter(None, (place.label, place.chapter) if place else ()):
             if (kind := kind_of_label(label)) and kind not in self._show:
-                if kind_of_label(label, strict=False):
-                    return Verdict(f"it is listed under {label!r}")
-                doubt = True
-        return Verdict(doubt=doubt)
+                return Verdict(f"it is listed under {label!r}")
+        return Verdict()

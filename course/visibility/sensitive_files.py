@@ -1,65 +1,161 @@
-"""Files that look like exams, answer keys or marks. Their words alone are too common to hide by."""
+"""Pages that look like exams, answer keys or learners' marks, and so wait for a teacher.
+
+Their words alone are too common to go by: every syllabus has an exam and a table of points.
+"""
 
 import re
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from tutorium.course.visibility.labels import words
+from tutorium.course.document import Served
+from tutorium.course.visibility.labels import TASK_WORD, words
 
 _EXAM = re.compile(
-    r"\b(?:exams?|examinations?|midterms?|mid terms?|finals|resits?|retakes?|(?<!pre )quiz(?:zes)?"
+    r"\b(?:exams?|examinations?|midterms?|mid terms?|finals|resits?|retakes?"
     r"|(?:final|class|spring|summer|autumn|fall|winter|term|chapter) tests?|tests? \d+"
-    r"|\w*klausur(?:en)?|\w*prüfung(?:en)?|\w*tent(?:ti|it)|(?:väli|loppu|kurssi)koe|\w*tentamen"
-    r"|om?tenta|eksamen|ex[aá]men(?:es|s)?|partiels?|parcial(?:es)?|esam[ei]|exames?|provas?"
+    r"|\w*klausur(?:en)?|(?:abschluss|zwischen|modul|probe|nach)?pr(?:ü|ue|u)fung(?:en)?"
+    r"|\w*tent(?:ti|it)|(?:v[äa]li|loppu|kurssi)koe|^koe|\w*tentamen|(?:om)?tenta|^prov|dugga"
+    r"|eksamen|ex[aá]men(?:es|s)?|partiels?|contr[ôo]le (?:continu|final|\d)|devoir surveill[ée]"
+    r"|parcial(?:es)?|esam[ei]|exames?|provas?"
     r"|^final(?: \d+)?$|egzamin|kolokwium|zkouška|písemka|экзамен|контрольная)\b"
 )
+_QUIZ = re.compile(r"\b(?<!pre )quiz(?:zes)?\b")
 _ABOUT = re.compile(  # a page about an exam is not the exam
     r"\b(?:info\w*|rules|polic\w+|dates?|schedules?|tips|guides?|prep\w*|revision|review|about"
-    r"|logistics|instructions|hinweise|termine|ohjeet)\b"
+    r"|logistics|instructions|topics|faq|syllab\w+|hinweise|termine|ohjeet|regler|consignes"
+    r"|modalit[ée]s|normas|fechas)\b"
+)
+_LOGISTICS = re.compile(
+    r"(?i)\b(?:will (?:be|cover|take)|(?:is|are) (?:on|held|due)|takes? place|covers|bring|sign up"
+    r"|regist|opens|closes|findet|anmeld|pidetään|ilmoittau|äger rum|anmäl|aura lieu|inscri|será)"
+)
+_POINTS = r"(?:points?|pts?|marks?|punkte?|p|pistettä|poäng|puntos?|punti|pontos?)"
+_QUESTION = re.compile(
+    r"(?im)^[ >*#-]*(?:\d+[a-z]?|\(?[a-h])[.)].*(?:\?|___|\bT/F)|^[ >*-]*\(?[a-d][.)] "
+    rf"|[(\[]\d+(?:[.,]\d)? ?{_POINTS}\.?[)\]]"
+    r"|\b(?:question|problem|exercise|aufgabe|frage|tehtävä|uppgift|fråga|exercice|ejercicio"
+    r"|pregunta|problema|zadanie|задача) \d"
+)
+_PAPER = re.compile(
+    r"(?im)do not (?:turn|open) (?:over|th\w+ (?:page|exam|booklet|paper))"
+    r"|answer (?:all|any \w+) (?:of the )?(?:\w+ )?questions\W*$"
+    r"|(?:time allowed|bearbeitungszeit|hilfsmittel|skrivtid|koeaika|tiempo disponible)\W*:"
+    r"|tillåtna hjälpmedel|sallitut apuvälineet|documents (?:non )?autorisés"
+    r"|durée de l.(?:épreuve|examen)|(?:tiempo|duración) del examen"
 )
 _KEY = re.compile(
-    r"\b(?:rubrics?|marking|grading (?:notes|guide)|(?:\d+|exam|test) key|memo)\b|^key$"
+    r"\b(?:(?:grading|marking) (?:notes|guides?|keys?)|(?:\d+|exam|test) (?:key|memo)"
+    r"|rubrics?|arvosteluperusteet|rättningsmall|erwartungshorizont|bareme|barème)\b|^key$"
+)
+_CHOSEN = re.compile(r"(?m)^[ |*-]*(?:Q ?)?\d+[.):| -]+\(?(?:[A-Ea-eTF]|[Tt]rue|[Ff]alse)\W*$")
+_ROLL = re.compile(
+    r"\b(?:grade ?books?|rosters?|class ?lists?|student (?:lists?|data|records)"
+    r"|\w*notenliste|teilnehmerliste|punkteliste|klasslista|osallistujalista)\b"
 )
 _MARKS = re.compile(
-    r"\b(?:grade ?books?|rosters?|class ?lists?|student (?:lists?|data|records)|submissions"
-    r"|\w*notenliste|teilnehmerliste|punkteliste)\b"
+    r"\b(?:grades?|marks?|scores?|points|total|results?|attendance|note[ns]?|punkte|ergebnis\w*"
+    r"|arvosanat?|pisteet|tulo(?:s|kset)|betyg|poäng|r[ée]sulta\w+|karakter\w*|cijfers?"
+    r"|calificaci\w+|notas?|vot[oi]|ocen[ay]|známk[ay]|оценк[аи])\b"
 )
 _SHEET_OF_MARKS = re.compile(
     r"\b(?:grades|marks|scores|attendance|students|participants|noten|arvosanat|betyg|karakterer"
     r"|cijfers|calificaciones|notas|voti|oceny|známky|оценки)\b"
 )
 _SHEETS = (".csv", ".tsv", ".xlsx", ".ods", ".xls")
-_PERSON = re.compile(
-    r"(?i)\| *(?:student|(?:last |first |sur)?name|e-?mail|matrikel|nimi|nom)[^|]*\|"
+_LEARNER = re.compile(
+    r"(?:student|learner|matriculation|candidate|sis user|opiskelija|matrikel|elev|alumn[oa]"
+    r"|estudiante|[ée]tudiante?|élève) ?(?:names?|ids?|number|no|numero|nummer|nr)?"
+    r"|(?:first|last|given|family) ?name|surname|vorname|nachname|etunimi|sukunimi|apellidos?"
+    r"|prénom|förnamn|efternamn|personnummer"
 )
-_SCORE = re.compile(
-    r"(?i)\|[^|]*\b(?:grade|marks?|score|points|note|punkte|arvosana|nota)\b[^|]*\|"
+_PERSON = re.compile(r"(?:full )?name|e ?mail(?: address)?|user ?name|nimi|nom|nombre|namn|nome")
+_NAME = r"[^\W\d_a-z][^\W\d_]+(?:,? [^\W\d_a-z][\w'’.-]*){1,3}|[\w.+-]+@[\w.-]+|[a-z]?\d{6,10}"
+_NAMED_MARK = re.compile(
+    rf"(?m)^[ |*-]*(?:\d+[.)] )?({_NAME})[ |*:;,\t–-]+(?:\d[\d.,/]*|[A-F][+-]?)[\d.,/ |]*$"
 )
-_EXAM_PAPER = re.compile(
-    r"(?i)do not (?:turn|open) (?:over|th\w+ (?:page|exam|booklet))|time allowed:|bearbeitungszeit:"
+# What a syllabus gives points for.
+_GRADED = re.compile(
+    r"(?i)\b(?:project|paper|essay|participation|attendance|presentation|lab|report|total|final"
+    r"|midterm|test|discussion|reading|credit|grade|week|chapter|unit|module|part|section)s?\b"
 )
 
 
 def names_marks(path: str) -> bool:
     """Whether a spreadsheet's name says that it lists learners or their marks."""
     name = words(PurePosixPath(path).stem)
-    is_listed = _MARKS.search(name) or _SHEET_OF_MARKS.search(name)
+    is_listed = _ROLL.search(name) or _SHEET_OF_MARKS.search(name)
     return path.lower().endswith(_SHEETS) and is_listed is not None
 
 
 def looks_like(path: str, title: str, text: str) -> str | None:
-    """What a page may be, to follow "it looks like"."""
+    """What a page may be, to follow "it looks like". `text` is what learners would get."""
     file = PurePosixPath(path)
     names = [words(file.stem), words(title)]
-    header = next(iter(re.findall(r"(?m)^(\|.*\|)\n\| ?:?-", text[:3000])), "")
-    if (
-        names_marks(path)
-        or any(_MARKS.search(name) or _SHEET_OF_MARKS.fullmatch(name) for name in names)
-        or any(_MARKS.search(words(folder)) for folder in file.parent.parts)
-        or (_PERSON.search(header) and _SCORE.search(header))
-    ):
+    folders = [words(folder) for folder in file.parent.parts if "." not in folder]
+    if names_marks(path) or any(map(_ROLL.search, names + folders)) or "submissions" in folders:
         return "learners' marks"
-    if any(_KEY.search(name) for name in names):
+    if _lists_marks(names, text):
+        return "learners' marks"
+    chosen = sum(map(len, found := _CHOSEN.findall(text)))
+    if any(map(_KEY.search, names)) or (len(found) >= 5 and 4 * chosen > len(text)):
         return "an answer key"
-    names += [words(folder) for folder in file.parent.parts if "." not in folder]
-    is_named = any(map(_EXAM.search, names)) and not any(map(_ABOUT.search, names[:2]))
-    return "an exam" if is_named or _EXAM_PAPER.search(text[:3000]) else None
+    return "an exam" if _is_exam(names, folders, text) else None
+
+
+def may_hide_a_label(page: Served) -> bool:
+    """Whether a page has exercises, and a heading or a lead-in that wrong letters may have spoilt.
+    If one with such letters was recognised, they are right."""
+    if any(cut.guessed and not cut.text.partition("\n")[0][:20].isascii() for cut in page.cuts):
+        return False
+    leads = re.findall(r"(?m)^[#*_> ]*([^\n:.|]{1,40})(?:[:.]|$)", page.text)
+    doubtful = [lead.strip("*_ ") for lead in leads if not lead.isascii() and lead.count(" ") < 5]
+    has_work = TASK_WORD.search(page.text) or any(lead[-1:].isdigit() for lead in doubtful)
+    return bool(doubtful and (has_work or _QUESTION.search(page.text)))
+
+
+def _is_exam(names: list[str], folders: list[str], text: str) -> bool:
+    if any(map(_ABOUT.search, names)):
+        return False
+    questions = len(_QUESTION.findall(text[:50_000]))
+    if any(map(_EXAM.search, names + folders)):
+        return questions > 1 or bool(_PAPER.search(text)) or not _LOGISTICS.search(text)
+    if any(map(_QUIZ.search, names + folders)):
+        return questions > 1
+    opening = [words(line) for line in text[:400].split("\n") if line.strip()][:5]
+    if any(map(_ABOUT.search, opening)):
+        return False
+    is_headed = any(_EXAM.search(line) and line.count(" ") < 7 for line in opening)
+    return bool(_PAPER.search(text[:2000])) or (is_headed and questions > 2)
+
+
+def _lists_marks(names: list[str], text: str) -> bool:
+    for header, rows in _tables(text):
+        if any(map(_LEARNER.fullmatch, header)) and len(header) > 1 and rows:
+            return True
+        person = next((x for x, name in enumerate(header) if _PERSON.fullmatch(name)), None)
+        scored = [name for name in header if _MARKS.search(name) or _EXAM.search(name)]
+        if person is not None and (scored or any(map(TASK_WORD.search, header))):
+            marked = [
+                row for row in rows if any(re.fullmatch(r"[\d.,/% ]+|[A-F][+-]?", c) for c in row)
+            ]
+            people = [row for row in marked if _is_person("".join(row[person : person + 1]))]
+            if 2 * len(people) > len(rows):
+                return True
+    is_headed = any(map(_MARKS.search, [*names, words(text[:200])]))
+    listed = [found[0] for found in _NAMED_MARK.finditer(text[:50_000]) if _is_person(found[1])]
+    return is_headed and len(listed) > 1 and 3 * sum(map(len, listed)) > len(text[:50_000])
+
+
+def _is_person(name: str) -> bool:
+    return bool(name) and not (TASK_WORD.search(name) or _GRADED.search(name))
+
+
+def _tables(text: str) -> Iterator[tuple[list[str], list[list[str]]]]:
+    """Each table's header as words, and its rows. A spreadsheet's header may be its third row."""
+    for table in re.findall(r"(?m)(?:^\|.*\n?){3,}", text):
+        lines = table.split("\n", 40)[:40]
+        rows = [[cell.strip("* ") for cell in line.split("|")[1:-1]] for line in lines if line]
+        del rows[1]
+        for y, row in enumerate(rows[:4]):
+            if not y or len(list(filter(None, row))) > 2:
+                yield [words(cell[:100]) for cell in row], rows[y + 1 :]

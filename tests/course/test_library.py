@@ -218,5 +218,5 @@ def test_bad_settings_are_refused(fields):
 async def test_a_file_that_hangs_its_reader_is_given_up(tmp_path: Path):
     os.mkfifo(tmp_path / "a.md")
     reader = ReaderProcess(seconds=0.2)
-    reply = await reader.read(Request("a.md", bytes(tmp_path / "a.md"), (), False, False))
+    reply = await reader.read(Request("a.md", bytes(tmp_path / "a.md"), (), False))
     assert reply.left_out == "reading it took more than 0.2 seconds"

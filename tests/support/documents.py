@@ -3,13 +3,21 @@
 import io
 import zipfile
 
-from tutorium.course.indexing.reading import read_file
+from tutorium.course.indexing.reading import read_document
+from tutorium.course.visibility.cuts import serve
+
+
+def document_of(path, content, **options):
+    return read_document(path, content.encode() if isinstance(content, str) else content, **options)
+
+
+def read_file(path, content, show=(), **options):
+    """What learners get of a file."""
+    return serve(document_of(path, content, **options), show)
 
 
 def text_of(path, content, **options):
-    return read_file(
-        path, content.encode() if isinstance(content, str) else content, **options
-    ).text
+    return read_file(path, content, **options).text
 
 
 def saved(office_document):

@@ -1,18 +1,14 @@
 """What LaTeX sources mark as solutions, notes or comments. A part with no end hides the rest."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Mapping
+from typing import TypeAlias
 
+from tutorium.course.document import Mark
 from tutorium.course.formats.latex.numbering import AFTER_NUMBER
-from tutorium.course.formats.latex.source import definitions, group_end
-from tutorium.course.visibility.labels import (
-    TASK_WORD,
-    Censor,
-    Kind,
-    kind_of_label,
-    kind_of_name,
-    may_be_innocent,
-)
+from tutorium.course.formats.latex.source import argument, definitions, group_end
+from tutorium.course.formats.marks import BLANK, TOKEN, Asides
+from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of_name, sets_work
 
 _RANKS = ("chapter", "section", "subsection", "subsubsection", "paragraph")
 _OPENING = re.compile(
@@ -32,6 +28,7 @@ _IN_PLACE = re.compile(
 ANSWERS = re.compile(
     r"(?i)(?<!re)(?<!dis)solution|answer|l(?:oe|o)sung|(?:\b|show|print|hide|with)(?:ans|sol[ns]?)\b"
 )
+_DECLARED = re.compile(r"(?:solution|answer)-env\s*=\s*\{?(\w+)")  # as by xsim
 _PLAIN_SWITCH = re.compile("(?:print|show|with)?(?:solution|answer)s?|false")
 _NEXT_GROUP = re.compile(r"[ \t%]*\n?[ \t]*(?=\{)")
 _NEXT_TASK = re.compile(
@@ -40,58 +37,112 @@ _NEXT_TASK = re.compile(
 )
 
 
-def secret_names(text: str) -> Iterator[str]:
-    """Commands and environments that are defined to show their text never, or only with the
-    solutions. Pandoc cannot be relied on to work that out."""
-    yield from re.findall(r"\\excludecomment\{(\w+)\}", text)
+# The document's own commands and environments, each with the arguments that it keeps from
+# learners. With none, all of it is kept from them. With 0 alone, it shows all, whatever its name.
+Secrets: TypeAlias = Mapping[str, frozenset[int]]
+
+
+def secrets_of(text: str) -> Secrets:
+    """Pandoc cannot be relied on to work out what is shown never, or only with the solutions."""
+    names = re.findall(r"\\excludecomment\{(\w+)\}", text) + _DECLARED.findall(text)
     aliases = re.findall(r"\\let\s*\\([A-Za-z]+)[ =]*\\([A-Za-z]+)", text)
-    yield from (name for name, meant in aliases if ANSWERS.search(meant) or meant == "comment")
+    names += (name for name, meant in aliases if ANSWERS.search(meant) or meant == "comment")
+    secrets = dict.fromkeys(names, frozenset[int]())
     for name, _, middle, end in definitions(text):
         body = text[middle:end]
+        shown = with_hidden_tex(body, Asides(), {**secrets, name: frozenset([0])})
+        used, left = ({int(n) for n in re.findall(r"#(\d)", each)} for each in (body, shown))
         tested = any(map(ANSWERS.search, re.findall(r"\\if[^#\n]{0,40}", body)))
-        uses = without_hidden_tex(body, Censor())
-        has_one_argument = body.lstrip().startswith("[1]")
-        loses_argument = has_one_argument and "#1" in body and "#1" not in uses
-        swallows = re.search(r"\\(?:begin\{)?(?:comment|solution)\b", body) and "#" not in body
-        if loses_argument or swallows or (tested and ("#" not in body or has_one_argument)):
-            yield name
+        swallows = re.search(r"\\(?:begin\{)?(?:comment|solution)\b", body)
+        if (used and not left) or (not used and (tested or swallows)) or (tested and used == {1}):
+            secrets[name] = frozenset()
+        elif TOKEN.search(shown) and left and secrets.get(name) != frozenset():
+            secrets[name] = frozenset(used - left or [0])  # such as a choice that is then ticked
+    return secrets
 
 
-def _blank(found: re.Match[str]) -> str:
-    """What the learners' copy of the exam shows."""
-    return "\\choice" if found["choice"] else "\\fillin{}"
+def with_hidden_tex(text: str, asides: Asides, secrets: Secrets) -> str:
+    """`text` has no comments. What is set aside is still LaTeX."""
 
+    def in_place(found: re.Match[str]) -> str:
+        if found["choice"]:
+            return "\\choice " + asides.mark("solutions", "(correct)")
+        answer = re.sub(r"^\\\w+\s*\[|\](?:\[[^\[\]]*\])?$", "", found[0])
+        return asides.mark("solutions", answer, blank=BLANK) if answer.strip() else "\\fillin{}"
 
-def without_hidden_tex(text: str, censor: Censor, secret: Collection[str] = ()) -> str:
-    """`text` has no comments. `secret` names the document's own commands for answers."""
-    text = _IN_PLACE.sub(
-        lambda found: _blank(found) if censor.hides("solutions") else found[0], text
-    )
-    strict = TASK_WORD.search(text) is not None or not may_be_innocent(text)
+    text = _IN_PLACE.sub(in_place, text)
+    work = next((line.start() for line in re.finditer(".+", text) if _is_work(line[0])), len(text))
     kept = []
     start = position = 0
     while opening := _OPENING.search(text, position):
         position = opening.end()
-        if censor.hides(_kind(opening, secret, strict=strict)):
-            kept.append(text[start : opening.start()])
-            start = position = _end(opening)
+        if arguments := secrets.get(opening["macro"]):
+            if arguments != {0}:
+                call, position = _with_arguments(opening, arguments, asides)
+                kept += [text[start : opening.start()], with_hidden_tex(call[1:], asides, secrets)]
+                kept[-1], start = f"\\{kept[-1]}", position
+        elif kind := _kind(opening, secrets, strict=opening.start() > work):
+            position = _end(opening)
+            label, inner = _content(opening, position)
+            blank = BLANK * (opening["macro"] == "blank")
+            aside = label + with_hidden_tex(inner, asides, secrets)
+            kept += [
+                text[start : opening.start()],
+                asides.mark(kind, aside, guessed=bool(label), blank=blank),
+            ]
+            if label or opening["environment"]:
+                kept[-1] = f"\n\n{kept[-1]}\n\n"
+            start = position
     return "".join([*kept, text[start:]])
 
 
-def _kind(opening: re.Match[str], secret: Collection[str], *, strict: bool) -> Kind | None:
+def _is_work(line: str) -> bool:
+    return sets_work(line) or re.search(r"\\(?:begin\{)?(?:question|problem)", line) is not None
+
+
+def _with_arguments(
+    opening: re.Match[str], secret: frozenset[int], asides: Asides
+) -> tuple[str, int]:
+    """The call with these arguments emptied and set aside after it, and where it ends."""
+    text, position = opening.string, opening.end() - 1
+    call, after = opening[0][:-1], ""
+    for number in range(1, max(secret) + 1):
+        inner, end = argument(text, position)
+        is_secret = number in secret or (number + 1 in secret and opening[0].endswith("]{"))
+        call += "{}" if is_secret and end > position else text[position:end]
+        after += asides.mark("solutions", f" {inner}") if is_secret and inner else ""
+        position = end
+    return call + after, position
+
+
+def _content(opening: re.Match[str], end: int) -> tuple[str, str]:
+    """The label that begins a hidden part, if one does, and the rest without what marks it."""
+    inner = opening.string[opening.end() : end]
+    if name := opening["environment"]:
+        return "", inner.removesuffix(f"\\end{{{name}}}")
+    if opening["bracketed"]:
+        return "", opening[0].partition("[")[2][:-1]
+    if opening["macro"]:
+        return "", f"{{{inner}"
+    if opening["switch"]:
+        return "", re.sub(r"\\(?:else|fi)\Z", "", inner)
+    return "" if opening["test"] else opening[0], inner
+
+
+def _kind(opening: re.Match[str], secrets: Secrets, *, strict: bool) -> Mark | None:
     if label := opening["heading"] or opening["lead"]:
         return kind_of_label(label.rpartition(AFTER_NUMBER)[2], strict=strict)
     groups = ("environment", "switch", "test", "macro", "bracketed")
     name = next(filter(None, opening.group(*groups)), "")
     if name in ("comment", "false"):
         return "hidden"
-    # The exam class has solutionorbox, \answerline and \ifprintanswers.
-    if name in secret or ANSWERS.search(name):
+    # The exam class has solutionorbox, \answerline and \ifprintanswers, and xsim has \blank.
+    if secrets.get(name) == frozenset() or ANSWERS.search(name) or opening["macro"] == "blank":
         return "solutions"
     if opening["macro"] in ("note", "pnote", "todo"):  # beamer's, for the speaker
         return "notes"
     caption = re.sub(r".*\btitle *=([^,]*).*", r"\1", opening["caption"] or "")  # of a box
-    kind = kind_of_name(name) or kind_of_label(caption)
+    kind = first_kind([kind_of_name(name), kind_of_label(caption)])
     return kind if kind == "solutions" or opening["environment"] else None
 
 

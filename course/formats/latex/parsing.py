@@ -16,7 +16,7 @@ _PRELUDE = (
     r"\newcommand{\today}{}\newcommand{\texttherefore}{∴}"
     r"\newif\ifprintanswers\printanswerstrue"
     r"\newcommand{\only}[1]{#1}\newcommand{\uncover}[1]{#1}\newcommand{\visible}[1]{#1}"
-    r"\newcommand{\fillin}[1][]{\_\_\_#1}\newcommand{\ce}[1]{\ensuremath{\mathrm{#1}}}"
+    r"\newcommand{\fillin}[1][]{\_\_\_}\newcommand{\ce}[1]{\ensuremath{\mathrm{#1}}}"
 )
 _LAYOUT = re.compile(
     r"(?i).*(?:skip|space|style|size|length|width|height|counter|break|page|indent|fill?|rule|color"
@@ -37,13 +37,20 @@ _MATHS_OR_COMMAND = re.compile(
 )
 
 
-def to_html(macros: list[str], body: str, masks: Masks, problems: list[str]) -> str:
+def sections_of(body: str) -> list[str]:
+    return _SECTION.split(body)
+
+
+def outside_maths(text: str) -> str:
+    return _MATHS_OR_COMMAND.sub("", text)
+
+
+def to_html(macros: list[str], sections: list[str], masks: Masks, problems: list[str]) -> str:
     def run(macros: list[str], sections: list[str]) -> tuple[str, str]:
         text = masks.restore("".join([_PRELUDE, *macros, "\n\n", *sections]))
         options = "--from=latex-auto_identifiers", "--to=html", "--mathjax", "--verbose"
         return pandoc.run(text.encode(), *options)
 
-    sections = _SECTION.split(body)
     try:
         page, said = run(macros, sections)
     except pandoc.PandocError:

@@ -22,7 +22,7 @@ _NESTED = ("1.", "(a)", "i.", "A.")
 _LIST_PART = re.compile(
     rf"\\(?P<end>begin|end)\{{(?P<list>enumerate|itemize|description|{'|'.join(_LISTS)})\}}"
     r"(?:\[(?P<look>[^\]\n]*)\])?"
-    r"|\\(?P<item>item|(?:bonus)?(?:question|(?:sub){0,2}part)|choice|[Cc]orrect[Cc]hoice)"
+    r"|\\(?P<item>item|(?:bonus)?(?:question|(?:sub){0,2}part)|choice)"
     r"(?![A-Za-z])(?: *\[(?P<label>[^\]\n]*)\])?"
     r"|\\setcounter\{enum(?:i{1,3}|iv)\}\{(?P<count>\d{1,4})\}"
 )
@@ -140,8 +140,7 @@ def _lists(body: str) -> str:
         counts[-1:] = [counts[-1] + 1] if counts else []
         if item == "item" and not opened:
             return "\\par "
-        mark = "(correct) " * item.lower().startswith("correct")  # `hiding` has left it in
-        return f"\\item{{}} {mark}" + (f"({label} points) " if label else "")
+        return "\\item{} " + (f"({label} points) " if label else "")
 
     return _LIST_PART.sub(rewrite, body)
 

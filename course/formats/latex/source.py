@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 
 from tutorium.course.document import LeftOut
-from tutorium.course.formats import MAX_TEXT_CHARS, Files
-from tutorium.course.formats.decoding import declared_charset, decode
-from tutorium.course.formats.marks import Masks
-from tutorium.course.formats.source import without_marked
-from tutorium.course.visibility.labels import Censor
+from tutorium.course.formats.decoding import decode
+from tutorium.course.formats.draft import MAX_TEXT_CHARS, Files
+from tutorium.course.formats.marks import Asides, Masks
+from tutorium.course.formats.source import with_marked
+from tutorium.course.visibility.labels import kind_of_path
 
 MAX_INCLUDES = 2000
 MAX_DEPTH = 20
@@ -63,24 +63,23 @@ def body_of(text: str) -> tuple[str, str]:
 class Joiner:
     """Puts each included file in its place. Comments go, and verbatim text is masked."""
 
-    def __init__(self, path: str, data: bytes, files: Files | None, censor: Censor) -> None:
+    def __init__(self, path: str, data: bytes, files: Files | None, asides: Asides) -> None:
         self.masks = Masks()
         self.includes: dict[str, None] = {}
         self.problems: list[str] = []
         self._folder = posixpath.dirname(path)
-        self._charset = declared_charset(data, "latex")
         self._files = files
-        self._censor = censor
+        self._asides = asides
         self._count = self._size = 0
         self.text = self._joined(self._decoded(data), (path,))
 
     def _decoded(self, data: bytes) -> str:
-        text, problems = decode(data, self._charset)
+        text, problems = decode(data)
         self.problems += problems
         self._size += len(text)
         if self._size > MAX_TEXT_CHARS:
             raise LeftOut(f"with what it includes, it has more than {MAX_TEXT_CHARS:,} characters")
-        return without_marked(text, self._censor)
+        return with_marked(text, self._asides)
 
     def _joined(self, text: str, within: tuple[str, ...]) -> str:
         def mask(found: re.Match[str]) -> str:
@@ -102,13 +101,16 @@ class Joiner:
         is_code = command in ("lstinputlisting", "verbatiminput", "inputminted")
         names = [name] if is_code or name.endswith(".tex") else [f"{name}.tex", name]
         if (file := self._file(names, within, own=not is_code)) is None:
-            self.problems.append(f"it includes {name[:80]!r}, which is hidden or not in the course")
+            self.problems.append(f"it includes {name[:80]!r}, which is not in the course")
             return ""
         if is_code:
             code = file[0].replace("\\end{verbatim}", "")
-            return self.masks.hide(f"\\begin{{verbatim}}\n{code}\n\\end{{verbatim}}")
-        text = self._joined(*file)
-        return f"{body_of(text)[1] if '{document}' in text and command != 'input' else text}\n"
+            text = self.masks.hide(f"\\begin{{verbatim}}\n{code}\n\\end{{verbatim}}")
+        else:
+            text = self._joined(*file)
+            text = f"{body_of(text)[1] if '{document}' in text and command != 'input' else text}\n"
+        kind = kind_of_path(file[1][-1])
+        return self._asides.mark(None if kind == kind_of_path(within[0]) else kind, text)
 
     def _file(
         self, names: list[str], within: tuple[str, ...], *, own: bool

@@ -10,12 +10,12 @@ from typing import Any
 import openpyxl
 from openpyxl.cell.rich_text import CellRichText
 
-from tutorium.course.formats import PageDraft
 from tutorium.course.formats.archive import open_archive
+from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.notation import in_font, script, struck
-from tutorium.course.formats.sheets import draft_of
+from tutorium.course.formats.sheets import Sheet, draft_of
 from tutorium.course.formats.tables import Cell
-from tutorium.course.visibility.labels import Censor
 
 warnings.filterwarnings("ignore", module="openpyxl")  # of features that it could not save again
 
@@ -23,7 +23,7 @@ _UNCALCULATED = re.compile(rb"</f>(?:<v\s*/>|<v></v>)?</c>")
 _MARKS = {"superscript": "^", "subscript": "_"}
 
 
-def read(data: bytes, censor: Censor) -> PageDraft:
+def read(data: bytes, asides: Asides) -> PageDraft:
     problems = []
     with open_archive(data) as archive:
         for name in archive.namelist():
@@ -38,29 +38,34 @@ def read(data: bytes, censor: Censor) -> PageDraft:
     book = openpyxl.load_workbook(
         io.BytesIO(data), data_only=True, rich_text=True, keep_links=False
     )
-    shown = [s for s in book.worksheets if s.sheet_state == "visible" or not censor.hides("hidden")]
-    draft = draft_of([(sheet.title, list(_cells(sheet, censor))) for sheet in shown], censor)
+    sheets = [
+        Sheet(
+            each.title, [*_cells(each, asides)], None if each.sheet_state == "visible" else "hidden"
+        )
+        for each in book.worksheets
+    ]
+    draft = draft_of(sheets, asides)
     draft.problems += problems
     return draft
 
 
-def _cells(sheet: Any, censor: Censor) -> Iterator[Cell]:
+def _cells(sheet: Any, asides: Asides) -> Iterator[Cell]:
     spans = {(each.min_row, each.min_col): each.size for each in sheet.merged_cells.ranges}
-    rows = {y for y, row in sheet.row_dimensions.items() if row.hidden and censor.hides("hidden")}
-    hidden = [
-        each for each in sheet.column_dimensions.values() if each.hidden and censor.hides("hidden")
-    ]
+    rows = {y for y, row in sheet.row_dimensions.items() if row.hidden}
+    hidden = [each for each in sheet.column_dimensions.values() if each.hidden]
     columns = {x for each in hidden for x in range(each.min, each.max + 1)}
     # `iter_rows` would make a cell of every gap, and one stray cell can leave a billion gaps.
     for (y, x), cell in sheet._cells.items():
-        if cell.comment:
-            censor.hides("hidden")  # counted, so that the report tells of it
-        if cell.value is not None and y not in rows and x not in columns:
+        if cell.value is not None:
             size = spans.get((y, x), {})
             text = in_font(_text(cell.value, cell.number_format), cell.font.name or "")
             text = struck(text, bool(cell.font.strike) and not isinstance(cell.value, CellRichText))
             if cell.hyperlink and (address := cell.hyperlink.target) and address != text:
                 text = f"[{text}]({address})"
+            if cell.comment:
+                text += asides.mark("hidden", plain(f" ({cell.comment.text})"))
+            if y in rows or x in columns:
+                text = asides.mark("hidden", plain(text))
             yield Cell(y, x - 1, text, size.get("rows", 1), size.get("columns", 1))
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from tutorium.course.formats import PageDraft
+from tutorium.course.document import Mark
 from tutorium.course.formats.archive import open_archive
-from tutorium.course.formats.marks import PLACE, plain
+from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.marks import PLACE, Asides, plain
 from tutorium.course.formats.notation import (
     UNREAD_PICTURES,
     in_font,
@@ -20,7 +21,6 @@ from tutorium.course.formats.notation import (
 from tutorium.course.formats.office import parts
 from tutorium.course.formats.office.parts import Part, name_of
 from tutorium.course.formats.tables import Cell, table
-from tutorium.course.visibility.labels import Censor
 
 _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("sldNum", "sldImg")
@@ -28,7 +28,7 @@ _FIRST = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 _AROUND = {"ParenBoth": "({})", "ParenR": "{})", "Plain": "{}"}
 
 
-def read(data: bytes, censor: Censor) -> PageDraft:
+def read(data: bytes, asides: Asides) -> PageDraft:
     draft = PageDraft("")
     blocks = []
     with open_archive(data) as archive:
@@ -37,7 +37,7 @@ def read(data: bytes, censor: Censor) -> PageDraft:
         slides = {
             number: (slide, next(slide.all_related("notesSlide"), None))
             for number, slide in enumerate(map(deck.related, ids), 1)
-            if slide and not (slide.root.get("show") in ("0", "false") and censor.hides("hidden"))
+            if slide
         }
         roots = [part.root for pair in slides.values() for part in pair if part]
         for element, text in list(parts.equations(roots, draft.problems)):
@@ -45,14 +45,15 @@ def read(data: bytes, censor: Censor) -> PageDraft:
             element.text = text
         footers: set[str] = set()
         for number, (slide, notes) in slides.items():
-            reader = _Slide(slide, censor, draft.problems, footers)
+            kind: Mark | None = "hidden" if slide.root.get("show") in ("0", "false") else None
+            reader = _Slide(slide, asides, draft.problems, set() if kind else footers)
             body = list(reader.blocks(slide.root.find("{*}cSld/{*}spTree")))
-            draft.title = draft.title or reader.title
-            blocks += [f"{PLACE}slide {number}", f"## {reader.title or f'Slide {number}'}", *body]
+            heading = f"## {reader.title or f'Slide {number}'}"
+            draft.title = draft.title or (None if kind else reader.title)
             shapes = notes.root.iter("{*}sp") if notes else ()
-            said = list(reader.blocks(each for each in shapes if _role(each) == "body"))
-            if any(map(str.strip, said)) and not censor.hides("notes"):
-                blocks += said
+            said = reader.blocks(each for each in shapes if _role(each) == "body")
+            body.append(asides.mark("notes", "\n\n".join(said)))
+            blocks += [f"{PLACE}slide {number}", asides.mark(kind, "\n\n".join([heading, *body]))]
     draft.text = "\n\n".join(blocks)
     return draft
 
@@ -63,10 +64,10 @@ def _role(shape: Any) -> str | None:
 
 
 class _Slide:
-    def __init__(self, part: Part, censor: Censor, problems: list[str], footers: set[str]) -> None:
+    def __init__(self, part: Part, asides: Asides, problems: list[str], footers: set[str]) -> None:
         self.title = ""
         self._part = part
-        self._censor = censor
+        self._asides = asides
         self._problems = problems
         self._footers = footers  # those that the deck has shown already
 
@@ -75,22 +76,28 @@ class _Slide:
             about = shape.find("*/{*}cNvPr")
             if about is None or _role(shape) in _FURNITURE:
                 continue
-            if about.get("hidden") in ("1", "true") and self._censor.hides("hidden"):
-                continue
-            if name_of(shape) == "grpSp":
-                yield from self.blocks(shape)
-            elif (body := shape.find("{*}txBody")) is not None:
-                yield from self._text(shape, body)
-            elif (grid := shape.find(".//{*}tbl")) is not None:
-                yield plain(table(_cells(grid)))
-            elif shape.find(".//{*}oleObj") is not None:
-                self._problems.append(parts.UNREAD_OBJECTS)
-            elif (graphic := shape.find(".//{*}graphicData")) is not None:
-                yield from map(plain, parts.graphic(graphic, self._part))
-            elif description := picture(plain(about.get("descr", ""))):
-                yield description
-            elif name_of(shape) == "pic":
-                self._problems.append(UNREAD_PICTURES)
+            if about.get("hidden") in ("1", "true"):
+                unseen = _Slide(self._part, self._asides, [], set())
+                blocks = [*unseen._shape(shape, about)]
+                yield self._asides.mark("hidden", "\n\n".join([unseen.title, *blocks]))
+            else:
+                yield from self._shape(shape, about)
+
+    def _shape(self, shape: Any, about: Any) -> Iterator[str]:
+        if name_of(shape) == "grpSp":
+            yield from self.blocks(shape)
+        elif (body := shape.find("{*}txBody")) is not None:
+            yield from self._text(shape, body)
+        elif (grid := shape.find(".//{*}tbl")) is not None:
+            yield plain(table(_cells(grid)))
+        elif shape.find(".//{*}oleObj") is not None:
+            self._problems.append(parts.UNREAD_OBJECTS)
+        elif (graphic := shape.find(".//{*}graphicData")) is not None:
+            yield from map(plain, parts.graphic(graphic, self._part))
+        elif description := picture(plain(about.get("descr", ""))):
+            yield description
+        elif name_of(shape) == "pic":
+            self._problems.append(UNREAD_PICTURES)
 
     def _text(self, shape: Any, body: Any) -> Iterator[str]:
         lines = list(_paragraphs(body, [body, *self._models(shape)]))

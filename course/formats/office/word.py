@@ -1,5 +1,5 @@
 """Word documents. mammoth reads them, once what it would lose has been written out as text, and
-what is hidden has been taken out. It leaves out comments and deleted text by itself."""
+what is hidden has been marked. It leaves out comments and deleted text by itself."""
 
 import io
 import re
@@ -10,27 +10,33 @@ from typing import Any
 import mammoth
 from lxml import etree
 
-from tutorium.course.formats import PageDraft, html
+from tutorium.course.document import Mark
+from tutorium.course.formats import html
 from tutorium.course.formats.archive import open_archive
-from tutorium.course.formats.marks import plain
+from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.notation import UNREAD_PICTURES, in_font, picture, prose
 from tutorium.course.formats.office import parts
 from tutorium.course.formats.office.numbering import LEVELS, Numbering, W, value
 from tutorium.course.formats.pandoc import UNREAD_FORMULA
-from tutorium.course.visibility.labels import Censor, Kind, kind_of_name
+from tutorium.course.visibility.labels import first_kind, kind_of_name
 
 _STYLE_MAP = """
 p[style-name='Title'] => h1:fresh
 p[style-name='Code'] => pre:separator('\\n')
 p[style-name='Source Code'] => pre:separator('\\n')
 p[style-name='HTML Preformatted'] => pre:separator('\\n')
+r.AsideSolutions => span.solutions
+r.AsideNotes => span.notes
+r.AsideHidden => span.hidden
 """
 # Stand-ins for the white space that HTML would collapse. Unicode keeps them free for such use.
 _SPACE, _NEWLINE = "\ufdd0", "\ufdd1"
+_KIND = "aside"  # an attribute of ours, which holds for all within its element
 _OFF = (None, "0", "false", "off")
 
 
-def read(data: bytes, censor: Censor) -> PageDraft:
+def read(data: bytes, asides: Asides) -> PageDraft:
     problems: list[str] = []
     with open_archive(data) as archive:
         main = parts.main_part(archive, "document")
@@ -38,22 +44,28 @@ def read(data: bytes, censor: Censor) -> PageDraft:
         bodies = [main, *main.all_related("footnotes", "endnotes")]
         margins = list(main.all_related("header", "footer"))
         for part in bodies + margins:
-            _drop_hidden(part.root, styles, censor)
+            _mark(part.root, styles)
             _write_runs(part.root, styles)
         for element, text in list(parts.equations([part.root for part in bodies], problems)):
-            element.getparent().replace(element, _run(text))
+            element.getparent().replace(element, _run(text, _kind(element)))
         for part in bodies:
             _write_drawings(part, problems)
             _write_paragraphs(part.root, styles)
             _fill_rows(part.root)
+            for run in part.root.iter(f"{W}r"):
+                if kind := _kind(run):
+                    _set(run, "rStyle", f"Aside{kind.title()}")
         package = _package(archive, bodies)
-    draft = html.read(mammoth.convert_to_html(package, style_map=_STYLE_MAP).value, censor)
-    text = (
-        re.sub(rf"\n\n(?={_SPACE})", "\n", draft.text).replace(_SPACE, " ").replace(_NEWLINE, "\n")
-    )
+    draft = html.read(mammoth.convert_to_html(package, style_map=_STYLE_MAP).value, asides)
+    text = _spaced(draft.text, asides)
     draft.text = "\n\n".join([text, *(line for line in _margin_lines(margins) if line not in text)])
     draft.problems += problems
     return draft
+
+
+def _spaced(text: str, asides: Asides) -> str:
+    asides.rewrite(text, lambda block: _spaced(block, asides))
+    return re.sub(rf"\n\n(?={_SPACE})", "\n", text).replace(_SPACE, " ").replace(_NEWLINE, "\n")
 
 
 def _package(archive: zipfile.ZipFile, changed: list[parts.Part]) -> io.BytesIO:
@@ -93,26 +105,30 @@ class _Styles:
         values = (value(each, *path) for each in (element, *self.of(element)))
         return next((each for each in values if each is not None), None)
 
-    def kinds(self, element: Any) -> Iterator[Kind | None]:
+    def kinds(self, element: Any) -> Iterator[Mark | None]:
         yield from (kind_of_name(value(style, "name") or "") for style in self.of(element))
         yield None if self.value(element, "rPr", "vanish") in _OFF else "hidden"
 
 
-def _drop_hidden(root: Any, styles: _Styles, censor: Censor) -> None:
+def _mark(root: Any, styles: _Styles) -> None:
     for element in root.xpath("//*[local-name()='del' or local-name()='moveFrom'][*]"):
         element.getparent().remove(element)
-    for tag in "pr":  # paragraphs, then runs
-        for element in list(root.iter(f"{W}{tag}")):
-            if censor.hides(*styles.kinds(element)):
-                element.getparent().remove(element)
-    for equation in list(root.iter("{*}oMath")):
-        vanish = equation.find(f".//{W}vanish")
-        if vanish is not None and vanish.get(f"{W}val", "") not in _OFF and censor.hides("hidden"):
-            equation.getparent().remove(equation)
+    for element in root.iter(f"{W}p", f"{W}r", "{*}oMath"):
+        kinds = [*styles.kinds(element)]
+        if parts.name_of(element) == "oMath":
+            vanish = element.find(f".//{W}vanish")
+            kinds = [None if vanish is None or vanish.get(f"{W}val", "") in _OFF else "hidden"]
+        if kind := first_kind(kinds) or _kind(element):
+            element.set(_KIND, kind)
 
 
-def _run(text: str) -> Any:
-    run = etree.Element(f"{W}r")
+def _kind(element: Any) -> str:
+    kinds = (each.get(_KIND) for each in (element, *element.iterancestors()))
+    return next(filter(None, kinds), "")
+
+
+def _run(text: str, kind: str = "") -> Any:
+    run = etree.Element(f"{W}r", {_KIND: kind})
     etree.SubElement(run, f"{W}t").text = text
     return run
 
@@ -150,7 +166,8 @@ def _write_drawings(part: parts.Part, problems: list[str]) -> None:
         for graphic in drawing.iter("{*}graphicData"):
             for text in parts.graphic(graphic, part):
                 blocks.append(etree.Element(f"{W}p"))
-                blocks[-1].append(_run(text.replace("\n", _NEWLINE).replace("  ", _SPACE * 2)))
+                spaced = text.replace("\n", _NEWLINE).replace("  ", _SPACE * 2)
+                blocks[-1].append(_run(spaced, _kind(drawing)))
         about = drawing.xpath(".//*[local-name()='docPr']/@descr | ./*/@alt | ./*/*/@string")
         text = "" if blocks else picture("".join(about[:1]))
         if (embedded := drawing.find(".//{*}OLEObject")) is not None:
@@ -176,7 +193,7 @@ def _write_paragraphs(root: Any, styles: _Styles) -> None:
         if is_heading and not any(value(each, "name") == "Title" for each in styles.of(paragraph)):
             _set(paragraph, "pStyle", f"Heading{min(rank + 1, 6)}")
         marker, depth = "", 0
-        if paragraph.find(f"{W}pPr/{W}rPr/{W}del") is None:
+        if paragraph.find(f"{W}pPr/{W}rPr/{W}del") is None and _kind(paragraph) != "hidden":
             marker, depth = _marker(paragraph, style, styles)
         if marker and not (is_heading and marker == "-") and any(paragraph.itertext(f"{W}t")):
             del margins[0 if is_heading else depth :]
@@ -209,7 +226,7 @@ def _margin_lines(margins: list[parts.Part]) -> list[str]:
             runs = paragraph.xpath(
                 "(./* | ./*/* | ./*/*/* | ./*/*/*/*)[local-name()='t' or local-name()='tab']"
             )
-            line = " ".join(plain("".join(each.text or " " for each in runs)).split())
+            line = " ".join(plain("".join(e.text or " " for e in runs if not _kind(e))).split())
             if re.search(r"[^\W\d]{5}|\w\w \w\w\w", line):
                 lines.append(prose(line))
     return list(dict.fromkeys(lines))

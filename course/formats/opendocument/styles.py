@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tutorium.course.document import Mark
 from tutorium.course.formats.notation import numeral
 from tutorium.course.formats.office.parts import name_of
-from tutorium.course.visibility.labels import Kind, kind_of_name
+from tutorium.course.visibility.labels import kind_of_name
 
 LEVELS = 10
 
@@ -41,7 +42,7 @@ class Styles:
         values = (get(each, name) for style in self._chain(element) for each in (style, *style))
         return next(filter(None, values), "")
 
-    def kinds(self, element: Any) -> Iterator[Kind | None]:
+    def kinds(self, element: Any) -> Iterator[Mark | None]:
         if name_of(element) in ("p", "h", "span"):
             yield from map(kind_of_name, self.names(element))
         looks = (

@@ -10,11 +10,12 @@ from typing import Any
 
 from lxml import etree
 
+from tutorium.course.document import Mark
 from tutorium.course.formats.notation import in_font
 from tutorium.course.formats.office.parts import UNREAD_OBJECTS, name_of, parse
 from tutorium.course.formats.opendocument.styles import Styles, get, marker
 from tutorium.course.formats.sheets import MAX_COLUMNS
-from tutorium.course.visibility.labels import Censor
+from tutorium.course.visibility.labels import first_kind
 
 _SILENT = re.compile(r"annotation|tracked-changes|forms|.*-decls|.*-source|number|title|desc|notes")
 _ROW_GROUPS = ("table-header-rows", "table-rows", "table-row-group")
@@ -33,21 +34,20 @@ def rows_of(table: Any) -> Iterator[Any]:
 
 
 class HtmlWriter:
-    def __init__(
-        self, archive: zipfile.ZipFile, styles: Styles, censor: Censor, *, is_deck: bool
-    ) -> None:
+    def __init__(self, archive: zipfile.ZipFile, styles: Styles, *, is_deck: bool) -> None:
         self._is_deck = is_deck
         self.problems: list[str] = []
         self._notes: list[str] = []  # the footnotes of the paragraph that is being written
         self._archive = archive
         self._styles = styles
-        self._censor = censor
         self._headings: dict[int, int] = {}
         self._lists: dict[str, dict[int, int]] = defaultdict(dict)  # by id, and by style's name
         self._open: list[tuple[str, dict[int, int]]] = []  # each list's style and counts
 
-    def hides(self, element: Any) -> bool:
-        return self._censor.hides(*self._styles.kinds(element))
+    def kind(self, element: Any) -> Mark | None:
+        is_paragraph = name_of(element) in ("p", "h")
+        fields = element.iter("{*}hidden-paragraph") if is_paragraph else ()
+        return first_kind(kind for each in (element, *fields) for kind in self._styles.kinds(each))
 
     def inside(self, element: Any) -> str:
         parts = [escape(element.text or "")]
@@ -56,10 +56,18 @@ class HtmlWriter:
         return "".join(parts)
 
     def write(self, element: Any) -> str:
-        name = name_of(element)
-        if _SILENT.fullmatch(name) or self.hides(element):
+        if _SILENT.fullmatch(name_of(element)):
             return ""
-        match name:
+        if not (kind := self.kind(element)):
+            return self._write(element)
+        outer, self._notes = self._notes, []
+        written = self._write(element) + "".join(self._notes)
+        self._notes = outer
+        tag = "div" if re.search("<(?:p|h[1-6]|ul|table|div|pre)>", written) else "span"
+        return f'<{tag} class="{kind}">{written}</{tag}>'
+
+    def _write(self, element: Any) -> str:
+        match name := name_of(element):
             case "p" | "h":
                 outer, self._notes = self._notes, []
                 written = self._paragraph(element) + "".join(self._notes)
@@ -87,8 +95,6 @@ class HtmlWriter:
         return self.inside(element)
 
     def _paragraph(self, element: Any) -> str:
-        if any(map(self.hides, element.iter("{*}hidden-paragraph"))):
-            return ""
         names = self._styles.names(element)
         if "Title" in names:
             return f"<h1>{self.inside(element)}</h1>"
@@ -155,11 +161,11 @@ class HtmlWriter:
 
     def _row(self, row: Any) -> str:
         cells = []
-        for cell in () if self.hides(row) else row.iterfind("{*}table-cell"):
+        for cell in row.iterfind("{*}table-cell"):
             spans = repeats(cell, "rows-spanned"), repeats(cell, "columns-spanned")
             written = '<td rowspan="{}" colspan="{}">'.format(*spans) + f"{self.inside(cell)}</td>"
             cells += [written] * min(repeats(cell, "columns-repeated"), MAX_COLUMNS)
-        return f"<tr>{''.join(cells[:MAX_COLUMNS])}</tr>"
+        return f"<tr class='{self.kind(row) or ''}'>{''.join(cells[:MAX_COLUMNS])}</tr>"
 
     def _frame(self, frame: Any) -> str:
         """Its children are forms of one thing, the best first."""

@@ -9,8 +9,8 @@ from typing import Any
 import pypdfium2
 
 from tutorium.course.document import LeftOut
-from tutorium.course.formats import PageDraft
-from tutorium.course.formats.marks import PLACE, fenced, plain
+from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.marks import PLACE, Asides, fenced, plain
 from tutorium.course.formats.notation import prose, some
 from tutorium.course.formats.pdf import structure
 from tutorium.course.formats.pdf.glyphs import BREAK_HYPHEN
@@ -20,7 +20,7 @@ from tutorium.course.formats.pdf.page import Sight, read_page
 from tutorium.course.formats.pdf.steps import is_step_towards
 from tutorium.course.formats.pdf.structure import Bookmark, PageBlocks
 from tutorium.course.formats.tables import table
-from tutorium.course.visibility.labels import TASK_LEAD, Censor, kind_of_label, words
+from tutorium.course.visibility.labels import TASK_LEAD, kind_of_label, words
 
 MAX_PAGES = 5000
 
@@ -33,7 +33,7 @@ _WORD_PROCESSOR = re.compile(r"(?i)\b(?:word|powerpoint|writer|impress|skia|page
 _BROKEN = re.compile(rf"\b(\w*){BREAK_HYPHEN}\s*(\w*)")
 
 
-def read(data: bytes, censor: Censor) -> PageDraft:
+def read(data: bytes, asides: Asides) -> PageDraft:
     try:
         pdf = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
@@ -65,10 +65,15 @@ def read(data: bytes, censor: Censor) -> PageDraft:
     parts = []
     for number, page in enumerate(pages):
         first = page[0] if page else None
-        if isinstance(first, Line) and censor.hides(kind_of_label(first.text, strict=False)):
-            # As a heading, it hides its later pages too.
-            page = [first, *_after_answers(pages, number)] if first.level else []
-        blocks = [*bookmarks[number], *_markdown(page, known, is_typed=is_typed)]
+        kind = kind_of_label(first.text, strict=False) if isinstance(first, Line) else None
+        answers: list[str] = []
+        if kind and isinstance(first, Line):
+            rest = _after_answers(pages, number) if first.level else []
+            heading = page[: bool(first.level)]  # it stays, to hide its later pages too
+            inside = _markdown(page[len(heading) : len(page) - len(rest)], known, is_typed=is_typed)
+            aside = asides.mark(kind, plain("\n\n".join(inside)), guessed=True)
+            answers, page = [*_markdown(heading, known, is_typed=is_typed), aside], rest
+        blocks = [*bookmarks[number], *answers, *_markdown(page, known, is_typed=is_typed)]
         parts.append(f"{PLACE}page {number + 1}\n" + plain("\n\n".join(blocks)))
     return PageDraft(
         "\n\n".join(parts), None if _NO_TITLE.search(title) else title, problems=problems

@@ -1,9 +1,8 @@
 import pytest
 
-from support.documents import text_of
+from support.documents import read_file, text_of
 from tutorium.course.document import LeftOut
 from tutorium.course.formats import pandoc
-from tutorium.course.indexing.reading import read_file
 
 
 def document(body, preamble="", kind="article"):
@@ -82,7 +81,7 @@ def test_a_homework_template_keeps_its_labels():
 
 def test_an_exam_can_show_its_answers():
     exam = r"\begin{choices}\choice 8 \CorrectChoice 7\end{choices} \fillin[Lima]"
-    assert text_of("a.tex", exam, show=["solutions"]) == "A. 8\nB. (correct) 7\n\n___Lima"
+    assert text_of("a.tex", exam, show=["solutions"]) == "A. 8\nB. (correct) 7\n\nLima"
 
 
 def test_without_pandoc_the_source_is_read_and_still_hides(monkeypatch):
@@ -106,7 +105,7 @@ def test_input_reaches_only_the_files_that_it_is_given(tmp_path):
     page = read_file("w/a.tex", document(body, preamble).encode(), files=files)
     assert page.text == "Smčk Euler."
     assert page.includes == ["w/ch/1.tex"]
-    assert "hidden or not in the course" in page.problems[0]
+    assert "not in the course" in page.problems[-1]
 
 
 def test_a_section_that_cannot_be_parsed_costs_no_other():

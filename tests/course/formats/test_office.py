@@ -11,10 +11,9 @@ from pptx.enum.chart import XL_CHART_TYPE
 from pptx.opc.package import Part
 from pptx.opc.packuri import PackURI
 
-from support.documents import saved, text_of, zipped
+from support.documents import read_file, saved, text_of, zipped
 from tutorium.course.document import LeftOut
 from tutorium.course.formats import pandoc
-from tutorium.course.indexing.reading import read_file
 
 OFFICE = "http://schemas.openxmlformats.org"
 SPACES = (

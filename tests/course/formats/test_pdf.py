@@ -1,8 +1,7 @@
 import pytest
 
-from support.documents import text_of
+from support.documents import read_file, text_of
 from support.pdfs import Pdf
-from tutorium.course.indexing.reading import read_file
 
 PROSE = "A stack keeps its items in the order in which they came, the newest on top."
 

@@ -4,10 +4,8 @@ import json
 
 import pytest
 
-from support.documents import text_of, zipped
-from tutorium.course.document import Hidden, LeftOut
+from support.documents import read_file, text_of, zipped
 from tutorium.course.formats import pandoc
-from tutorium.course.indexing.reading import read_file
 
 FRACTION = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
 ANNOTATED = (
@@ -100,7 +98,7 @@ def test_each_passage_of_a_long_table_has_its_header():
 @pytest.mark.parametrize(
     ("path", "data", "text", "problem"),
     [
-        ("a.md", b"Caf\xe9 " + "früh".encode(), "Café früh", "guessed"),
+        ("a.md", "Das Café öffnet früh.".encode("cp1252"), "Das Café öffnet früh.", "guessed"),
         ("a.html", b'<meta charset="iso-8859-2">b\xec\xbe\xed', "běží", ""),
         ("a.py", b"# coding: cp1251\n'\xe4\xe0'", "```python\n# coding: cp1251\n'да'\n```", ""),
         ("a.csv", b'a,b\n1,"2\n3,4\n', "| a | b |\n| --- | --- |\n| 1 | 2 3,4 |", "never closed"),
@@ -175,12 +173,9 @@ def test_a_csv_file_is_a_table_however_it_was_saved(content):
     assert text_of("a.csv", content) == table
 
 
-def test_a_data_set_gives_a_sample_and_a_list_of_marks_nothing():
+def test_a_data_set_gives_a_sample():
     page = read_file("a.csv", b"x,y\n" + b"1,2\n" * 5000)
     assert page.text.count("| 1 | 2 |") == 10 and "data set" in page.problems[0]
-    with pytest.raises(Hidden, match="learners or their marks"):
-        text_of("a.csv", "Name,Final grade\nA,5")
-    assert "| A | 5 |" in text_of("a.csv", "Name,Final grade\nA,5", forced=True)
 
 
 def test_a_book_is_read_in_its_own_order():
@@ -224,9 +219,9 @@ def test_a_charset_means_what_it_does_to_a_browser(declared, saved_as, text):
     assert (page.text, page.problems) == (text, [])
 
 
-def test_text_that_would_be_all_guesswork_is_refused():
-    with pytest.raises(LeftOut, match="save it as UTF-8"):
-        read_file("a.txt", "Задача 1\n\nСколько?\n\nРешение\n\n24".encode("cp1251"))
+def test_a_code_page_is_recognised():
+    russian = "Задача 1\n\nСколько ног у трёх пауков?\n\nРешение\n\n24"
+    assert text_of("a.txt", russian.encode("cp1251")) == russian.partition("\n\nРешение")[0]
     finnish = "Hyvää päivää, äänestäjät. Määrää jäätelöä."
     assert text_of("a.txt", finnish.encode("cp1252")) == finnish
 

@@ -7,8 +7,8 @@ import fpdf
 import pptx
 import pytest
 
-from tutorium.course.document import Hidden, LeftOut
-from tutorium.course.indexing.reading import read_file
+from support.documents import document_of, read_file
+from tutorium.course.document import LeftOut
 from tutorium.course.indexing.splitting import CODE_CHARS
 
 PAGE = "---\ntitle: Äänet – “café”\n---\n\n## Größe\n\nIt costs 5 €.\n\n```\na\n\nb\n```\n"
@@ -119,9 +119,10 @@ def test_a_pdf_keeps_page_numbers_and_loses_solutions():
 
 def test_a_pdf_that_opens_as_solutions_is_hidden_whole():
     pdf = pdf_of("Homework 3 Solutions\n1. Four.", "2. Five.")
-    with pytest.raises(Hidden, match="its title is 'Homework 3 Solutions'"):
-        read_file("hw3.pdf", pdf)
-    assert passages(read_file("hw3.pdf", pdf, forced=True)) == ["1. Four.", "2. Five."]
+    assert document_of("hw3.pdf", pdf).labels == {
+        "solutions": "its title is 'Homework 3 Solutions'"
+    }
+    assert passages(read_file("hw3.pdf", pdf)) == ["1. Four.", "2. Five."]
 
 
 def test_word():
@@ -173,7 +174,6 @@ def inflated():
         ("a.md", lambda: b"PNG\0\0\1", "not text"),
         ("a.md", lambda: b"> " * 100, "nested"),
         ("a.txt", lambda: b"a" * 5_000_001, "characters"),
-        ("a.md", lambda: b"---\nrelease: 1/2/2031\n---\nExam", "not a date"),
     ],
 )
 def test_an_unreadable_file_gives_its_reason(path, make, reason):

@@ -3,9 +3,9 @@
 import pytest
 import trio
 
+from support.documents import read_file
 from tutorium.course.document import Entry
 from tutorium.course.indexing.embedding import Embedder, model_name
-from tutorium.course.indexing.reading import read_file
 from tutorium.course.material import Exchange, Inquiry
 from tutorium.course.search.finding import Finder
 from tutorium.course.search.gaps import is_gap

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tutorium.course.document import Document, Entry, Span
+from tutorium.course.document import Entry, Served, Span
 from tutorium.course.indexing.keeping import read_kept
 from tutorium.course.indexing.outline import arrange, course_name
 from tutorium.course.indexing.report import left_out
@@ -497,7 +497,7 @@ def test_solutions_are_kept_apart_from_what_is_served(write):
 
 def test_an_included_file_is_no_page_and_holds_back_the_page_that_has_it():
     def entry(path, *includes):
-        document = Document(text="Text", spans=[Span(0, 4)], includes=list(includes))
+        document = Served(text="Text", spans=[Span(0, 4)], includes=list(includes))
         return Entry(id=path, path=path, fingerprint="", document=document)
 
     entries = [entry("book.tex", "one.tex"), entry("one.tex")]

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from tutorium.course.document import Hidden
-from tutorium.course.indexing.reading import read_file
+from support.documents import document_of, read_file, text_of
 from tutorium.course.settings import CourseSettings
 from tutorium.course.visibility.rules import Rules
 
@@ -79,10 +78,6 @@ MARKDOWN = {
     "reveal": "---\n\nOne\n\n---\n\nTwo\nNote: SECRET\n\n---",
     "remark": "???\nSECRET\n\n---",
 }
-
-
-def text_of(path, text, **options):
-    return read_file(path, text.encode(), **options).text
 
 
 @pytest.mark.parametrize("block", MARKDOWN.values(), ids=MARKDOWN)
@@ -189,10 +184,9 @@ def test_a_notebook_loses_solution_cells_with_their_output(cell):
         "---\ntitle: Lösungen zu Blatt 3\n---",
     ],
 )
-def test_a_page_can_hide_itself_until_included(front):
-    with pytest.raises(Hidden):
-        text_of("a.md", f"{front}\nBody")
-    assert text_of("a.md", f"{front}\nBody", forced=True) == "Body"
+def test_a_page_can_say_that_it_is_not_for_learners(front):
+    assert document_of("a.md", f"{front}\nBody").labels
+    assert text_of("a.md", f"{front}\nBody") == "Body"
 
 
 def test_each_kind_is_counted_and_can_be_shown():
@@ -209,6 +203,7 @@ def judge(path, **settings):
     "path",
     [
         "ex3_solutions.pdf",
+        "titration-solutions.md",
         "HW2Solution.java",
         "Solutions/a.md",
         "week1/answer-key.docx",
@@ -270,18 +265,7 @@ def test_names_that_hide(path):
     ],
 )
 def test_names_that_do_not(path):
-    assert not judge(path).hidden and not judge(path).doubt
-
-
-def test_the_text_tells_chemistry_from_answers():
-    assert judge("solutions.md").doubt
-    assert judge("soluciones.md").doubt
-    assert text_of("soluciones.md", "El soluto y el disolvente.", doubt=True)
-    chemistry = "# Solutions\n\nA solute dissolves in a solvent."
-    assert text_of("solutions.md", chemistry, doubt=True) == chemistry
-    for answers in ("Use a for loop.", "Problem 1: the solute dissolves in the solvent."):
-        with pytest.raises(Hidden):
-            text_of("solutions.md", answers, doubt=True)
+    assert not judge(path).hidden
 
 
 @pytest.mark.parametrize(
