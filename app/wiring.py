@@ -159,7 +159,7 @@ async def open_tutor(
             )
             app = create_app(services, embedded_database=server.database_url is None)
             app.before_serving(catalog.begin_purging)
-            await mount_teacher(app, services)
+            mount_teacher(app, services)
             if server.operator_key:
                 mount_operator(app, hosted, server.operator_key)
             drains: list[Callable[[], Awaitable[object]]] = [

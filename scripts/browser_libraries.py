@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ VENDOR = ROOT / "http/web/vendor"
 _STAMP = VENDOR / "gathered.txt"
 _MANIFESTS = ("package.json", "package-lock.json")
 _OWN_NODE = ROOT / ".tools/node"
+_PACKAGES = ROOT / ".tools/npm"
 _OLDEST_NPM = 9
 
 
@@ -44,23 +46,43 @@ def gather() -> None:
     """Bring the folder up to date. A failure leaves it as it was."""
     if up_to_date():
         return
-    npm = find_npm() or _install_node()
     wanted = json.loads((ROOT / "package.json").read_bytes())["browserLibraries"]
+    work = _packages()
     with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
-        for name in _MANIFESTS:
-            shutil.copy(ROOT / name, work)
-        install = ["ci", "--omit=dev", "--ignore-scripts", "--prefer-offline", "--no-audit"]
-        _run([npm, *install], cwd=work, env=_beside(npm))
-        gathered = work / "gathered"
+        gathered = Path(folder, "gathered")
         gathered.mkdir()
         for name, library in wanted["copy"].items():
             _copy(name, library, work, gathered)
         for name, source in wanted["bundle"].items():
-            _bundle(name, source, work, gathered, npm)
+            _bundle(name, source, work, gathered)
         shutil.rmtree(VENDOR, ignore_errors=True)
         shutil.copytree(gathered, VENDOR)
     _STAMP.write_text(_fingerprint())
+
+
+def esbuild(entry: str, options: list[str], folder: Path) -> None:
+    """Bundle the text `entry`, whose imports start from `folder`."""
+    program = _packages() / "node_modules/.bin/esbuild"
+    command: list[str | Path] = [program, "--bundle", "--minify", "--format=esm", *options]
+    _run(command, folder, _beside(_npm()), entry)
+
+
+@cache
+def _npm() -> Path:
+    return find_npm() or _install_node()
+
+
+def _packages() -> Path:
+    """A folder in which the lock file's packages are installed."""
+    lock, installed = ROOT / "package-lock.json", _PACKAGES / "installed.json"
+    if not installed.is_file() or installed.read_bytes() != lock.read_bytes():
+        _PACKAGES.mkdir(parents=True, exist_ok=True)
+        for name in _MANIFESTS:
+            shutil.copy(ROOT / name, _PACKAGES)
+        install = ["ci", "--omit=dev", "--ignore-scripts", "--prefer-offline", "--no-audit"]
+        _run([_npm(), *install], _PACKAGES, _beside(_npm()))
+        shutil.copy(lock, installed)
+    return _PACKAGES
 
 
 def _copy(name: str, library: dict[str, Any], work: Path, gathered: Path) -> None:
@@ -79,12 +101,9 @@ def _copy(name: str, library: dict[str, Any], work: Path, gathered: Path) -> Non
     (folder / "LICENSE").write_bytes(_licence(package))
 
 
-def _bundle(name: str, source: str, work: Path, gathered: Path, npm: Path) -> None:
+def _bundle(name: str, source: str, work: Path, gathered: Path) -> None:
     """One module made of `source` and all that it imports, with its types and licences."""
-    (work / "entry.js").write_text(source, "utf-8")
-    options = ["--bundle", "--minify", "--format=esm", "--metafile=inputs.json"]
-    esbuild = work / "node_modules/.bin/esbuild"
-    _run([esbuild, "entry.js", *options, f"--outfile={gathered / name}.js"], work, _beside(npm))
+    esbuild(source, ["--metafile=inputs.json", f"--outfile={gathered / name}.js"], work)
     (gathered / f"{name}.d.ts").write_text(source + "\n", "utf-8")
 
     packages = set()
@@ -134,16 +153,18 @@ def _beside(npm: Path) -> dict[str, str]:
     return os.environ | {"PATH": f"{npm.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
 
 
-def _run(command: list[str | Path], cwd: Path = ROOT, env: dict[str, str] | None = None) -> None:
-    result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+def _run(
+    command: list[str | Path], cwd: Path = ROOT, env: dict[str, str] | None = None, given: str = ""
+) -> None:
+    result = subprocess.run(command, cwd=cwd, env=env, input=given, capture_output=True, text=True)
     if result.returncode:
         raise GatherError(
-            "Could not gather the pages' libraries. That takes npm's registry, and conda-forge "
+            "Could not build the pages. That takes npm's registry, and conda-forge "
             f"if npm {_OLDEST_NPM} or later is not installed; a built wheel needs neither.\n"
             f"{' '.join(map(str, command))} said:\n{result.stdout}{result.stderr}"
         )
 
 
 if __name__ == "__main__":
-    program = find_npm() or _install_node()
+    program = _npm()
     os.execve(program, [str(program), *sys.argv[1:]], _beside(program))

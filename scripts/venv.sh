@@ -70,4 +70,5 @@ prepare_venv() {
         pip_install --config-settings editable_mode=strict --editable "$root"
         layout >"$venv/layout"
     fi
+    quietly "$venv/bin/python" "$root/scripts/page_bundles.py"
 }

@@ -1,11 +1,9 @@
 """The teacher's page with its API."""
 
-from pathlib import Path
-
-import trio
 from quart import Quart, Response, redirect
 from werkzeug.wrappers import Response as Redirect
 
+from tutorium.http import assets
 from tutorium.http.admin.courses import course_routes, model_routes
 from tutorium.http.auth.staff import StaffGates
 from tutorium.http.operations import enforce
@@ -18,10 +16,8 @@ from tutorium.http.teacher.settings import settings_routes
 from tutorium.http.teacher.share import share_routes
 from tutorium.http.teacher.uploading import UploadingConnection
 
-_PAGE = Path(__file__).parents[1] / "web" / "teacher" / "index.html"
 
-
-async def mount_teacher(app: Quart, services: Services) -> None:
+def mount_teacher(app: Quart, services: Services) -> None:
     gates = StaffGates(services)
     enforce(app, "teacher", gates.teacher)
     enforce(app, "administrator", gates.administrator)
@@ -30,7 +26,6 @@ async def mount_teacher(app: Quart, services: Services) -> None:
     app.register_blueprint(material_routes(services))
     app.register_blueprint(referral_routes(services))
     app.asgi_http_class = UploadingConnection
-    page = await trio.Path(_PAGE).read_bytes()
     headers = page_headers()
     # For the QR code, and for the frame in which a teacher tries the tutor.
     policy = headers["Content-Security-Policy"].replace("img-src 'self'", "img-src 'self' data:")
@@ -38,7 +33,7 @@ async def mount_teacher(app: Quart, services: Services) -> None:
 
     @app.get("/teacher")
     async def teacher_page() -> Response:
-        return Response(page, headers=headers)
+        return assets.send_page(assets.page_text("teacher/index.html"), headers)
 
     @app.get("/teacher/")
     async def teacher_page_with_slash() -> Redirect:

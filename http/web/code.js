@@ -2,18 +2,21 @@
 
 import { copy, glyph, h } from "./dom.js";
 import { t } from "./language.js";
-import hljs from "./vendor/highlight.js-11.13.0/highlight.min.js";
-import dockerfile from "./vendor/highlight.js-11.13.0/languages/dockerfile.min.js";
-import haskell from "./vendor/highlight.js-11.13.0/languages/haskell.min.js";
-import julia from "./vendor/highlight.js-11.13.0/languages/julia.min.js";
-import latex from "./vendor/highlight.js-11.13.0/languages/latex.min.js";
-import matlab from "./vendor/highlight.js-11.13.0/languages/matlab.min.js";
-import scala from "./vendor/highlight.js-11.13.0/languages/scala.min.js";
 
 const HIGHLIGHT_LIMIT = 20_000; // characters; longer blocks stay plain
 
-for (const [name, grammar] of Object.entries({ dockerfile, haskell, julia, latex, matlab, scala })) {
-  hljs.registerLanguage(name, grammar);
+let highlighter = null;
+
+function highlight(code, language) {
+  if (!highlighter) {
+    import(new URL("vendor/highlight.js", import.meta.url)).then((module) => {
+      highlighter = module.default;
+      highlight(code, language);
+    }, (error) => console.warn("Tutorium: code cannot be coloured.", error));
+  } else if (highlighter.getLanguage(language)) {
+    // The only markup that the page ever parses: highlight.js's own spans around escaped text.
+    code.innerHTML = highlighter.highlight(code.textContent, { language, ignoreIllegals: true }).value;
+  }
 }
 
 export function codeBlock(source, info) {
@@ -21,10 +24,7 @@ export function codeBlock(source, info) {
   const language = info.match(/[\w+#-]{1,20}/)?.[0].toLowerCase() ?? "";
   const text = source.replace(/\n$/, "");
   const code = h("code", {}, text);
-  if (hljs.getLanguage(language) && text.length <= HIGHLIGHT_LIMIT) {
-    // The only markup that the page ever parses: highlight.js's own spans around escaped text.
-    code.innerHTML = hljs.highlight(text, { language, ignoreIllegals: true }).value;
-  }
+  if (language && text.length <= HIGHLIGHT_LIMIT) highlight(code, language);
   const button = h("button", {
     type: "button",
     "data-key": "copy",

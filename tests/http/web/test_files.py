@@ -1,6 +1,7 @@
 import gzip
 import json
 import re
+import shutil
 from types import SimpleNamespace
 from urllib.parse import urljoin
 
@@ -8,6 +9,7 @@ import pytest
 from quart_trio import QuartTrio
 
 from support.paths import ROOT
+from tutorium.http import assets
 from tutorium.http.pages import pages
 
 VENDOR = ROOT / "http" / "web" / "vendor"
@@ -88,3 +90,25 @@ async def test_files_are_compressed_and_revalidated_and_libraries_cached():
 @pytest.mark.parametrize("name", ["../pages.py", "..%2Fpages.py", "index.html", "vendor", "%00.js"])
 async def test_nothing_else_is_served(name):
     assert (await client().get(f"/static/{name}")).status_code == 404
+
+
+async def test_a_page_is_one_script_and_one_style_sheet_until_one_of_its_files_is_edited(
+    tmp_path, monkeypatch
+):
+    web = shutil.copytree(VENDOR.parent, tmp_path / "web")
+    monkeypatch.setattr(assets, "_WEB", web)
+    http = client()
+
+    async def named():
+        page = await (await http.get("/")).get_data(as_text=True)
+        return re.findall(r'"(static/[^"]+\.(?:js|css)\?v=\w+)"', page)
+
+    style, script = await named()
+    assert "immutable" in (await http.get(style)).headers["Cache-Control"]
+    assert "immutable" in (await http.get(script)).headers["Cache-Control"]
+    # During an upgrade, a node may be asked for another's version.
+    assert (await http.get(f"{script}0")).headers["Cache-Control"] == "no-cache"
+
+    (web / "chat.js").write_text("// edited")
+    assert (await named())[-1].startswith("static/main.js")
+    assert await (await http.get("/static/chat.js")).get_data() == b"// edited"

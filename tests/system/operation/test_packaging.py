@@ -63,13 +63,14 @@ def test_the_wheel_holds_every_source_and_data_file(source, wheel):
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
     assert any(name.endswith("katex.min.js") for name in expected)
+    assert "tutorium/http/web/learner.bundle.js" in expected
 
 
 def test_libraries_that_are_up_to_date_are_not_gathered_again(source, wheel):
-    asking = "import build_backend as b; b.browser_libraries.gather(); print(b._requirements())"
+    asking = "import build_backend as b; b.page_bundles.make(); print(b._requirements())"
     with_no_npm = {"cwd": source / "scripts", "env": {"PATH": ""}}
     assert run(sys.executable, "-c", asking, **with_no_npm) == "[]\n"
-    assert not (source / ".tools").exists()
+    assert not (source / ".tools/node").exists()
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
