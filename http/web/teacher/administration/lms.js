@@ -106,7 +106,7 @@ function KnownCourses({ courses, platforms, chatbots, reload }) {
   }
   const waitingFirst = courses.toSorted((one, other) => Math.sign(one.chatbots.length) - Math.sign(other.chatbots.length));
   return courses.length > 0 && html`
-    <h3>Courses that have opened the tool</h3>
+    <h3 class="lms-courses">Courses that have opened the tool</h3>
     <ul class="rows">${waitingFirst.slice(0, most).map(row)}</ul>
     ${courses.length > most && html`<${Button} kind="quiet" onClick=${() => setMost(Infinity)}>Show all ${counted(courses.length, "course")}<//>`}`;
 }
