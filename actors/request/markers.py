@@ -13,24 +13,38 @@ from tutorium.core.records import Message, Output, Text
 
 CitationKey: TypeAlias = tuple[UUID, int]  # a turn, and the number of one of its citations
 
+# Models also write 【1】, 【1, 2†source】 and 【0:1†source; 0:2†source】.
+_INSIDE = r"\d[\d:,;，、 ]{0,60}(?:†[^【】\n]{0,80})?"
+_WRITTEN = re.compile(rf"【({_INSIDE})】")
 # The start of a marker, at the end of what has arrived so far.
-_UNFINISHED = re.compile(r"【(?:\d{1,4}(?::\d{0,4})?(?:†[^【】\n]{0,80})?)?\Z")
+_UNFINISHED = re.compile(rf"【(?:{_INSIDE})?\Z")
+_NUMBER = re.compile(r"(?<!\d)\d{1,4}(?![\d:])")
+_NEXT_IN_LABEL = re.compile(r"[,;，、] ?(?:\d{1,4}:)?(\d{1,4})†")
+_CLOCK = re.compile(r"[1-9]\d*:|\d\d:")
 
 
 class MarkerFilter:
-    """Passes text on with each marker whole and renumbered, or dropped if it names nothing."""
+    """Passes text on with each marker whole and renumbered, or dropped if it names nothing.
+
+    Without a dagger, brackets may be the answer's own: Chinese and Japanese number a list with
+    them. So those stay as they are at the start of a line, or if a number names nothing.
+    """
 
     def __init__(self, resolve: Callable[[int], int | None]) -> None:
         self._resolve = resolve
         self._held = ""
+        self._line_begun = False  # whether the line has any words yet
 
     def feed(self, text: str) -> str:
         text, self._held = self._held + text, ""
         if "【" not in text:
+            self._line_begun = self._follows_words(text)
             return text
         if unfinished := _UNFINISHED.search(text):
             text, self._held = text[: unfinished.start()], unfinished[0]
-        return MARKER.sub(self._rewrite, text)
+        rewritten = _WRITTEN.sub(self._rewrite, text)
+        self._line_begun = self._follows_words(text)
+        return rewritten
 
     def flush(self) -> str:
         """What was held back in case it became a marker."""
@@ -38,8 +52,17 @@ class MarkerFilter:
         return held
 
     def _rewrite(self, found: re.Match[str]) -> str:
-        number = self._resolve(int(found[1]))
-        return "" if number is None else marker(number)
+        listed, dagger, label = found[1].partition("†")
+        before = found.string[max(0, found.start() - 100) : found.start()]
+        if not dagger and (_CLOCK.match(listed) or not self._follows_words(before)):
+            return found[0]
+        named = dict.fromkeys(map(int, _NUMBER.findall(listed) + _NEXT_IN_LABEL.findall(label)))
+        markers = [marker(each) for each in map(self._resolve, named) if each is not None]
+        return "".join(markers) if dagger or 0 < len(named) == len(markers) else found[0]
+
+    def _follows_words(self, before: str) -> bool:
+        _, newline, line = before.rpartition("\n")
+        return bool(line.strip(" \t#*->")) or (self._line_begun and not newline)
 
 
 class Numbers:
