@@ -295,7 +295,8 @@ class Actor:
             work = partial(Toolbox(chatbot, self._id, turn).run, call)
         else:
             permit = Permit(node, chatbot, state.conversation, turn, held=self.writer.held)
-            driver = Driver(chatbot, self._id, turn, state.messages, self._stretch, permit, node)
+            messages = state.history_for(turn)
+            driver = Driver(chatbot, self._id, turn, messages, self._stretch, permit, node)
             work, reservation, self.writer.held = driver.ask, permit.reservation, False
             self._reservations.append(reservation)
         self._step = _Step(state.conversation, turn.id, driver, reservation)
@@ -428,7 +429,7 @@ class Actor:
         self._claim_room()
         if old.state != "ended":
             # In a write of its own, which tells its readers and counts its tokens even if the
-            # next write is refused.
+            # next write is refused. If it was itself a repeat, the turn before it is then the last.
             await self._stop(state, old.id)
             old = await self.writer.load_last_turn() or old
         draft = self.writer.draft()

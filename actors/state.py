@@ -59,6 +59,12 @@ class State:
     def messages_of(self, turn_id: UUID) -> list[Message]:
         return [message for message in self.messages if message.turn_id == turn_id]
 
+    def history_for(self, turn: Turn) -> list[Message]:
+        """Without the turn that it answers again."""
+        if turn.replaces is None:
+            return self.messages
+        return [message for message in self.messages if message.turn_id != turn.replaces]
+
     def open_calls(self, turn_id: UUID) -> list[Call]:
         return history.open_calls(self.messages_of(turn_id))
 
@@ -114,6 +120,17 @@ class Draft(State):
         for message in self.messages_of(turn_id):
             self.update(message, withheld=True)
 
+    def take_back(self, turn_id: UUID, *, answered_again: bool = False) -> None:
+        for message in self.messages_of(turn_id):
+            self.update(message, deleted=True)
+        self.taken_back = TakenBack(turn_id, answered_again)
+
+    def _keep_one_answer(self, turn_id: UUID, *, new: bool) -> None:
+        """Of a turn and the one that it answers again, take back the one that is not kept."""
+        if old := self.turns[turn_id].replaces:
+            self.take_back(old if new else turn_id, answered_again=new)
+            self.edit(turn_id, replaces=None)
+
     def answer(
         self, turn_id: UUID, call: Call, output: str, client_answer: dict[str, Any] | None = None
     ) -> Message:
@@ -137,6 +154,8 @@ class Draft(State):
         )
 
     def move_window(self, start: int) -> None:
+        if (turn := self.running) and turn.replaces:  # which may yet be the one that is kept
+            start = min(start, self.messages_of(turn.replaces)[0].order_number)
         if start > self.conversation.window_start:
             self.conversation = replace(self.conversation, window_start=start)
             self.messages = [each for each in self.messages if each.order_number >= start]
@@ -150,7 +169,7 @@ class Draft(State):
             first = self.conversation.next_order
             self.put(replace(turn, text=None, context=None, attachments=()))
             self.edit(turn.id, state="running", first_order=first)
-            if turn.context and turn.context != history.newest_page_context(self.messages):
+            if turn.context and turn.context != history.newest_page_context(self.history_for(turn)):
                 self.append(turn.id, Text("developer", turn.context, history.PAGE_CONTEXT))
             if turn.text is not None:
                 self.append(turn.id, Text("user", turn.text, attachments=turn.attachments or UNSET))
@@ -172,6 +191,10 @@ class Draft(State):
             if call.tool_kind != "client_tool":
                 self.answer(turn_id, call, Abort.HANGING.output)
 
+    def suspend(self, turn_id: UUID) -> None:
+        self._keep_one_answer(turn_id, new=True)
+        self.edit(turn_id, state="suspended")
+
     def end(
         self,
         turn_id: UUID,
@@ -182,6 +205,7 @@ class Draft(State):
         """Every ending comes through here, so no ended turn leaves a call without an output."""
         for call in self.open_calls(turn_id):
             self.answer(turn_id, call, calls.output)
+        self._keep_one_answer(turn_id, new=ending == "done")
         held = self.turns[turn_id].held
         self.edit(
             turn_id,

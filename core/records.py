@@ -147,6 +147,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     attachments: tuple[Attachment, ...] = ()  # dropped with `text`
     held: tuple[TeacherAnswer, ...] = ()  # they came during this turn, and follow when it ends
     by_teacher: bool = False
+    replaces: UUID | None = None  # the turn that it answers again, while both are stored
 
 
 class Citation(Struct, frozen=True):

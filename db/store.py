@@ -106,12 +106,11 @@ class Recall(Struct, frozen=True):
 
 
 class TakenBack(Struct, frozen=True):
-    """Removes a turn. Its messages are deleted, or handed on, by `Change.updated`. The files
-    that no message then names are erased."""
+    """Removes a turn, after all else in its change. Its messages are deleted by `Change.updated`.
+    The files that no message then names are erased."""
 
     turn_id: UUID
-    heir: UUID | None = None  # the turn that gets its citations, if they are to stay
-    used: list[int] = []  # those of them that the messages handed on cite
+    answered_again: bool = False  # then a turn that was marked down stays, for teachers only
 
 
 class Audit(Struct, frozen=True):

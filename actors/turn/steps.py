@@ -61,7 +61,7 @@ def settle(draft: Draft, turn_id: UUID) -> None:
     if next_call(draft, turn_id) is not None:
         return
     if draft.open_calls(turn_id):
-        draft.edit(turn_id, state="suspended")
+        draft.suspend(turn_id)
     elif draft.turns[turn_id].rounds >= MAX_ROUNDS:
         draft.end(turn_id, "error", "round_budget")
 

@@ -1,10 +1,13 @@
 """Taking the last turn back, to edit its question or to have it answered again. Pure.
 
-A new turn replaces the old one, in one write. The old messages are marked deleted, so their order
-numbers are not given out again, and the tokens that they cost stay counted.
+A new turn replaces the old one. The old messages are marked deleted, so their order numbers are not
+given out again, and the tokens that they cost stay counted.
 
-If the learner answered a quiz or a confirmation in the old turn, asking again keeps all up to that
-answer and hands it to the new turn. They need not answer twice, and the model is not made to
+A whole answer is given up only for another. It stays stored while the new turn runs, and `Draft`
+takes one of the two back in the write that ends or suspends the new one.
+
+If the learner answered a quiz or a confirmation in the old turn, asking again copies all up to that
+answer into the new turn. They need not answer twice, and the model is not made to
 forget an action that was carried out.
 """
 
@@ -16,11 +19,10 @@ from msgspec.structs import replace
 
 from tutorium.actors.request.history import PAGE_CONTEXT
 from tutorium.actors.state import Draft, State
-from tutorium.chatbots.citations import numbers_in
 from tutorium.core.errors import CannotTakeBack
 from tutorium.core.languages import phrase
 from tutorium.core.records import Message, Output, Text, Turn
-from tutorium.db.store import TakenBack
+from tutorium.db.store import Recall
 
 
 def check(state: State, last: Turn | None, named: UUID, *, edit: bool) -> Turn:
@@ -42,21 +44,21 @@ def replace_turn(draft: Draft, old: Turn, new: Turn, *, same_files: bool = True)
 
     Without a text of its own it gets the old question.
     """
-    messages = draft.messages_of(old.id)
-    kept = _up_to_last_answer(messages) if new.text is None else []
-    for message in messages[len(kept) :]:
-        draft.update(message, deleted=True)
-    for message in kept:
-        draft.update(message, turn_id=new.id, withheld=False)
-    if kept:
-        said = " ".join(each.text for each in _texts(kept, "assistant"))
-        draft.taken_back = TakenBack(old.id, new.id, numbers_in(said))
-        draft.put(replace(new, state="running", first_order=old.first_order, context=None))
-        draft.edit(new.id, searches=old.searches, citations=old.citations)
+    messages, again = draft.messages_of(old.id), new.text is None
+    if again and old.ending == "done":
+        new = replace(new, replaces=old.id)
     else:
-        draft.taken_back = TakenBack(old.id)
+        draft.take_back(old.id, answered_again=again)
+    if again and (kept := _up_to_last_answer(messages)):
+        first = draft.conversation.next_order
+        draft.put(replace(new, state="running", first_order=first, context=None))
+        draft.edit(new.id, searches=old.searches, citations=old.citations)
+        draft.recalls += (Recall(old.id, n, new.id, n) for n in range(1, old.citations + 1))
+        for message in kept:
+            draft.append(new.id, message.body)
+    else:
         question = _texts(messages, "user")[0]
-        text = question.text if new.text is None else new.text
+        text = question.text if again else new.text
         if same_files:
             new = replace(new, attachments=question.attachments or ())
         pages = (t.text for t in _texts(messages, "developer") if t.response_id == PAGE_CONTEXT)

@@ -342,7 +342,6 @@ BEGIN
             encrypted = new.body ->> 'encrypted',
             tokens = new.tokens,
             turn_id = new.turn_id,
-            rating = CASE WHEN new.deleted THEN NULL ELSE m.rating END,
             withheld = new.withheld IS TRUE,
             deleted_at = CASE WHEN new.deleted THEN now() END,
             updated_at = now()
@@ -355,23 +354,6 @@ BEGIN
         PERFORM tutorium.attach(
             array(SELECT jsonb_array_elements_text(change -> 'attached')::uuid),
             target, chatbot, asker);
-    END IF;
-    IF change ? 'taken_back' THEN
-        DECLARE
-            gone CONSTANT uuid := change #>> '{taken_back,turn_id}';
-            heir CONSTANT uuid := change #>> '{taken_back,heir}';
-        BEGIN
-            UPDATE tutorium.citations
-            SET turn_id = heir, used = change #> '{taken_back,used}' @> to_jsonb(number)
-            WHERE conversation_id = target AND turn_id = gone AND heir IS NOT NULL;
-            DELETE FROM tutorium.citations WHERE conversation_id = target AND turn_id = gone;
-            DELETE FROM tutorium.turns WHERE conversation_id = target AND id = gone;
-            PERFORM tutorium.retitle(target);
-            DELETE FROM tutorium.attachments a WHERE conversation_id = target AND NOT EXISTS (
-                SELECT FROM tutorium.messages
-                WHERE conversation_id = target AND deleted_at IS NULL
-                    AND body -> 'attachments' @> jsonb_build_array(jsonb_build_object('id', a.id)));
-        END;
     END IF;
     IF change ? 'citations' THEN
         INSERT INTO tutorium.citations (
@@ -402,6 +384,32 @@ BEGIN
             AS new (turn_id uuid, message_id uuid, used integer[])
         WHERE c.conversation_id = target AND c.turn_id = new.turn_id
             AND (c.message_id <> new.message_id OR NOT c.used AND c.number = ANY (new.used));
+    END IF;
+    IF change ? 'taken_back' THEN
+        DECLARE
+            gone CONSTANT uuid := change #>> '{taken_back,turn_id}';
+            heir CONSTANT uuid := change #>> '{taken_back,heir}'; -- only schema 16's release sends one
+        BEGIN
+            UPDATE tutorium.citations
+            SET turn_id = heir, used = change #> '{taken_back,used}' @> to_jsonb(number)
+            WHERE conversation_id = target AND turn_id = gone AND heir IS NOT NULL;
+            -- An answer that was marked down leaves the conversation, but not teachers' views.
+            UPDATE tutorium.turns t SET record = record || '{"replaced": true}'
+            WHERE conversation_id = target AND id = gone
+                AND change @> '{"taken_back": {"answered_again": true}}' AND EXISTS (
+                    SELECT FROM tutorium.messages
+                    WHERE conversation_id = target AND order_number >= t.first_order
+                        AND turn_id = gone AND rating = -1);
+            IF NOT FOUND THEN
+                DELETE FROM tutorium.citations WHERE conversation_id = target AND turn_id = gone;
+                DELETE FROM tutorium.turns WHERE conversation_id = target AND id = gone;
+            END IF;
+            PERFORM tutorium.retitle(target);
+            DELETE FROM tutorium.attachments a WHERE conversation_id = target AND NOT EXISTS (
+                SELECT FROM tutorium.messages
+                WHERE conversation_id = target AND deleted_at IS NULL
+                    AND body -> 'attachments' @> jsonb_build_array(jsonb_build_object('id', a.id)));
+        END;
     END IF;
     IF change ? 'receipt' THEN
         INSERT INTO tutorium.receipts (conversation_id, key, body_hash, turn_id)
@@ -596,18 +604,19 @@ BEGIN
         -- A page begins with its oldest turn; or, if no turn is older, with the greeting.
         SELECT greatest(start, CASE WHEN count(*) = 2 THEN max(first_order) END) INTO start FROM (
             SELECT first_order FROM tutorium.turns
-            WHERE conversation_id = c.id AND first_order < stop
+            WHERE conversation_id = c.id AND first_order < stop AND NOT record ? 'replaced'
             ORDER BY first_order DESC OFFSET page_turns - 1 LIMIT 2) oldest_and_next;
     END IF;
     IF one_turn IS NULL THEN
         SELECT array_agg(id), array_agg(
             record ORDER BY first_order, coalesce((record -> 'rank')::integer, 0))
         INTO turn_ids, records FROM tutorium.turns
-        WHERE conversation_id = c.id AND (
+        WHERE conversation_id = c.id AND NOT record ? 'replaced' AND (
             first_order >= start AND first_order < stop OR state <> 'ended' AND page_before IS NULL);
     ELSE
         SELECT ARRAY[id], ARRAY[record], first_order INTO turn_ids, records, turn_start
-        FROM tutorium.turns WHERE id = one_turn AND conversation_id = c.id;
+        FROM tutorium.turns
+        WHERE id = one_turn AND conversation_id = c.id AND NOT record ? 'replaced';
     END IF;
 
     RETURN json_build_object(
@@ -630,7 +639,8 @@ BEGIN
             SELECT to_json(s) FROM tutorium.suggestions s
             WHERE conversation_id = c.id AND stop >= c.next_order AND message_id = (
                 SELECT id FROM tutorium.messages
-                WHERE conversation_id = c.id AND order_number = c.next_order - 1)
+                WHERE conversation_id = c.id AND deleted_at IS NULL
+                ORDER BY order_number DESC LIMIT 1)
             ORDER BY position),
         'tokens_used', array(
             SELECT tutorium.tokens_used(chatbot, asker, since::timestamptz)

@@ -10,8 +10,7 @@ LATERAL (
         string_agg(body ->> 'text', E'\n\n' ORDER BY order_number)
             FILTER (WHERE body ->> 'role' = 'assistant') AS answer
     FROM tutorium.messages
-    WHERE conversation_id = c.id AND order_number >= t.first_order AND turn_id = t.id
-        AND deleted_at IS NULL) said
+    WHERE conversation_id = c.id AND order_number >= t.first_order AND turn_id = t.id) said
 WHERE t.id = %(id)s AND c.chatbot_id = %(chatbot)s AND said.question IS NOT NULL
     AND CASE WHEN %(sent)s THEN c.id = %(conversation)s::uuid
         ELSE %(transcripts)s AND tutorium.is_readable(c, (

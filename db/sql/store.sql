@@ -46,7 +46,7 @@ SELECT json_build_object(
         ORDER BY order_number)
 )::text
 FROM tutorium.conversations c
-LEFT JOIN tutorium.turns t ON t.conversation_id = c.id AND t.id = coalesce(
+LEFT JOIN tutorium.turns t ON t.conversation_id = c.id AND NOT t.record ? 'replaced' AND t.id = coalesce(
     %(turn)s::uuid,
     (SELECT id FROM tutorium.turns WHERE conversation_id = c.id AND state IN ('queued', 'running')
      ORDER BY state DESC, coalesce((record -> 'rank')::integer, 0) LIMIT 1),

@@ -93,7 +93,7 @@ FROM tutorium.turns t JOIN tutorium.conversations c ON c.id = t.conversation_id,
 LATERAL (
     SELECT body ->> 'text' AS said FROM tutorium.messages
     WHERE conversation_id = t.conversation_id AND order_number >= t.first_order AND turn_id = t.id
-        AND body ->> 'role' = 'user' AND deleted_at IS NULL
+        AND body ->> 'role' = 'user'
     ORDER BY order_number LIMIT 1) question
 WHERE t.chatbot_id = %(chatbot)s AND t.state = 'ended' AND t.created_at >= %(since)s
     AND (%(only)s::text <> 'uncovered' OR t.uncovered)
@@ -105,6 +105,7 @@ ORDER BY t.created_at DESC, t.id DESC LIMIT %(most)s
 
 -- name: exchanges
 -- With `conversations`, `asked` and referrals.sql, the only way by which a learner's words reach a teacher.
+-- A turn that is taken back has no row, unless it was marked down: then its deleted messages count.
 SELECT json_build_object(
     'id', t.id, 'created_at', t.created_at, 'ending', t.ending, 'uncovered', t.uncovered,
     'input_tokens', coalesce(t.record -> 'input_tokens', '0'),
@@ -144,5 +145,5 @@ LATERAL (
     ) AS bodies
     FROM tutorium.messages
     WHERE conversation_id = t.conversation_id AND order_number >= t.first_order AND turn_id = t.id
-        AND deleted_at IS NULL) said
+) said
 ORDER BY t.created_at DESC, t.id DESC

@@ -29,9 +29,9 @@ SignIn: TypeAlias = Callable[[Request], Awaitable[Principal | None]]
 
 _TOKEN = re.compile(r"[A-Za-z0-9]{128}")
 _LINK = "link"
-# `enrol` and `admit` count the first three, the latter after a repeat has been recognised.
+# `enrol` and `admit` count all but the last, the latter after a repeat has been recognised.
 # Stop only ever saves work.
-_NOT_COUNTED_AS_WRITES = ("/new", "/send-message", "/tool-response", "/stop")
+_NOT_COUNTED_AS_WRITES = ("/new", "/send-message", "/ask-again", "/tool-response", "/stop")
 
 
 def anonymous_token() -> str | None:

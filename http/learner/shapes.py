@@ -105,6 +105,7 @@ class Turn(Struct):
     error_message: str | None
     text: str | None
     attachments: tuple[records.Attachment, ...] | UnsetType = UNSET
+    replaces: UUID | UnsetType = UNSET
 
 
 class Info(Struct):
@@ -197,7 +198,7 @@ def suggestion(record: records.Suggestion) -> Suggestion:
 
 def _turn(record: records.Turn) -> Turn:
     complaint = ERROR_MESSAGES.get(record.error_code or "")
-    asked = (record.text, record.attachments or UNSET)
+    asked = (record.text, record.attachments or UNSET, record.replaces or UNSET)
     return Turn(record.id, record.state, record.ending, record.error_code, complaint, *asked)
 
 

@@ -1,6 +1,7 @@
 """Editing the last question, and asking for its answer again."""
 
 import msgspec
+import trio
 
 from support.classroom import outcome
 from support.fake_model import Call, Reply, Silence, Status, Text
@@ -53,7 +54,31 @@ async def test_the_last_question_is_replaced_and_its_tokens_stay_counted(chat, f
         assert "One." in sent and not any(word in sent for word in ("Xyzzy", "Wrong", "Better"))
         database = learner.site.tutor._services.database
         assert await database.execute("SELECT count(*) FROM tutorium.usage") == [(5,)]
-        assert await database.execute("SELECT count(rating) FROM tutorium.messages") == [(0,)]
+
+
+async def test_an_answer_stays_if_the_new_one_fails_or_is_stopped(chat, fake):
+    fake.script("Good【0:1†source】", Status(400), Reply(Text("Half ", Silence())), "Next.")
+    async with chat() as learner:
+        asked = await learner.ask("How does a for loop work?")
+        before = await shown(learner)
+        assert before == (["How does a for loop work?", "Good【0:1†source】"], 1, 1)
+        assert kinds(events_of(await again(learner, asked)))[-1] == "Error"
+        assert fake.requests[1]["input"] == fake.requests[0]["input"]
+        assert await shown(learner) == before
+
+        async def stop_when_begun():
+            while len(fake.requests) < 3:
+                await trio.sleep(0.01)
+            assert (await learner.info())["turns"][-1]["replaces"] == turn_of(asked)
+            await learner.stop()
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(stop_when_begun)
+            assert kinds(events_of(await again(learner, asked)))[-1] == "Stopped"
+        assert await shown(learner) == before
+        await learner.ask("Go on")
+        sent = str(fake.requests[-1]["input"])
+        assert "Good" in sent and "Half" not in sent and sent.count("How does a for loop") == 1
 
 
 async def test_a_running_turn_is_stopped_for_its_readers_and_replaced(learner, fake):
@@ -66,7 +91,7 @@ async def test_a_running_turn_is_stopped_for_its_readers_and_replaced(learner, f
 
 
 async def test_asking_again_keeps_an_answered_quiz_and_its_sources(learner, fake):
-    fake.script(Reply(SEARCH), Reply(QUIZ), Status(400), "Right【0:1†source】")
+    fake.script(Reply(SEARCH), Reply(QUIZ), Status(400), "Right【0:1†source】", Status(400))
     asked = await learner.ask("Quiz me")
     assert kinds(events_of(await learner.answer("q", {"choice_index": 1})))[-1] == "Error"
     cited = (await shown(learner))[2]
@@ -77,6 +102,8 @@ async def test_asking_again_keeps_an_answered_quiz_and_its_sources(learner, fake
     assert await shown(learner) == (["Quiz me", "Right【0:1†source】"], 1, cited)
     citations = (await learner.info())["current_conversation_message_citations"]
     assert {each["turn_id"] for each in citations} == {turn_of(events)}
+    assert kinds(events_of(await again(learner, events)))[-1] == "Error"
+    assert await shown(learner) == (["Quiz me", "Right【0:1†source】"], 1, cited)
 
 
 class Nothing(msgspec.Struct):

@@ -221,10 +221,7 @@ class MemoryStore:
             raise StorageError("duplicate key value violates unique constraint")
         citations = row.citations | new
         if back := change.taken_back:
-            for key in [key for key in citations if key[0] == back.turn_id]:
-                cited = citations.pop(key)
-                if back.heir:
-                    citations[back.heir, key[1]] = cited._replace(used=key[1] in back.used)
+            citations = {key: cited for key, cited in citations.items() if key[0] != back.turn_id}
         for link in change.relinks:
             for (turn_id, number), cited in citations.items():
                 if turn_id == link.turn_id:

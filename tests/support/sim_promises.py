@@ -55,19 +55,20 @@ class Witness:
 
     def __init__(self, violations, store, allowance):
         self.violations, self._store, self._allowance = violations, store, allowance
-        self.rests, self.held_by = {}, []
+        self.rests, self.held_by, self.repeats = {}, [], []
         self.asked_again, self.taken_back = set(), set()  # turns' ids
 
     def on_change(self, change, row):
         gone = change.taken_back and change.taken_back.turn_id
         if gone:
             self.taken_back.add(gone)
-            if gone not in self.asked_again or gone != _shown(row)[-1].turn_id:
-                self.violations.append("promise 1: a turn other than the last was taken back")
+            self._check_taking_back(gone, change, row)
         if any(each.deleted and each.turn_id != gone for each in change.updated):
             self.violations.append("promise 1: a message was deleted unasked")
         for turn in change.turns:
             before = row.turns.get(turn.id)
+            if turn.replaces and turn.replaces not in self.asked_again:
+                self.violations.append("promise 1: a turn was answered again unasked")
             if before is not None and before.state == "ended":
                 self.violations.append("promise 1: a turn was written after its ending")
             if before is not None and len(turn.held) > len(before.held):
@@ -78,6 +79,20 @@ class Witness:
             if turn.state in ("suspended", "ended"):
                 rest = (turn.ending or turn.state, stored(row.messages + change.appended, turn.id))
                 self.rests.setdefault(turn.id, []).append(rest)
+
+    def _check_taking_back(self, gone, change, row):
+        last = row.turns[_shown(row)[-1].turn_id]
+        if last.replaces:  # a repeat comes to rest, and the better of the two stays
+            [new] = (turn for turn in change.turns if turn.id == last.id)
+            answered = new.ending == "done" or new.state == "suspended"
+            self.repeats.append("a repeat was kept" if answered else "a repeat was dropped")
+            right = gone == (last.replaces if answered else last.id) and new.state != "running"
+        else:
+            right = gone == last.id and gone in self.asked_again
+            if change.taken_back.answered_again and last.ending == "done":
+                self.violations.append("promise 1: an answer was given up before it had a better")
+        if not right:
+            self.violations.append("promise 1: a turn other than the last was taken back")
 
     def _is_spent(self, conversation):
         today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)

@@ -338,7 +338,7 @@ class World:
             self.seen["cited"] += sum(
                 cited.used for row in self.store.rows.values() for cited in row.citations.values()
             )
-            self.seen.update(self.witness.held_by)
+            self.seen.update(self.witness.held_by + self.witness.repeats)
             self.nursery.cancel_scope.cancel()
 
 

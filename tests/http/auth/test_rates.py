@@ -120,8 +120,10 @@ async def test_each_kind_of_request_is_limited_unless_limits_are_off(serve, monk
         await ada.ask("One", key="first")
         refused(await ada.send("Two"), "too fast")
         assert kinds(await ada.ask("One", key="first"))[-1] == "Done"
-        await bob.ask("One")
+        turn = (await bob.ask("One"))[0]["data"]
         refused(await bob.send("Two"), "MESSAGES")
+        again = await bob.post("ask-again", turn)  # a message, and so not also a write
+        assert not limits or "MESSAGES" in again.json()["message"]
 
         title = f"{ada.conversation}/update-title"
         assert (await ada.client.put(title, json="One")).status_code == 200

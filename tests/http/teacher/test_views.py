@@ -111,6 +111,25 @@ async def test_the_views_show_what_a_class_did(database_url, fake, monkeypatch):
         assert (await teacher.get("export/secrets.csv")).status_code == 404
 
 
+async def test_a_thumbs_down_outlasts_answering_again(database_url, fake):
+    fake.script("Wrong【0:1†source】", "Better.")
+    async with (
+        running_tutor(database_url, fake) as site,
+        open_teacher(site) as teacher,
+        open_learner(site.url) as learner,
+    ):
+        turn = (await learner.ask("How does a for loop work?"))[0]["data"]
+        await mark_down(learner)
+        await learner.post("ask-again", turn)
+        info = await learner.info()
+        assert len(info["turns"]) == 1 and "Wrong" not in str(info)
+        [down] = (await got(teacher, "questions?only=marked_down"))["items"]
+        assert (down["question"], down["answer"]) == ("How does a for loop work?", "Wrong[1]")
+        assert (await got(teacher, "overview"))["totals"]["marked_down"] == 1
+        await learner.ask("Thanks")
+        assert "Wrong" not in str(fake.requests[-1])
+
+
 async def test_words_typed_while_transcripts_are_off_stay_hidden(database_url, fake):
     async def all_views(site, conversation):
         async with open_teacher(site) as teacher:

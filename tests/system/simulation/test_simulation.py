@@ -20,6 +20,7 @@ def test_the_promises_hold():
         seen += world.seen
     endings = {"Done", "Suspended", "Stopped", "Error", "Reset", "plain Done", "plain Error"}
     assert {"edited", "asked again", "cannot_take_back"} <= seen.keys()
+    assert {"a repeat was kept", "a repeat was dropped"} <= seen.keys()
     assert {"held by a running turn", "held by a suspended turn"} <= seen.keys()
     assert {*endings, *WEATHER, "held up", "cited", "fallback", "quota_exceeded"} <= seen.keys()
 
