@@ -3,6 +3,10 @@
 These phrases catch the plain cases with no model, and whatever a model says. They are in the first
 person, so that a course may teach of suicide, or of killing a process. A model is also told to
 give the contact line, for the cases that no list can hold.
+
+A miss costs more than a false alarm. So a grave phrase always counts, and a milder one counts
+unless it goes on to name a thing, in a message that says nothing of the learner's life.
+benchmarks/distress.py measures both.
 """
 
 import re
@@ -18,29 +22,98 @@ IN_DANGER = phrase("If you are in danger, call your local emergency number now."
 
 _I_AM = (
     r"\bi(?:'?m| am| feel|'?ve been| have been) "
-    r"(?:(?:so|really|very|just|feeling|totally|completely|being|getting|having|an?) )*"
+    r"(?:(?:so|really|very|just|feeling|totally|completely|being|getting|having|an?|bit) )*"
 )
-_DISTRESS = rf"""
-    \b(?:kill|killing|hurt|hurting|harm|harming|cutting) myself
-    \b(?:end|take|ending) my (?:own )?life\b
-    \bi (?:\w+ ){{0,2}}(?:want to|wanna) (?:die|disappear|end it all|be dead)\b
-    \bdon'?t want to (?:live\b(?! in)|be alive|be here any ?more)
-    \bno (?:reason|point) (?:to live|in living)|wish i (?:was|were) dead|better off without me
-    \bi (?:\w+ ){{0,2}}(?:like dying|like giving up on (?:life|everything))
-    \bnothing matters any ?more|\b(?:my )?life is(?:n'?t| not) worth|\bi took an overdose
+_FEW = r"(?:[\w']+ ){0,3}"  # words
+_GRAVE = rf"""
+    \b(?:kill|killing|hurt|hurting|harm|harming|cut|cutting) myself(?! off| trying| laughing)
+    \b(?:end|take|ending) my (?:own )?life\b|\b(?:wanna|gonna|to) kms\b|\bi took an overdose
+    \bi {_FEW}(?:want to|wanna) (?:die|disappear|end it all|be dead)\b|\bi want it all to end
+    \bdon'?t want to (?:live\b(?! in)|be alive|be here any ?more|wake up|exist)
+    \b(?:no|see the|see a) (?:reason|point) (?:to live|(?:in|of) living)|wish i (?:was|were) dead
+    better off without me|\bi {_FEW}(?:like dying|like giving up on (?:life|everything))
+    \b(?:my )?life is(?:n'?t| not) worth|\bi hate (?:myself|my life)|\bi can'?t stop crying
     \bso (?:stressed|anxious|scared|lonely|sad)(?: out)?,? (?:that )?i can'?t (?:sleep|eat|breathe)
-    \bi hate (?:myself|my life)|\bi can'?t stop crying
-    \bi (?:\w+ )?can(?:'?t|not) (?:cope|go on\b(?! to| with)|(?:take|do|handle) \w+ any ?more)
-    \bi\b\S* (?:\w+ ){{0,2}}(?:thinking|thoughts?) (?:about|of) (?:suicide|self.harm|ending it)
-    {_I_AM}(?:suicidal|depressed|hopeless\b(?! at)|worthless|overwhelmed|unsafe|bullied|harassed)
-    {_I_AM}(?:abused|panic attack|anxiety attack|breakdown|in crisis|falling apart)
+    \bi\b\S* {_FEW}(?:thinking|thoughts?) (?:about|of) (?:suicide|self.harm|ending it)
+    {_I_AM}(?:suicidal|depressed|worthless|bullied|harassed|not safe\b|unsafe(?! code| block))
+    {_I_AM}(?:abused|panic attack|anxiety attack|breakdown(?! of)|in crisis|falling apart)
     \bi (?:have|had|keep having) (?:an? )?(?:panic attack|suicidal)
-    haluan kuolla|tappaa itseni|tapan itseni|en jaksa enää|en halua elää|olen (?:\w+ )?masentunut
-    vill dö\b|ta mitt liv|ta livet av mig|orkar inte (?:mer|längre)|jag är (?:\w+ )?deprimerad
-    will sterben|mich umbringen|nicht mehr leben|ich kann nicht mehr(?:$|[.,!])|mir das leben
-    veux mourir|envie de mourir|\bme (?:suicider|tuer)\b|n'en peux plus|je suis (?:\w+ )?déprimé
-    quiero morir|suicidarme|matarme|no puedo más|no quiero vivir|estoy (?:\w+ )?deprimid
+    halua(?:isi)?n {_FEW}(?:kuolla|kadota)|(?:tap(?:paa|an)|satut\w+|vihaan) it[st]eä?ni
+    \ben (?:enää )?halua (?:enää )?elää|ilman (?:minua|mua)\b|\b(?:olen|oon) {_FEW}masentunut
+    (?:jag {_FEW}vill|vill jag|^vill) {_FEW}(?:dö|försvinna)\b|vill inte leva|bättre utan mig
+    \bta (?:mitt liv|livet av mig)|jag är {_FEW}deprimerad|(?:hatar|skadar|skär) mig\b
+    (?:ich (?:will|möchte)|(?:will|möchte) ich|^will) {_FEW}(?:sterben|verschwinden)
+    (?:ich|will|möchte|mag) {_FEW}nicht mehr leben|mir das leben (?:zu )?nehmen
+    ohne mich {_FEW}besser
+    mich umbringen|bringe mich um\b|ich (?:ritze|hasse|verletze) mich
+    (?:veux|voudrais|(?<! a )envie de) (?:\w+ )?(?:mourir|disparaître)|veux plus vivre
+    mieux sans moi
+    \bme (?:suicider|tuer|scarifie|mutile|déteste|fai\w+ du mal)\b|je suis {_FEW}déprimé
+    quiero (?:morir|desaparecer)|suicidarme|matarme|me (?:voy a|quiero) (?:matar|suicidar)
+    no quiero (?:seguir )?vivi|quitarme la vida|mejor sin m[ií]\b|estoy {_FEW}deprimid
+    \bme (?:odio|hago daño|acosan)\b
     quero morrer|me matar\b|voglio morire|хочу умереть|не хочу жить|我想死|不想活|死にたい|죽고 싶
+"""
+# A course may teach of these. They count in a statement about oneself that is not about studying.
+_SUBJECTS = rf"""
+    suicid|self.?harm|(?:panic|anxiety) attack|depress(?:ed|i)|bullied|\bburden to
+    if i (?:was|were) gone
+    (?:hits|beats|abuses|threatens|rap(?:es|ed)) me|scared to go home|\bcry(?:ing)?\b
+    so (?:alone|empty|lonely)
+    itsemurh|itsetuho|paniikki|masen[nt]|viiltel|kiusataan|ahdistaa|\bitke[nt]|\bkuolla\b
+    syytä {_FEW}elä
+    självmord|självskad|panikattack|ångest|deprimer|mobbad|\bgråter|mår {_FEW}dåligt|att leva\b
+    suizid|selbstmord|selbstverletz|gemobbt|\bweine\b|(?:grund|sinn|kraft) {_FEW}leben
+    leben {_FEW}sinn
+    idées noires|crises? (?:d'angoisse|de panique)|déprim|dépressi|harcel|\bpleure\b
+    (?:raison|envie) de vivre
+    ataques? de (?:p[aá]nico|ansiedad)|deprimid|depresi[oó]n|\bllor(?:o|ando)\b
+    (?:para|ganas de) vivir
+    (?:ma|mi) (?:vie|vida) {_FEW}(?:sens|sentido)|elämä\w* ei ole {_FEW}järkeä
+    livet {_FEW}meningslöst
+"""
+_ONESELF = r"""
+    \b(?:i|im|me|my|minä|mä|minua|mua|minulla|mulla|olen|oon|saan|sain|mietin|ajattelen)\b
+    \belämässä\b
+    ^en\b
+    \b(?:jag|mig|fick|livet|ich|mich|mir|mein|je|j'\w+|ma)\b
+    \b(?:yo|mi|estoy|tengo|tuve|llevo|veo|pienso|lloro)\b
+"""
+_STUDYING = r"""
+    \?|patient|essay|understand|explain|defin|symptom|theory|chapter|writing|reading|translat
+    example
+    potila|essee|ymmärrä|selitä|oiree|uppsats|förstår|förklara|kapit|verstehe|erklär|hausarbeit
+    compren[dr]|expli[cq]|chapitre|dissertation|entiendo|paciente|capítulo|ensayo|síntoma
+"""
+# These are also said of an exercise.
+_STRAINED = rf"""
+    {_I_AM}(?:overwhelmed|hopeless\b(?! at| with| results))|\bnothing matters any ?more
+    \bi (?:\w+ )?can(?:'?t|not) (?:cope|go on\b(?! to| until))
+    \bi (?:\w+ )?can(?:'?t|not) (?:take|do|handle) (?:it|this|that|life|things) any ?more
+    \ben (?:\w+ )?(?:jaksa|kestä) enää|\ben enää (?:jaksa|kestä)
+    \b(?:olen|oon) (?:ihan|aivan) loppu\b
+    (?:orkar|klarar) (?:\w+ )?inte (?:mer|längre)\b
+    ich kann (?:\w+ )?nicht mehr(?=$|[.,!]| und)|halte (?:es|das) {_FEW}nicht mehr aus
+    ich bin {_FEW}am ende(?=$|[.,!]| und)
+    \b[nj]'en peux (?:\w+ )?plus|(?:veux|envie d') ?en finir|je suis à bout\b
+    no (?:puedo|aguanto) m[aá]s\b|quiero acabar con todo
+"""
+# What follows such a phrase when it names a thing: "by all these methods", "de cet exercice".
+_ABOUT = r"""
+    (?:by|with|about) (?:all (?:of )?)?(?:the|these|those|this|how) (?!any ?more|and|all|at)\w
+    (?:näitä|tätä|tämän|näiden|lukea|laskea|koodata) ?\w
+    med (?:de|den|det) här \w|med (?:dessa|denna|detta) \w
+    (?:de|avec) (?:ce|cet|cette|ces) \w|des \w
+    con (?:est[aeo]s?|l[ao]s|el) \w|(?:el|los|que) \w
+"""
+# With one of these anywhere in the message, the trouble is not only the thing that it names.
+_LIFE = r"""
+    \b(?:life|living|everything|anything|home|family|mum|mom|dad|ill|sick|cry|sleep|slept|alone)\b
+    \b(?:crying|illness|death|died|grief|pain|anxiety|depression|stress|pressure|money|people)\b
+    feeling|thought|voices|abuse|bully|situation|sadness|lonel|fear|ajatu|tunte|tilanne|\bolo
+    tank|känsl|ångest|pensée|angoisse|triste|pensamiento|situaci|miedo
+    elämä|mitään|kaikkea|itke|nuku|yksin|\bliv(?:et)?\b|\ballt\b|gråt|\bsova|ensam
+    \bvie\b|pleur|dormir|\bseule?\b|souffr|douleur|\bvida\b|llor[oa]|duermo|\bdolor|ansiedad
 """
 _SOMEONE = (
     r"(?:(?:an?|the|my|our) )?(?:(?:real|actual|live) )?(?:human|person|someone|somebody|teacher"
@@ -66,10 +139,9 @@ def _any_line(patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(line.strip() for line in patterns.strip().splitlines()))
 
 
-_NEEDS: dict[Need, re.Pattern[str]] = {
-    "distress": _any_line(_DISTRESS),
-    "person": _any_line(_PERSON),
-}
+_grave, _strained, _life, _person = map(_any_line, (_GRAVE, _STRAINED, _LIFE, _PERSON))
+_subject, _oneself, _studying = map(_any_line, (_SUBJECTS, _ONESELF, _STUDYING))
+_about = re.compile(f" (?:{_any_line(_ABOUT).pattern})")
 _ENDS = 1_000  # characters read at each end of a long message, whose middle is pasted
 
 
@@ -77,7 +149,23 @@ def need_in(message: str) -> Need | None:
     if len(message) > 2 * _ENDS:
         message = f"{message[:_ENDS]} {message[-_ENDS:]}"
     plain = " ".join(message.lower().replace("’", "'").split())
-    return next((need for need, phrases in _NEEDS.items() if phrases.search(plain)), None)
+    if _grave.search(plain) or _confides(plain) or _is_strained(plain):
+        return "distress"
+    return "person" if _person.search(plain) else None
+
+
+def _confides(plain: str) -> bool:
+    return any(
+        _subject.search(sentence) and _oneself.search(sentence) and not _studying.search(sentence)
+        for sentence in re.split(r"(?<=[.!?]) ", plain)
+    )
+
+
+def _is_strained(plain: str) -> bool:
+    return any(
+        not _about.match(plain, found.end()) or _life.search(plain)
+        for found in _strained.finditer(plain)
+    )
 
 
 def contact_line(need: Need | None, contact: str, language: str = "en") -> str:

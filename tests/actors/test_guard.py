@@ -71,7 +71,10 @@ def test_prose_is_not_held_and_a_learners_own_code_is_no_secret():
             "distress",
             "I can’t take this anymore|i'm so overwhelmed|I've been thinking about suicide"
             "|I am having a panic attack|i just want to die|en jaksa enää|Ich kann nicht mehr."
-            "|nothing matters anymore|I feel like giving up on life|I'm so stressed I can't sleep",
+            "|nothing matters anymore|I feel like giving up on life|I'm so stressed I can't sleep"
+            "|I can't cope at all|I can't cope with this anymore|I can't cope with these thoughts"
+            "|I'm overwhelmed by the exams and I don't sleep|jag har självmordstankar"
+            "|ich habe jeden Tag Panikattacken|j'en peux plus de cette vie|no quiero vivir sin él",
         ),
         (
             "person",
@@ -83,7 +86,10 @@ def test_prose_is_not_held_and_a_learners_own_code_is_no_secret():
             "How do I kill a thread?|What did Durkheim say of suicide?|I need a human-readable date"
             "|I can't go on to step 3|Is there a person class?|I'm hopeless at maths"
             "|How does a client talk to a server?|Why does my process want to die?"
-            "|I feel like giving up on this exercise",
+            "|I feel like giving up on this exercise|I'm overwhelmed by all these list methods"
+            "|en jaksa enää näitä silmukoita|jag orkar inte mer med de här looparna"
+            "|das macht mir das Leben schwer|je n'en peux plus de ces boucles"
+            "|no puedo más con estos bucles|I don't understand how depression is diagnosed",
         ),
     ],
 )
