@@ -8,16 +8,39 @@ from collections.abc import Iterable
 from uuid import uuid4
 
 from tutorium.chatbots.citations import MARKER, marker
+from tutorium.core.languages import phrase, translate
 from tutorium.core.records import Citation
 from tutorium.core.text import clean
 from tutorium.course.material import Passage
 
 _LISTED = re.compile(rf"^{MARKER.pattern} ", re.MULTILINE)
+# Readers write these in English, and they are stored so. web/places.js translates them on the page.
+_PLACES = {"page": phrase("page {number}"), "slide": phrase("slide {number}")}
+_UNTITLED_SLIDE = phrase("Slide {number}")
+_PICTURE = phrase("Picture:")
 
 
-def source(passage: Passage) -> str:
-    names = (passage.page.title, passage.heading, passage.location)
-    return " › ".join(dict.fromkeys(name for name in names if name))
+def name_of(title: str, heading: str | None, location: str | None, language: str) -> str:
+    """Such as "Loops › For › slide 2"."""
+    kind, _, number = (location or "").partition(" ")
+    if heading and heading.lower() == location:
+        heading = None
+    if kind in _PLACES and number.isdigit():
+        location = translate(_PLACES[kind], language, number=number)
+    return " › ".join(dict.fromkeys(name for name in (title, heading, location) if name))
+
+
+def text_in(language: str, text: str) -> str:
+    """A passage's text as a learner is shown it."""
+    return re.sub(
+        r"(?m)^(#+ )Slide (\d+)$",
+        lambda found: found[1] + translate(_UNTITLED_SLIDE, language, number=found[2]),
+        text.replace("(Picture: ", f"({translate(_PICTURE, language)} "),
+    )
+
+
+def source(passage: Passage, language: str = "en") -> str:
+    return name_of(passage.page.title, passage.heading, passage.location, language)
 
 
 def _shown(number: int, passage: Passage) -> str:

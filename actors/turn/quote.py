@@ -35,7 +35,8 @@ def paragraphs(
     contact_line: str,
     language: str,
 ) -> list[str]:
-    quotes = [_quote(*each) for each in enumerate(quoted(findings, need), first_number)]
+    numbered = enumerate(quoted(findings, need), first_number)
+    quotes = [_quote(*each, language) for each in numbered]
     if need:
         opening = [contact_line or ASK_TEACHER]
     elif findings is None:
@@ -51,7 +52,8 @@ def paragraphs(
     ]
 
 
-def _quote(number: int, passage: Passage) -> str:
-    source = _PUNCTUATION.sub(r"\\\1", passages.source(passage))
-    lines = "\n".join(f"> {line}".rstrip() for line in passage.text.strip().splitlines())
+def _quote(number: int, passage: Passage, language: str) -> str:
+    source = _PUNCTUATION.sub(r"\\\1", passages.source(passage, language))
+    text = passages.text_in(language, passage.text.strip())
+    lines = "\n".join(f"> {line}".rstrip() for line in text.splitlines())
     return f"**{source}** {marker(number)}\n\n{lines}"

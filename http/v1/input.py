@@ -39,7 +39,7 @@ class Asking:
     files: dict[int, list[Json]]
 
 
-def read_asking(context: Context) -> Asking:
+def read_asking(context: Context, language: str) -> Asking:
     new = [item for item in context.input if not _instructs(item) and item["type"] != "reasoning"]
     new = _outputs_first(new)
     history, files = _history([item for item in context.history if not _instructs(item)], new)
@@ -59,7 +59,7 @@ def read_asking(context: Context) -> Asking:
     continues = len(new) == (len(outputs) if text is None else 1)
     body = context.body
     user = body.get("safety_identifier") or ""
-    options = _options(context, user, text or "")
+    options = _options(context, user, text or "", language)
     return Asking(history, text, outputs, continues, options, bool(body.get("tools")), user, files)
 
 
@@ -168,7 +168,7 @@ def _history(old: Sequence[Item], new: Sequence[Item]) -> tuple[list[Body], dict
     return bodies, files
 
 
-def _options(context: Context, user: str, text: str) -> TurnOptions:
+def _options(context: Context, user: str, text: str, language: str) -> TurnOptions:
     body = context.body
     shape = _format((body.get("text") or {}).get("format") or {"type": "text"})
     functions, demand = _choose(_functions(body.get("tools") or []), body.get("tool_choice"))
@@ -183,6 +183,7 @@ def _options(context: Context, user: str, text: str) -> TurnOptions:
     return TurnOptions(
         resettable=False,
         interactive=False,
+        language=language,
         # With no name it is the key's holder, whom a single learner's allowance would not fit.
         capped=bool(user),
         instructions=instructions or None,

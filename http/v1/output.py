@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 from tutorium.actors.request.history import open_calls
 from tutorium.actors.stream.events import Delta, Error, Event, Stopped
 from tutorium.actors.stream.reader import Reader
+from tutorium.chatbots import passages
 from tutorium.chatbots.citations import MARKER
 from tutorium.core.records import Citation, Turn
 from tutorium.db.display import Transcript
@@ -51,21 +52,20 @@ class _Message:
         self._length += len(text)
         await self._part.write(text)
 
-    def annotate(self, transcript: Transcript | None) -> None:
+    def annotate(self, transcript: Transcript | None, language: str) -> None:
         citations = {each.number: each for each in transcript.citations} if transcript else {}
         for number, start, end in self.cited:
             if number in citations:
                 place = {"start_index": start, "end_index": end}
-                self._part.annotate(_annotation(citations[number]) | place)
+                self._part.annotate(_annotation(citations[number], language) | place)
 
 
-def _annotation(citation: Citation) -> Json:
-    names = (citation.title, citation.heading, citation.location)
+def _annotation(citation: Citation, language: str) -> Json:
     return {
         "type": "url_citation",
         "url": citation.url or f"tutorium:page/{quote(citation.page_id or '', safe='')}",
-        "title": " › ".join(dict.fromkeys(name for name in names if name)),
-        "passage": citation.content,
+        "title": passages.name_of(citation.title, citation.heading, citation.location, language),
+        "passage": passages.text_in(language, citation.content),
     }
 
 
@@ -89,6 +89,7 @@ async def relay(
     spent_before: Usage,
     hide_citations: bool,
     as_json: bool,
+    language: str,
 ) -> None:
     """Write what the turn streams until it ends or is suspended."""
     footnotes: dict[int, int] | None = None if hide_citations or as_json else {}
@@ -101,7 +102,7 @@ async def relay(
                     continue
                 if message is None or message.id != last.message_id:
                     if message and message.cited:
-                        message.annotate(await read_turn())
+                        message.annotate(await read_turn(), language)
                     await open_message.aclose()
                     item = await open_message.enter_async_context(stream.message())
                     part = await open_message.enter_async_context(item.text())
@@ -110,7 +111,7 @@ async def relay(
 
         transcript = await read_turn()
         if message:
-            message.annotate(transcript)
+            message.annotate(transcript, language)
         for turn in transcript.turns if transcript else ():
             stream.set(usage=Usage(*map(sub, astuple(spent_by(turn)), astuple(spent_before))))
         if isinstance(last, Error):

@@ -30,6 +30,7 @@ from tutorium.db.kit.store import PostgresResponseStore
 from tutorium.db.kit.threads import Threads
 from tutorium.db.postgres.pool import Database
 from tutorium.http.errors import as_refusal, retry_header, status_of
+from tutorium.http.learner.language import course_language
 from tutorium.http.v1.files import Files
 from tutorium.http.v1.input import Asking, read_asking
 from tutorium.http.v1.keys import MAIN_CALLER, Keys
@@ -113,7 +114,7 @@ class Responder:
     async def _respond(self, chatbot: Chatbot, context: Context, stream: Stream) -> None:
         body = context.body
         stream.set(model=body.get("model") or str(chatbot.id))
-        asking = read_asking(context)
+        asking = read_asking(context, course_language(chatbot))
         if asking.options.text_format or not asking.options.uses_course:
             self._require_model(chatbot)
         principal = _learner(context.caller, asking.user)
@@ -150,6 +151,7 @@ class Responder:
                 spent_before=place.spent_before,
                 hide_citations=chatbot.settings.hide_citations,
                 as_json=asking.options.text_format is not None,
+                language=asking.options.language,
             )
             at_rest = True
         finally:

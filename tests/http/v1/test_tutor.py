@@ -17,6 +17,8 @@ from tutorium.chatbots.chatbot import stable_id
 from tutorium.chatbots.settings import BudgetSettings, LimitSettings
 from tutorium.chatbots.tools.course import SEARCH
 from tutorium.core.records import Principal, api_user
+from tutorium.course.material import Hit, PageInfo, Passage
+from tutorium.course.settings import CourseSettings
 from tutorium.db.erasure import Holding, LearnerData
 from tutorium.db.redis.streams import open_redis
 from tutorium.http.v1.responder import Responder
@@ -95,6 +97,22 @@ async def test_refusals_name_their_cause_and_leave_nothing(tutor, database, fake
         assert (await stranger.http.get("/responses/any")).status_code == 401
     assert not fake.requests
     assert await count(database, "conversations") == await count(database, "responses") == 0
+
+
+async def test_places_and_pictures_are_named_in_the_courses_language(tutor):
+    deck = PageInfo("p", "deck.pptx", "Silmukat")
+    passage = Passage(deck, "## Slide 2\n\n(Picture: kaavio)", "Slide 2", "slide 2")
+
+    async def search(query, top):
+        return [Hit(passage, 1, True)]
+
+    async with tutor() as api:
+        [course] = (c.course for c in api.registry.node.chatbots.values() if c.key == "quoter")
+        course.search, course.settings = search, CourseSettings(id="python", language="fi")
+        [part] = (await api.responses.create(model="quoter", input="Silmukat?")).output[0].content
+    assert "**Silmukat › dia 2** [1]\n\n> ## Dia 2\n>\n> (Kuva: kaavio)" in part.text
+    [source] = part.annotations
+    assert (source.title, source.passage) == ("Silmukat › dia 2", "## Dia 2\n\n(Kuva: kaavio)")
 
 
 async def test_citations_become_footnotes_with_annotations(tutor, fake, shared):
