@@ -1,6 +1,7 @@
 """Tables of every format, as Markdown. A passage may hold only some rows, so each row stands alone:
 a merged cell's text is in every row that it covers."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ MAX_SPAN = 1000  # rows or columns that one cell covers
 TITLE_ROWS = 5
 REPEATED_CHARS = 200  # a longer text is not said again for each row
 REPEATED_ACROSS_CHARS = 60  # nor for each column
+_FORMULA = re.compile(r"\$(?=\S)[^$`]+(?<=\S)\$(?!\d)")
 
 
 class Cell(NamedTuple):
@@ -26,6 +28,11 @@ def table_of_rows(rows: Iterable[Sequence[str]]) -> str:
     return table(Cell(y, x, text) for y, row in enumerate(rows) for x, text in enumerate(row))
 
 
+def _bars_by_name(formula: re.Match[str]) -> str:
+    """Escaped for the table, a single bar would read as TeX's double one."""
+    return formula[0].replace("\\|", "\\Vert{}").replace("|", "\\vert{}")
+
+
 def table(cells: Iterable[Cell]) -> str:
     """The first row is the header. Rows and columns in which no text begins are left out."""
     filled = [cell for cell in cells if cell.text.strip()]
@@ -35,7 +42,7 @@ def table(cells: Iterable[Cell]) -> str:
         raise LeftOut(f"it has a table of more than {MAX_CELLS:,} cells")
     grid = [[""] * len(columns) for _ in rows]
     for cell in filled:
-        text = " ".join(cell.text.split()).replace("|", "\\|")
+        text = _FORMULA.sub(_bars_by_name, " ".join(cell.text.split())).replace("|", "\\|")
         down = [rows[y] for y in range(cell.row, cell.row + min(cell.rows, MAX_SPAN)) if y in rows]
         across = [
             columns[x]

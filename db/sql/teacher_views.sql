@@ -145,5 +145,5 @@ LATERAL (
     ) AS bodies
     FROM tutorium.messages
     WHERE conversation_id = t.conversation_id AND order_number >= t.first_order AND turn_id = t.id
-) said
+    ) said
 ORDER BY t.created_at DESC, t.id DESC

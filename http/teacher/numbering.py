@@ -7,7 +7,7 @@ from tutorium.chatbots.citations import MARKER
 from tutorium.db.teacher_views import CitedPassage
 
 _CODE = r"^[ >]*(?P<fence>```|~~~)(?s:.*?)(?:^[ >]*(?P=fence)|\Z)|`[^`\n]+`"
-_PIECES = re.compile(rf"(?P<code>{_CODE})|{MARKER.pattern}", re.MULTILINE)
+_PIECES = re.compile(rf"{_CODE}|{MARKER.pattern}", re.MULTILINE)
 
 
 class Numbering:
@@ -32,7 +32,9 @@ class Numbering:
         return _PIECES.sub(self._piece, answer)
 
     def _piece(self, found: re.Match[str]) -> str:
-        return found["code"] or self.cite(int(found.groups()[-1]))
+        cited = "".join(self.cite(int(number)) for number in MARKER.findall(found[0]))
+        # After code, since within it "[1]" would be an index.
+        return MARKER.sub("", found[0]) + ("\n" if cited and found["fence"] else "") + cited
 
 
 def _label(source: CitedPassage) -> str:

@@ -1,6 +1,7 @@
 /** The HTTP API, with the caller's credentials. */
 
 import { host } from "./host.js";
+import { ANONYMOUS } from "./outbox.js";
 import { ApiError, streamTurn } from "./stream.js";
 import { sharing, withSeat } from "./tabs.js";
 
@@ -8,9 +9,6 @@ const root = new URL(document.querySelector("meta[name=tutorium-api]").content, 
   .href.replace(/\/$/, "");
 const TIMEOUT_MS = 60_000;
 const UPLOAD_TIMEOUT_MS = 360_000;
-
-// Stands for whoever holds this browser's anonymous token, or is about to get one.
-const ANONYMOUS = "anonymous";
 
 async function request(url, init, credentials) {
   const headers = { ...init.headers, "X-Requested-With": "tutorium" };

@@ -6,12 +6,15 @@ let closeCover = null;
 let address = location.href;
 let leaving = false; // the cover's entry is being taken off the history
 
+/** @param {boolean} cover */
+const stateWith = (cover) => ({ ...history.state, cover });
+
 // After a reload, nothing covers the chat.
-if (history.state?.cover) history.replaceState(null, "");
+if (history.state?.cover) history.replaceState(stateWith(false), "");
 
 /** @param {() => void} close */
 export function covered(close) {
-  if (!closeCover && !leaving) history.pushState({ cover: true }, "");
+  if (!closeCover && !leaving) history.pushState(stateWith(true), "");
   closeCover = close;
 }
 
@@ -48,8 +51,8 @@ addEventListener("popstate", () => {
   const [close, ours] = [closeCover, leaving];
   if (!close && !ours) return;
   leaving = false;
-  history.replaceState(null, "", address);
-  if (ours && close) return history.pushState({ cover: true }, ""); // covered again meanwhile
+  history.replaceState(stateWith(false), "", address);
+  if (ours && close) return history.pushState(stateWith(true), ""); // covered again meanwhile
   closeCover = null;
   close?.();
 });

@@ -1,6 +1,6 @@
 /** Cards for the tool calls that the learner answers: multiple choice and confirmation. */
 
-import { glyph, h } from "./dom.js";
+import { h } from "./dom.js";
 import { t } from "./language.js";
 import { MarkdownView, renderPhrase, safeAddress } from "./markdown.js";
 
@@ -64,10 +64,9 @@ function multipleChoice(call, button) {
   const chosen = call.answer?.choice_index;
   const buttons = (Array.isArray(choices) ? choices : []).map((choice, index) =>
     button(index === chosen ? "choice chosen" : "choice", { choice_index: index },
-      h("span", { class: "number", "aria-hidden": "true" },
-        index === chosen ? glyph("check") : String.fromCharCode(65 + index)),
+      h("span", { class: "number", "aria-hidden": "true" }, String.fromCharCode(65 + index)),
       label(choice),
-      index === chosen && h("span", { class: "unseen" }, ` ${t("(your answer)")}`)));
+      index === chosen && h("span", { class: "yours" }, ` ${t("(your answer)")}`)));
   return [rendered(question), [h("div", { class: "choices" }, buttons)]];
 }
 

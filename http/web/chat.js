@@ -10,7 +10,7 @@ import { followLink } from "./devices.js";
 import { announce, byId } from "./dom.js";
 import { host } from "./host.js";
 import { t } from "./language.js";
-import { isMade } from "./outbox.js";
+import { ANONYMOUS, isMade } from "./outbox.js";
 import { Referrals } from "./referrals.js";
 import { Sidebar, titleFrom } from "./sidebar.js";
 import { closeSource, openSource } from "./source.js";
@@ -21,6 +21,8 @@ import { stillArriving, Tray } from "./tray.js";
 import { explainFileRefusal, explainRefusal, number } from "./wording.js";
 
 const PAUSE_POLL_MS = 15_000;
+const OUTAGE_POLL_MS = 3000;
+const AWAY_MS = 30_000; // long enough to have used another device
 
 /** For work that only freshens the page, and is done again soon anyway. */
 const quietly = (promise) => promise?.catch((error) => {
@@ -44,7 +46,7 @@ export class Chat {
   #erasure;
   #anonymousToken;
 
-  /** `enter()` gets the learner in again, asking for what that takes, and gives their conversations. */
+  /** `enter(unsent)` gets the learner in again, asking for what that takes, and gives their conversations. */
   constructor(api, enter) {
     this.#api = api;
     this.#enter = enter;
@@ -54,7 +56,8 @@ export class Chat {
       onChange: () => this.#showOutbox(),
       onMoved: () => this.#attempt(() => this.#show()),
       onFailure: (error) => this.#undelivered(error),
-      onOtherPerson: () => {
+      onOtherPerson: (person) => {
+        if (person === ANONYMOUS && outbox.unsentText) host.tab.set(`${api.chatbot.id}:signed-out`, "yes");
         byId("app").hidden = true;
         location.reload(); // so that nothing of this person's stays, or arrives late
       },
@@ -80,6 +83,7 @@ export class Chat {
       },
       rate: (turn, id, rating) => this.#attempt(() => this.#current.rate(turn, id, rating)),
       retry: (turn) => this.#askAgain(this.#current, turn),
+      askAnew: (turn) => this.#send({ text: turn.question ?? "", attachments: turn.files }),
       edit: (turn) => {
         outbox.edit(this.#current.lastTurn.id, turn.question ?? "", turn.files);
         byId("message").focus();
@@ -88,7 +92,7 @@ export class Chat {
       refer: (turn) => this.#referrals.offer(turn).then((send) => send && this.#attempt(send)),
       withdraw: (turn) => withdraw(turn.id),
       drawn: () => this.#referrals.draw(),
-      suggest: (text) => this.#send(text),
+      suggest: (text) => this.#send({ text, attachments: [] }),
       earlier: () => this.#attempt(() => this.#current.readEarlier()),
       resend: () => this.#resend(),
       takeBack: (key) => {
@@ -116,7 +120,15 @@ export class Chat {
     const catchUp = async () => document.hidden || ((await this.#checkPerson()) && this.#catchUp(true));
     document.addEventListener("visibilitychange", catchUp);
     addEventListener("online", catchUp);
-    addEventListener("focus", () => this.#checkPerson());
+    addEventListener("focus", catchUp);
+    // A window that keeps its focus hears of no return, but for the learner's hands.
+    let usedAt = Date.now();
+    for (const type of ["pointermove", "pointerdown", "keydown", "wheel"]) {
+      addEventListener(type, () => {
+        if (Date.now() - usedAt > AWAY_MS) catchUp();
+        usedAt = Date.now();
+      }, { passive: true });
+    }
     host.events.addEventListener("user", () => this.#checkPerson());
     // The next to open the panel may be someone else, who must not glimpse this conversation.
     host.events.addEventListener("closed", () => byId("app").classList.add("veiled"));
@@ -146,11 +158,19 @@ export class Chat {
     const waiting = outbox.messages.map(({ conversation }) => conversation).filter((place) => !isMade(place));
     const place = wanted.find((id) => waiting.includes(id) || conversations.some((row) => row.id === id));
     const opening = this.#attempt(() => (place || host.link ? this.#open(place) : this.#startFresh()));
+    this.#tray.reportDropped();
+    this.#reportSignOut();
     outbox.flush();
     pageBeingRead(this.#api);
     await opening;
     if (host.link && (await followLink(this.#api, host.link, conversations))) location.reload();
     await this.#freshenAllowance();
+  }
+
+  #reportSignOut() {
+    const key = `${this.#api.chatbot.id}:signed-out`;
+    if (host.tab.get(key) && this.#api.anonymous) showProblem(t("Your sign-in has ended. What you typed was not sent, and is back when you sign in again."));
+    host.tab.set(key, null);
   }
 
   #showApp() {
@@ -165,7 +185,7 @@ export class Chat {
     this.#entering = true;
     for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
     byId("app").hidden = true;
-    this.#list(await this.#enter());
+    this.#list(await this.#enter(this.#outbox.unsentText));
     this.#entering = false;
     this.#showApp();
     this.#composer.focus();
@@ -203,8 +223,19 @@ export class Chat {
     if (error.status === 403) this.#checkPerson();
     if (error.status === 404 || error.status === 409) this.#catchUp(true);
     if (error.status === 423 || error.status === 429) this.#freshenStanding();
-    const passing = error.status === 0 || error.status >= 500 || error.type === "rate_limited";
-    if (error.status !== 423) showProblem(explainRefusal(error), passing && retry);
+    if (error.status === 423) return;
+    const outage = error.status === 0 || error.status >= 500;
+    const notice = showProblem(explainRefusal(error), (outage || error.type === "rate_limited") && retry);
+    if (outage) this.#removeOnceBack(notice);
+  }
+
+  /** While a message waits, its own delivery tells whether the server is back. */
+  async #removeOnceBack(notice) {
+    await new Promise((resolve) => setTimeout(resolve, OUTAGE_POLL_MS));
+    if (!notice.isConnected) return;
+    const wait = document.hidden || this.#outbox.messages.some(({ status }) => status === "stalled");
+    if (!wait && (await quietly(Promise.all([this.#current?.sync(), this.#api.conversations()])))) notice.remove();
+    else this.#removeOnceBack(notice);
   }
 
   #escape(event) {
@@ -307,17 +338,17 @@ export class Chat {
     this.#composer.draw();
   }
 
-  /** Sends what is in the box, or else `suggestion`. */
-  #send(suggestion) {
-    const length = [...(suggestion ?? this.#outbox.draft.text).trim()].length;
+  /** Sends what is in the box, or else the draft that is `given`. */
+  #send(given) {
+    const length = [...(given ?? this.#outbox.draft).text.trim()].length;
     const limit = this.#api.chatbot.max_message_length;
     if (length > limit) {
       const counts = { length: number(length), limit: number(limit) };
       return showProblem(t("Your message has {length} characters, and the limit is {limit}. Shorten it, or send it in parts.", counts));
     }
-    if (suggestion === undefined && this.#tray.busy) return showProblem(stillArriving());
+    if (!given && this.#tray.busy) return showProblem(stillArriving());
     showProblem(null);
-    this.#outbox.send(suggestion);
+    this.#outbox.send(given);
     this.#composer.focus();
     this.#thread.toQuestion();
   }
@@ -350,8 +381,7 @@ export class Chat {
 
   #askAgain(conversation, turn) {
     this.#composer.focus();
-    // A turn can be taken back only once, so its id makes the key.
-    this.#attempt(() => conversation.send({ turn_id: turn.id }, `again-${turn.id}`));
+    this.#attempt(() => conversation.askAgain(turn));
   }
 
   async #rename(id, title) {
@@ -399,7 +429,7 @@ export class Chat {
     if (suggestions && !paused && !document.hidden) quietly(this.#current?.suggest());
   }
 
-  /** Picks up what happened in another tab, or while this one was hidden or offline. */
+  /** Picks up what happened in another tab or on another device, or while this one was hidden or offline. */
   async #catchUp(conversationToo) {
     if (this.#entering) return;
     if (conversationToo) quietly(this.#current?.sync().then(() => this.#referrals.refresh()));

@@ -2,13 +2,18 @@
 
 import { h } from "./dom.js";
 import { t } from "./language.js";
+import { localPassage, localPlace } from "./places.js";
 
 // Only this form cites. A plain "[2]" may as well be an index, or a reference in quoted text.
 const MARKERS = /【(?:\p{Nd}{1,4}:)?(\p{Nd}{1,4})†[^【】\n]{0,80}】/gu;
 const UNFINISHED_MARKER = /【(?:\p{Nd}{1,4}(?::\p{Nd}{0,4})?(?:†[^【】\n]{0,80})?)?$/u;
+const CODE_OR_MATHS = /^[ >]*(```|~~~)[^]*?^[ >]*\1(?:【[^】\n]*】)*|`[^`\n]+`|\$\$[^]+?\$\$|\\\[[^]+?\\\]|\\\(.+?\\\)|\$[^\s$][^$\n]*(?<! )\$/gm;
 const OPENING_WORDS = 8;
 
 export const withoutUnfinishedMarker = (text) => text.replace(UNFINISHED_MARKER, "");
+
+/** `text` without its markers, and those. */
+export const partMarkers = (text) => [text.replace(MARKERS, ""), (text.match(MARKERS) ?? []).join("")];
 
 /** Splits prose into strings and citation buttons. `citations` maps a turn's numbers to its rows. */
 export function linkMarkers(text, citations) {
@@ -30,7 +35,8 @@ export function linkMarkers(text, citations) {
 
 /** Where in the course a citation is, below its page's title. */
 export function placeOf({ title, heading, location }) {
-  return [heading !== title && heading, location].filter(Boolean).join(" · ");
+  const repeats = heading === title || heading?.toLowerCase() === location; // as an untitled slide's does
+  return [!repeats && heading, location && localPlace(location)].filter(Boolean).join(" · ");
 }
 
 const passageOf = ({ page_id, content }) => `${page_id}\n${content}`;
@@ -55,9 +61,9 @@ export function numberCitations(element, citations) {
 
 /** A passage's first words, without its heading or Markdown's marks. */
 function openingOf({ content }) {
-  const words = content
+  const words = localPassage(content)
     .slice(0, 1000)
-    .replace(/^[ \t]*(?:#{1,6} |```|~~~).*$|^[ \t]*(?:>|[-*+] )|`|\*\*|\]\([^)]*\)|\[(?=[^\][]*\]\()/gm, "")
+    .replace(/^[ \t]*(?:#{1,6} |```|~~~).*$|^[ \t]*(?:>|[-*+] )|`|(?<![\w)])\*\*|\*\*(?![\w(])|\]\([^)]*\)|\[(?=[^\][]*\]\()/gm, "")
     .trim()
     .split(/\s+/);
   return `“${words.slice(0, OPENING_WORDS).join(" ").replace(/[.,:;]+$/, "")}…”`;
@@ -96,7 +102,9 @@ export function givenList(citations) {
 export function plainCopy(text, citations, used) {
   const numberOf = ({ page_id, content }) =>
     used.findIndex((other) => other.page_id === page_id && other.content === content) + 1;
-  const body = text.replace(MARKERS, (_, number) => {
+  // In code, "[1]" would be an index.
+  const outside = text.replace(CODE_OR_MATHS, (whole, fence) => partMarkers(whole).filter(Boolean).join(fence ? "\n" : ""));
+  const body = outside.replace(MARKERS, (_, number) => {
     const citation = citations.get(Number(number));
     return citation && numberOf(citation) ? `[${numberOf(citation)}]` : "";
   });

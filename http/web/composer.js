@@ -70,15 +70,16 @@ export class Composer {
     const [send, stop] = [byId("send"), byId("stop")];
     const focused = document.activeElement;
     const empty = isEmpty(this.#outbox.draft);
-    stop.hidden = !this.#running;
-    send.hidden = this.#running && empty;
+    stop.hidden = !this.#running; // beside Send, never in its place, where a double tap would press it
     send.setAttribute("aria-disabled", empty || this.#paused);
-    if ((focused === send || focused === stop) && focused.hidden) this.focus();
+    if (focused === stop && stop.hidden) this.focus();
   }
 }
 
-/** Shows `text` above the box, with a button if there is a `retry`. Without `text`, clears it. */
+/** Shows `text` above the box, with a button if there is a `retry`. Without `text`, clears it. Gives the notice. */
 export function showProblem(text, retry) {
   const button = retry && h("button", { type: "button", class: "button", onclick: retry }, t("Try again"));
-  byId("problem").replaceChildren(text ? h("div", { class: "notice error" }, h("span", {}, text), button) : "");
+  const notice = h("div", { class: "notice error" }, h("span", {}, text), button);
+  byId("problem").replaceChildren(text ? notice : "");
+  return notice;
 }

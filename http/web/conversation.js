@@ -5,6 +5,7 @@
  * Whenever a stream ends, for whatever reason, the stored turn is read again and has the last word.
  */
 
+import { newKey } from "./stream.js";
 import { tellOtherTabs } from "./tabs.js";
 import { Turn } from "./turn.js";
 
@@ -31,6 +32,8 @@ export class Conversation {
   #reads = 0;
   #endReadAt = 0;
   #readAt = new WeakMap();
+  #lastOrder = 0; // no message up to this order number is missing
+  #againKey = newKey();
 
   /** `listeners`: change(), settled(turn), standing({chatbot, allowance}), connection(connected), failure(error), gone(). */
   constructor(api, id, listeners) {
@@ -48,6 +51,13 @@ export class Conversation {
 
   get activeTurn() {
     return [...this.turns.values()].find((turn) => turn.active);
+  }
+
+  /** A turn stays stored while it is answered again, and comes back into view if that fails. */
+  get shown() {
+    const turns = [...this.turns.values()];
+    const hidden = new Set(turns.filter(({ ending }) => !ending || ending === "done").map(({ replaces }) => replaces));
+    return turns.filter(({ id }) => !hidden.has(id));
   }
 
   get lastTurn() {
@@ -89,12 +99,20 @@ export class Conversation {
   async send(body, key, signal, files = []) {
     const waiting = [...this.turns.values()].some((turn) => turn.state === "suspended");
     await this.#submit({ action: body.turn_id ? "ask-again" : "send-message", body, key }, signal, ({ data }) => {
-      const turn = this.#turn(data.turn_id);
-      [turn.question, turn.files] = [body.message ?? null, files];
+      const [turn, old] = [this.#turn(data.turn_id), this.turns.get(body.turn_id)];
+      [turn.question, turn.files] = "message" in body ? [body.message, files] : [old?.question, old?.files ?? []];
+      turn.replaces = (old?.active && old.replaces) || body.turn_id;
       return turn;
     });
     // To show that its cards are closed, or that the turn before it is gone.
     if ((waiting || body.turn_id) && !this.#closed) this.sync().catch(() => {});
+  }
+
+  /** Until one is accepted, each try has the same key, so a double tap asks once. */
+  async askAgain(turn) {
+    await this.send({ turn_id: turn.id }, `${this.#againKey}-${turn.id}`);
+    this.#againKey = newKey();
+    turn.noteSetback(null);
   }
 
   async answer(turn, call, result) {
@@ -169,15 +187,23 @@ export class Conversation {
         await this.#consume(turn, events ?? this.#stream({}, follower));
         const ended = !turn.active;
         await this.#readPatiently(this.activeTurn ? null : turn, signal);
-        if (!turn.active) this.#on("settled", turn);
+        if (!turn.active) this.#on("settled", this.#keptInsteadOf(turn) ?? turn);
         else if (!ended) await pause();
       } catch (error) {
+        if (error.status === 404) this.turns.get(turn.replaces)?.noteSetback({});
         if (!signal.aborted) this.#on("failure", error);
         break;
       }
       [turn, events] = [this.activeTurn, null];
     }
     if (this.#follower === follower) this.#follower = null;
+  }
+
+  /** A repeat that fails is not stored, so its error is shown under the answer that stays. */
+  #keptInsteadOf(turn) {
+    const kept = turn.error && !this.turns.has(turn.id) ? this.turns.get(turn.replaces) : null;
+    kept?.noteSetback(turn.error);
+    return kept;
   }
 
   async #consume(turn, events) {
@@ -219,8 +245,8 @@ export class Conversation {
     const number = ++this.#reads;
     const info = await this.#get(only ? `${route}?conversation_id=${this.id}&turn_id=${only.id}` : `/page?conversation_id=${this.id}`);
     if (!info) return;
-    if (only && !(info.turns.length && this.turns.has(only.id))) return this.#read(); // it was taken back
     if (info.chatbot) this.#on("standing", info);
+    if (only && !(info.turns.length && this.turns.has(only.id))) return this.#read(); // it was taken back
     const last = this.lastTurn;
     if (only) this.#take(info, number);
     else if (number > this.#endReadAt) this.#replaceEnd(info, number);
@@ -228,6 +254,10 @@ export class Conversation {
     // Those that come after a turn are not stored, so a later read lacks them.
     if (info.suggested_messages?.length || last !== this.lastTurn) this.suggestions = info.suggested_messages ?? [];
     this.#on("change");
+    // Another device has written before this turn, or the turn that it replaces may have gone.
+    const orders = info.current_conversation_messages.map((message) => message.order_number);
+    if (only && (orders[0] > this.#lastOrder + 1 || this.turns.has(only.replaces))) return this.#read();
+    this.#lastOrder = Math.max(this.#lastOrder, ...orders);
   }
 
   /** Earlier turns stay if they join on. A later one that the Info lacks was taken back, unless it is newer than the read. */

@@ -1,6 +1,6 @@
 /** The screens before the chat: a choice of tutors, the class code, and what to do when shut out. */
 
-import { byId, h, iconButton } from "./dom.js";
+import { byId, copy, glyph, h, iconButton } from "./dom.js";
 import { host } from "./host.js";
 import { t } from "./language.js";
 
@@ -29,11 +29,15 @@ export function showChooser(chatbots) {
   })));
 }
 
-/** Resolves when the learner asks to try again, or may have signed in. */
-export function showObstacle(title, text) {
+/** Resolves when the learner asks to try again, or may have signed in. `unsent` is shown for them to copy. */
+export function showObstacle(title, text, unsent) {
+  const rescue = unsent && h("div", { class: "rescue" },
+    h("label", {}, t("This has not been sent. Copy it, in case your browser does not keep it."),
+      h("textarea", { class: "field", readonly: true, rows: 4, dir: "auto" }, unsent)),
+    h("button", { class: "button", onclick: ({ currentTarget }) => copy(unsent, currentTarget) }, glyph("copy"), t("Copy")));
   return new Promise((onclick) => {
     for (const type of ["user", "opened"]) host.events.addEventListener(type, onclick, { once: true });
-    show(title, h("p", { role: "alert" }, text), h("button", { class: "button", onclick }, t("Try again")));
+    show(title, h("p", { role: "alert" }, text), rescue || false, h("button", { class: "button", onclick }, t("Try again")));
   });
 }
 

@@ -27,7 +27,9 @@ function standalone() {
   const tokenKey = `${location.pathname}${query.get("chatbot") ?? ""}:signed`;
   const [token, link] = [inFragment("token"), inFragment(LINK)];
   if (token) session.set(tokenKey, token);
-  if (token || link) history.replaceState(null, "", location.pathname + location.search);
+  // Where storage is blocked, as it may be in an LMS's frame, the history's entry keeps the token for Back and a reload.
+  const state = token && !webStore("sessionStorage").get(tokenKey) ? { token } : history.state;
+  if (token || link) history.replaceState(state, "", location.pathname + location.search);
   // A new token in the address of an open page changes only the fragment, and loads nothing.
   addEventListener("hashchange", () => (inFragment("token") || inFragment(LINK)) && location.reload());
   addEventListener("storage", () => events.dispatchEvent(new Event("stored")));
@@ -42,7 +44,7 @@ function standalone() {
       if (shared.get(key) === expected) shared.set(key, value);
       return shared.get(key);
     },
-    token: async () => session.get(tokenKey),
+    token: async () => session.get(tokenKey) ?? state?.token ?? null,
     page: async () => query.get("page"),
     linkTo: async (code, chatbot) => new URL(`?${new URLSearchParams({ chatbot })}#${LINK}=${code}`, location.href).href,
     warn: (text) => console.warn(`Tutorium: ${text}`),

@@ -29,8 +29,8 @@ async function findChatbot() {
   }
 }
 
-/** Asks for whatever the server wants, until it gives the learner's conversations. */
-async function enter(api) {
+/** Asks for whatever the server wants, until it gives the learner's conversations. `unsent` is what they had typed. */
+async function enter(api, unsent) {
   for (;;) {
     try {
       if ((await api.identify(true)) === api.person) return await api.conversations();
@@ -43,7 +43,9 @@ async function enter(api) {
       } else if (api.chatbot.access === "code" && error.status === 429) {
         api.code = await askForCode(api.chatbot, api.code, explainRefusal(error));
       } else if (error.status === 401) {
-        await showObstacle(t("Sign in first"), error.hadToken ? explainRefusal(error) : SIGN_IN);
+        // A link's token has run out. On a site that signs users in and out, someone else may be here by now.
+        const theirs = error.hadToken && !host.embedded && unsent;
+        await showObstacle(t("Sign in first"), error.hadToken ? explainRefusal(error) : SIGN_IN, theirs);
       } else {
         await showObstacle(t("The tutor is not available"), explainRefusal(error));
       }
@@ -59,5 +61,5 @@ const chatbot = await findChatbot();
 if (chatbot) {
   const api = new Api(chatbot);
   const conversations = await enter(api);
-  await new Chat(api, () => enter(api)).start(conversations);
+  await new Chat(api, (unsent) => enter(api, unsent)).start(conversations);
 }

@@ -6,17 +6,18 @@
  * attribute taken from the text is an http, https or mailto address.
  */
 
-import { linkMarkers } from "./citations.js";
+import { linkMarkers, partMarkers } from "./citations.js";
 import { codeBlock } from "./code.js";
 import { directionOf } from "./direction.js";
 import { h, morph } from "./dom.js";
+import { signsAsWritten } from "./emphasis.js";
 import { t } from "./language.js";
 import { formula, mathsSyntax } from "./maths.js";
 import { pipesInCells } from "./tables.js";
 import cjkFriendly from "./vendor/cjk-friendly.js";
 import markdownIt from "./vendor/markdown-it-15.0.3/markdown-it.esm.min.mjs";
 
-const parser = markdownIt({ html: false, maxNesting: 30 }).use(mathsSyntax).use(pipesInCells).use(cjkFriendly);
+const parser = markdownIt({ html: false, maxNesting: 30 }).use(mathsSyntax).use(pipesInCells).use(cjkFriendly).use(signsAsWritten);
 
 // Not markdown-it's linkify, which would take a citation marker for part of the address.
 const BARE_ADDRESS = /(\bhttps?:\/\/(?:[^\s<>"()]|\([^\s()]*\))*(?:[\p{L}\p{N}_/=#-]|\([^\s()]*\)))/u;
@@ -61,15 +62,22 @@ function prose(text, parent, { citations }) {
   return lines.flatMap(within(BARE_ADDRESS, (address) => link(address, null, address)));
 }
 
+/** Code or maths. A marker in it is no part of it, and cites after it. */
+function verbatim(token, parent, options) {
+  const [content, markers] = options.citations ? partMarkers(token.content) : [token.content, ""];
+  const cites = prose(markers, parent, options);
+  if (token.type === "code_inline") return [content && h("code", {}, content), ...cites];
+  const element = token.type === "maths" ? formula(content, token.meta.display) : codeBlock(content, token.info);
+  return token.block && cites.length ? [h("div", {}, element, cites)] : [element, ...cites];
+}
+
 function leaf(token, parent, options) {
   switch (token.type) {
     case "fence":
     case "code_block":
-      return [codeBlock(token.content, token.info)];
     case "code_inline":
-      return [h("code", {}, token.content)];
     case "maths":
-      return [formula(token.content, token.meta.display)];
+      return verbatim(token, parent, options);
     case "image": {
       const label = token.content ? t("Image: {description}", { description: token.content }) : t("Image");
       const image = parent.closest("a") ? label : link(token.attrGet("src"), options.base, label);
@@ -124,18 +132,9 @@ function wordsOf(tokens) {
     .map(({ type, content }) => (type === "text" ? content.replace(/【.*?】/g, "") : "")).join(" ");
 }
 
-/** Markdown with no blocks, for a short text such as a quiz's choice. There, `__init__` and `2*3*4` are meant as written. */
+/** Markdown with no blocks, for a short text such as a quiz's choice. */
 export function renderPhrase(text) {
   const tokens = parser.parseInline(text, {});
-  const open = [];
-  tokens[0].children.forEach((token, i, all) => {
-    if (!/^(?:em|strong)_/.test(token.type)) return;
-    if (token.nesting > 0) return open.push(i);
-    const start = open.pop();
-    const inWord = /[\w)\]]$/.test(all[start - 1]?.content ?? "") && /^[\w([]/.test(all[i + 1]?.content ?? "");
-    if (!inWord && token.markup !== "__") return;
-    for (const mark of [all[start], token]) Object.assign(mark, { type: "text", nesting: 0, content: mark.markup });
-  });
   return build(tokens, h("span", { class: "prose", dir: directionOf(wordsOf(tokens)) }), {});
 }
 
@@ -152,7 +151,8 @@ export class MarkdownView {
     if (text === this.#text && numbers === this.#numbers) return;
     const grown = text.startsWith(this.#text) && numbers === this.#numbers && !this.#references;
     [this.#text, this.#numbers] = [text, numbers];
-    const lines = text.split(/\r\n?|\n/);
+    // A marker behind a closing fence would keep it from closing.
+    const lines = text.replace(/^([ >]*)(```+|~~~+) ?(?=【)/gm, "$1$2\n$1").split(/\r\n?|\n/);
     // New text can join the last block to the one before it, but reaches back no further than the
     // blank line above that, unless it defines a link reference.
     const isSettled = ({ line }, i) => i < this.#blocks.length - 1 && !lines[line - 1]?.trim();

@@ -9,6 +9,7 @@
  * - Its key and body never change, even if it goes back to the box and is sent again. So any tab
  *   may deliver it, any number of times, and the server stores it once.
  * - It goes out only after a check, begun once it was typed, has found the same person here.
+ * - Words pass to another person only if that person has signed in. A visitor may be anybody.
  * - A conversation's messages go one at a time, oldest first. Conversations do not wait for each other.
  */
 
@@ -50,8 +51,11 @@
  * @property {() => void} onChange
  * @property {() => void} onMoved  the conversation in use has been made
  * @property {(failure: Failure) => void} onFailure
- * @property {() => void} onOtherPerson  this outbox has stopped for good
+ * @property {(person: string) => void} onOtherPerson  this outbox has stopped for good
  */
+
+/** Stands for whoever holds this browser's anonymous token, or is about to get one. */
+export const ANONYMOUS = "anonymous";
 
 /** @type {Draft} */
 const EMPTY = { text: "", attachments: [] };
@@ -170,18 +174,24 @@ export class Outbox {
     });
   }
 
-  /** Sends what is in the box, or else `text`, such as a suggestion.
-   * @param {string} [text] */
-  send(text) {
+  /** All that has yet to reach the server, in the order that it was typed. */
+  get unsentText() {
+    return joined(...this.#messages(), plain(this.draft)).text;
+  }
+
+  /** Sends what is in the box, or else `given`, such as a suggestion.
+   * @param {Draft} [given] */
+  send(given) {
     if (this.#closed) return;
     this.follow();
-    /** @type {Draft} */
-    const draft = text === undefined ? this.draft : { text, attachments: [] };
+    const draft = given ?? this.draft;
     const { attachments, editing, before } = draft;
     const typed = { conversation: this.#place, text: draft.text.trim(), attachments, replaces: editing?.turn };
     const repeat = before && contentOf(before) === contentOf(typed);
     this.#submit(repeat ? before : { ...typed, key: this.#around.newKey() });
-    if (text === undefined) this.draft = editing?.aside ?? EMPTY;
+    if (given) return;
+    this.draft = editing?.aside ?? EMPTY;
+    this.#notTyped();
   }
 
   /** Sends a conversation's unsent messages again, in order.
@@ -242,10 +252,10 @@ export class Outbox {
     this.#before.add(before);
     const person = await identify().finally(() => this.#before.delete(before));
     if (!this.#closed && person !== this.#around.person) {
-      if (this.#around.now() - began < SAME_HANDS_MS) this.#handOver(person, since, before.draft);
+      if (person !== ANONYMOUS && this.#around.now() - began < SAME_HANDS_MS) this.#handOver(person, since, before.draft);
       this.#closed = true;
       for (const { abort } of this.#going.values()) abort.abort();
-      this.#around.onOtherPerson();
+      this.#around.onOtherPerson(person);
     }
     return !this.#closed;
   }
@@ -352,9 +362,14 @@ export class Outbox {
     const here = refused.conversation === this.#place || failure.status === 404;
     if (held.length === 1 && here && isEmpty(this.draft)) {
       this.takeBack(key);
-      for (const before of this.#before) before.draft = this.draft; // nobody typed that just now
+      this.#notTyped();
     }
     this.#around.onFailure(failure);
+  }
+
+  /** A message has left the box, or come back to it. A running check must not undo that, nor take it for typing. */
+  #notTyped() {
+    for (const before of this.#before) before.draft = this.draft;
   }
 
   /**

@@ -5,6 +5,7 @@ import { placeOf } from "./citations.js";
 import { byId, h } from "./dom.js";
 import { t } from "./language.js";
 import { parseBlocks, renderBlock, safeAddress } from "./markdown.js";
+import { localPassage } from "./places.js";
 
 const dialog = byId("source");
 const body = byId("source-body");
@@ -52,7 +53,7 @@ export async function openSource(api, citation, button) {
     ? ["", citation.content, ""]
     : cut(page.text, [start, start + citation.content.length], env);
   const [before, cited, after] = pieces.map((piece) =>
-    parseBlocks(piece, env).map((block) => renderBlock(block, { base: address })));
+    parseBlocks(localPassage(piece), env).map((block) => renderBlock(block, { base: address })));
   const passage = h("section", { class: "passage", tabindex: -1, "aria-label": t("Cited passage") }, cited);
   body.replaceChildren(
     note ? h("p", { class: "notice" }, `${note} ${t("Here is the passage as it was cited.")}`) : "",

@@ -3,6 +3,8 @@
  * Markdown cuts a table's row at every "|", and drops the cells that are too many. Models write
  * `a | b` and $P(A|B)$ in cells all the same. So in a row with too many, such pipes are hidden while
  * blocks are parsed. If there are still too many, the last cell takes the rest.
+ *
+ * Markdown also reads "\|" in a cell as "|". In a formula it is TeX's double bar, and stays so.
  */
 
 import { formulaAt } from "./maths.js";
@@ -19,14 +21,29 @@ function dividers(row) {
   return [...row.matchAll(/(?<!\\)\|/g)].map(({ index }) => index).filter((index) => first < index && index < last);
 }
 
+/** @param {string} tex */
+function keepDoubleBars(tex) {
+  /** @param {string} bar @param {number} at */
+  const keep = (bar, at) => {
+    const [before, after] = [tex.slice(0, at), tex.slice(at + 2)];
+    // A lone one in brackets, as in P(A\|B), is escaped for the table's sake. That of KL(P\|Q) is not.
+    const lone = /(?:\(|\\\{)[^()|]*$/.test(before) && /^[^()|]*(?:\)|\\\})/.test(after) && !before.includes("KL");
+    return lone ? bar : `\\${HIDDEN}`;
+  };
+  return tex.replace(/\\\|/g, keep);
+}
+
 /** @param {string} row @param {number} wanted  dividers */
 function fit(row, wanted) {
-  if (row.length > LONGEST_LINE || dividers(row).length <= wanted) return row;
+  const crowded = dividers(row).length > wanted;
+  if (row.length > LONGEST_LINE || !(crowded || row.includes("\\|"))) return row;
   let fitted = "";
   for (let at = 0; at < row.length; at = fitted.length) {
     CODE.lastIndex = at;
-    const length = CODE.exec(row)?.[0].length ?? formulaAt(row, at)?.length;
-    fitted += length ? row.slice(at, at + length).replace(/(?<!\\)\|/g, HIDDEN) : row.slice(at, at + (row[at] === "\\" ? 2 : 1));
+    const [code, formula] = [CODE.exec(row)?.[0], formulaAt(row, at)];
+    const whole = code ?? (formula && keepDoubleBars(row.slice(at, at + formula.length)));
+    if (whole) fitted += crowded ? whole.replace(/(?<!\\)\|/g, HIDDEN) : whole;
+    else fitted += row.slice(at, at + (row[at] === "\\" ? 2 : 1));
   }
   const extra = new Set(dividers(fitted).slice(wanted));
   return fitted.replace(/\|/g, (pipe, index) => (extra.has(index) ? HIDDEN : pipe));

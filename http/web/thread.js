@@ -87,14 +87,15 @@ export class Thread {
     clearTimeout(this.#timer);
     this.#timer = null;
     const started = performance.now();
-    const turns = [...(this.#conversation?.turns.values() ?? [])];
+    const turns = this.#conversation?.shown ?? [];
     const active = this.#conversation?.activeTurn;
     const asked = turns.at(-1)?.byTeacher ? null : turns.findLast((turn) => turn.asked);
     const settled = !this.#unsent.size && !turns.some((turn) => turn.active && turn !== active);
-    const elements = turns.map((turn) => {
+    const elements = turns.map((turn, i) => {
       if (!this.#views.has(turn)) this.#views.set(turn, new TurnView(turn, this.#actions));
       const view = this.#views.get(turn);
-      view.update(turn === turns.at(-1), turn.active && turn !== active, settled && turn === asked);
+      const owed = turn.ending === "error" && turn.asked && !turns.slice(i + 1).some(({ question }) => question === turn.question);
+      view.update(turn === turns.at(-1), turn.active && turn !== active, settled && turn === asked, owed && !this.#unsent.size);
       return view.element;
     });
     arrange(byId("thread"), [...elements, ...this.#unsent.values()]);

@@ -4,6 +4,7 @@
 import { showProblem } from "./composer.js";
 import { announce, arrange, h, iconButton } from "./dom.js";
 import { fileItem } from "./files.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 import { ApiError } from "./stream.js";
 import { explainFileRefusal, number } from "./wording.js";
@@ -21,8 +22,14 @@ export class Tray {
   #actions;
   /** @type {Map<string, Element>} by file id */
   #items = new Map();
-  /** @type {Set<Element>} one for each file that is on its way */
-  #arriving = new Set();
+  /** @type {Map<Element, string>} one for each file that is on its way, with its name */
+  #arriving = new Map();
+  /** @type {{notice?: Element, names: string[]}} files that are held for another try, while the notice offers one */
+  #held = { names: [] };
+  /** Where the tab stores the names of both kinds, which a reload drops. */
+  #key;
+  /** @type {string[]} */
+  #dropped;
 
   /**
    * @param {import("./api.js").Api} api
@@ -33,6 +40,8 @@ export class Tray {
     this.#api = api;
     this.#outbox = outbox;
     this.#actions = actions;
+    this.#key = `${api.chatbot.id}:${api.person}:unattached`;
+    this.#dropped = JSON.parse(host.tab.get(this.#key) ?? "[]");
     const picker = part("picker");
     part("attach").onclick = () => picker.click();
     picker.onchange = () => {
@@ -72,9 +81,18 @@ export class Tray {
     const previous = this.#items;
     this.#items = new Map(this.#files.map((file) =>
       [file.id, previous.get(file.id) ?? fileItem(file, this.#actions, () => this.#remove(file))]));
-    arrange(part("tray"), [...this.#items.values(), ...this.#arriving]);
+    arrange(part("tray"), [...this.#items.values(), ...this.#arriving.keys()]);
     part("tray").hidden = !part("tray").firstChild;
     part("attach").hidden = !this.#api.chatbot.attachments;
+    const names = [...this.#arriving.values(), ...(this.#held.notice?.isConnected ? this.#held.names : [])];
+    const stored = names.length ? JSON.stringify(names) : null;
+    if (stored !== host.tab.get(this.#key)) host.tab.set(this.#key, stored);
+  }
+
+  /** Names the files that had not arrived when this tab was last left. */
+  reportDropped() {
+    const names = this.#dropped.splice(0).join(", ");
+    if (names) showProblem(t("The page was left before this had arrived, so attach it again: {names}", { names }));
   }
 
   /** @param {Attachment} file */
@@ -87,9 +105,9 @@ export class Tray {
   /** @param {File[]} files */
   async #add(files) {
     const limits = this.#api.chatbot.attachments;
-    if (!limits) return showProblem(t("This tutor takes no files."));
+    if (!limits) return void showProblem(t("This tutor takes no files."));
     if (this.#files.length + this.#arriving.size + files.length > limits.max_count) {
-      return showProblem(t("A message can have at most {count} files.", { count: limits.max_count }));
+      return void showProblem(t("A message can have at most {count} files.", { count: limits.max_count }));
     }
     showProblem(null);
     const waiting = files.map((file) => this.#arrival(file));
@@ -114,8 +132,11 @@ export class Tray {
       this.draw();
     }
     // A pasted screenshot or a new photo may exist nowhere else, so it is held for another try.
-    if (notes.length) showProblem(notes.join(" "), unlucky.length > 0 && (() => this.#add(unlucky)));
-    else if (!this.busy && part("problem").textContent === stillArriving()) showProblem(null);
+    if (notes.length) {
+      const notice = showProblem(notes.join(" "), unlucky.length > 0 && (() => this.#add(unlucky)));
+      this.#held = { notice, names: unlucky.map(({ name }) => name) };
+      this.draw();
+    } else if (!this.busy && part("problem").textContent === stillArriving()) showProblem(null);
   }
 
   /**
@@ -132,7 +153,7 @@ export class Tray {
     };
     const item = h("li", { class: "activity busy" },
       h("span", { dir: "auto" }, file.name), iconButton("close", t("Remove {name}", { name: file.name }), { onclick }));
-    this.#arriving.add(item);
+    this.#arriving.set(item, file.name);
     return { file, item, signal: upload.signal };
   }
 

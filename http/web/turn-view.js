@@ -26,7 +26,7 @@ export class TurnView {
 
   /**
    * `actions`: chatbot(), cite(citation, button), answer(turn, call, result), rate(...), retry(turn),
-   * edit(turn), refer(turn), withdraw(turn), referral(turn), and those of fileList.
+   * askAnew(turn), edit(turn), refer(turn), withdraw(turn), referral(turn), and those of fileList.
    */
   constructor(turn, actions) {
     this.#turn = turn;
@@ -48,12 +48,15 @@ export class TurnView {
     return spoken.textContent.trim();
   }
 
-  /** `last`: no turn follows. `behind`: an earlier turn is still running. `editable`: it has the last question. */
-  update(last, behind, editable) {
+  /**
+   * `last`: no turn follows. `behind`: an earlier turn is still running. `editable`: it has the last question.
+   * `owed`: it failed, and its question has not been asked since.
+   */
+  update(last, behind, editable, owed) {
     const turn = this.#turn;
     const slow = turn.active && !behind && Date.now() - turn.heardAt >= SLOW_MS;
     const referral = JSON.stringify([this.#actions.referral(turn), this.#actions.chatbot().ask_teacher]);
-    const drawn = [turn.version, turn.state, last, behind, editable, slow, referral].join();
+    const drawn = [turn.version, turn.state, last, behind, editable, owed, slow, referral].join();
     if (drawn === this.#drawn) return;
     this.#drawn = drawn;
 
@@ -89,7 +92,7 @@ export class TurnView {
     const footer = [...this.#answer.querySelectorAll(":scope > footer")];
     arrange(this.#answer, [...body, ...footer]);
     const used = numberCitations(this.#answer, citations);
-    if (!turn.active && turn.id) body.push(this.#footer(parts, citations, used, last, piece));
+    if (!turn.active && turn.id) body.push(this.#footer(parts, citations, used, last, owed, piece));
     arrange(this.#answer, body);
     this.#answer.setAttribute("aria-busy", turn.active);
     this.#answer.classList.toggle("by-teacher", turn.byTeacher);
@@ -124,12 +127,12 @@ export class TurnView {
       !busy && glyph(part.name?.includes("search") ? "search" : "check"), h("span", {}, text)));
   }
 
-  #retry() {
-    const onclick = () => this.#actions.retry(this.#turn);
+  #retry(action = "retry") {
+    const onclick = () => this.#actions[action](this.#turn);
     return h("button", { type: "button", class: "button", onclick }, glyph("retry"), t("Try again"));
   }
 
-  #footer(parts, citations, used, last, piece) {
+  #footer(parts, citations, used, last, owed, piece) {
     const turn = this.#turn;
     const retry = () => last && this.#retry();
     // The learner went on without answering a card, and the card says so.
@@ -142,8 +145,10 @@ export class TurnView {
       !used.length && citations.size && turn.ending === "done" && texts.length && piece("given", () => givenList(citations)),
       turn.ending === "stopped" && !ignored && piece(["stopped", last], () =>
         h("p", { class: "ending" }, texts.length ? t("Stopped before the end.") : t("Stopped."), retry())),
-      turn.ending === "error" && piece(["error", last], () =>
-        h("div", { class: "notice error" }, h("span", {}, explainEnding(turn.error ?? {})), retry())),
+      turn.ending === "error" && piece(["error", last, owed], () =>
+        h("div", { class: "notice error" }, h("span", {}, explainEnding(turn.error ?? {})), retry() || (owed && this.#retry("askAnew")))),
+      turn.setback && last && piece(["setback", turn.setback], () => h("div", { class: "notice error" },
+        h("span", {}, `${t("No new answer came, so this one stays.")} ${explainEnding(turn.setback)}`), retry())),
       turn.state === "ended" && texts.length && !turn.byTeacher && this.#buttons(texts, used, last && turn.ending === "done", piece),
       referral && piece(["referral", referral], () => this.#referral(referral)),
     ].filter(Boolean));

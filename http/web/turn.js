@@ -19,6 +19,8 @@ export class Turn {
   version = 0;
   heardAt = Date.now();
   trouble = null; // an error that the turn outlives
+  replaces; // the id of the turn that this one is to take the place of
+  setback = null; // the error of an attempt to answer it again
   #stored = new Map();
   #streamed = new Map();
 
@@ -53,6 +55,7 @@ export class Turn {
     this.error = row.error_code ? { code: row.error_code, message: row.error_message } : null;
     this.question = row.text ?? this.question;
     this.files = row.attachments ?? this.files;
+    this.replaces = row.replaces ?? this.replaces;
     this.citations = new Map(citations.map((citation) => [citation.citation_number, citation]));
     this.#stored = new Map();
     for (const envelope of messages) this.#storeMessage(envelope);
@@ -78,6 +81,11 @@ export class Turn {
     } else if (message.reasoning_id) {
       add({ kind: "reasoning", id: message.reasoning_id, finished: true });
     }
+  }
+
+  noteSetback(error) {
+    this.setback = error;
+    this.version += 1;
   }
 
   /** Forgets what has streamed, before a stream that starts over. */

@@ -5,7 +5,7 @@ import trio
 
 from support.classroom import outcome
 from support.fake_model import Call, Reply, Silence, Status, Text
-from support.learner import events_of, kinds
+from support.learner import events_of, eventually, kinds
 from tutorium import ConfirmationTool
 
 SEARCH = Call("course_material_search", {"query": "for loop"})
@@ -67,8 +67,7 @@ async def test_an_answer_stays_if_the_new_one_fails_or_is_stopped(chat, fake):
         assert await shown(learner) == before
 
         async def stop_when_begun():
-            while len(fake.requests) < 3:
-                await trio.sleep(0.01)
+            await eventually(lambda: len(fake.requests) == 3)
             assert (await learner.info())["turns"][-1]["replaces"] == turn_of(asked)
             await learner.stop()
 

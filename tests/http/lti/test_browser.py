@@ -63,6 +63,25 @@ def test_a_learner_arrives_signed_in_and_finds_their_conversation_again(lms, pag
     expect(tool(page).get_by_text("What is a list?").first).to_be_visible()
 
 
+def test_back_reopens_the_tutor_and_an_expired_sign_in_hands_back_the_message(lms, page):
+    page.context.add_init_script(NO_STORAGE_IN_FRAMES)
+    page.goto(f"{lms.url}/course?user=bo&role=Learner&storage=forwarding")
+    tutor = TutorPage(page, tool(page))
+    tutor.ask("Before")
+    page.goto(f"{lms.url}/storage")
+    page.go_back()
+    expect(tutor.questions).to_have_text(["Before"])
+
+    def expire(route):
+        expired = {"status": 401, "json": {"type": "unauthorized", "message": "It has expired."}}
+        page.route("**/api/chatbots/*/**", lambda later: later.fulfill(**expired))
+        route.fulfill(**expired)
+
+    page.route("**/send-message", expire, times=1)
+    tutor.send("After hours")
+    expect(tool(page).get_by_label("This has not been sent")).to_have_value("After hours")
+
+
 def test_with_no_storage_at_all_a_new_window_is_offered(lms, page):
     page.context.add_init_script(NO_STORAGE_IN_FRAMES)
     page.goto(f"{lms.url}/course?user=cy&role=Learner")

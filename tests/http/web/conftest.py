@@ -32,6 +32,7 @@ def configuration(course_site, changing_course):
         "tutor": allowed,
         "quoting": 'model = "quote"',
         "signed": f'{allowed}\naccess = "signed_in"\nsign_in.secret = "{SECRET}"',
+        "either": f'{allowed}\nsign_in.secret = "{SECRET}"',
         "coded": 'access = "code"\nclass_code = "syksy-ä€"\n' + allowed,
         "private": 'name = "Private tutor"\ntranscripts = false',
         "metered": "limits.daily_tokens = 10_000",

@@ -1,9 +1,9 @@
 // @ts-check
 /** Seeded random runs of the outbox: typing, sends, stalls, refusals, reloads, tabs and changes of user. */
 
-import { isEmpty, Outbox } from "../../../http/web/outbox.js";
+import { ANONYMOUS, isEmpty, Outbox } from "../../../http/web/outbox.js";
 
-const PEOPLE = ["ada", "bob"];
+const PEOPLE = ["ada", "bob", ANONYMOUS];
 const STEPS = 120;
 
 /**
@@ -192,7 +192,7 @@ class World {
         // What somebody types into another's page may stay there, unsent. The reverse is a leak.
         const typedHere = this.typedInto.get(word) ?? tab.person;
         this.typedInto.set(word, typedHere);
-        assert(typedHere === tab.person || this.seenBy.get(word)?.has(tab.person), `${word} stays private`);
+        assert(typedHere === tab.person || (tab.person !== ANONYMOUS && this.seenBy.get(word)?.has(tab.person)), `${word} stays private`);
       }
     }
   }

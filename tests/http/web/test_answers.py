@@ -55,6 +55,7 @@ def test_code_is_highlighted_and_copied_and_maths_is_typeset(tutor, fake):
 
     tutor.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     tutor.button("Copy code").click()
+    expect(tutor.page.locator("#announcer p", has_text="Copied")).to_have_count(1)
     assert tutor.page.evaluate("navigator.clipboard.readText()") == code
     # As on plain HTTP:
     tutor.page.evaluate("navigator.clipboard.writeText = undefined")
@@ -106,9 +107,25 @@ def test_markers_link_once_whole_and_are_numbered_by_first_use(tutor, fake):
     expect(tutor.prose.locator("p")).to_have_text(
         "Loops repeat1. Made up. Then2, again1. Use index [2]."
     )
-    expect(tutor.prose.locator("pre")).to_have_text("x = [1] # 【0:1†source】")
+    assert tutor.prose.locator("pre").inner_text() == "x = [1] # "
     first, second = headings_found(fake)[:2]
     expect(tutor.answer.locator(".sources small")).to_have_text([second, first])
+
+
+def test_markers_in_code_and_maths_cite_after_them(tutor, fake):
+    one, two = "【0:1†source】", "【0:2†source】"
+    fake.script(
+        SEARCH, f"`xs{one}` and $x^2{two}$ too【1, 2】\n\n```\ny = xs{one}\n```{two}\n\nEnd."
+    )
+    tutor.ask("Loops?")
+    expect(tutor.prose.locator(".cite")).to_have_text(["1", "2", "1", "2", "1", "2"])
+    expect(tutor.prose.locator("code, annotation")).to_have_text(["xs", "x^2", "y = xs"])
+    expect(tutor.prose).not_to_contain_text("【")
+    tutor.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    tutor.button("Copy answer").click()
+    expect(tutor.page.locator("#announcer")).to_contain_text("Copied")
+    copied = tutor.page.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith("`xs`[1] and $x^2$[2] too[1][2]\n\n```\ny = xs\n```\n[1][2]")
 
 
 def test_the_page_and_the_server_take_the_same_text_for_a_marker(tutor):
@@ -207,6 +224,7 @@ def test_parallel_questions_survive_a_reload_and_resume_after_the_last_answer(tu
     tutor.send("Quiz me")
     tutor.button("a[0]").click()
     expect(tutor.button("a[0] (your answer)")).to_be_disabled()
+    expect(tutor.button("a[0] (your answer)").locator(".number")).to_have_text("B")  # not a tick
     expect(tutor.button("<i>y")).to_be_enabled()
     tutor.page.reload()
     expect(tutor.button("1.")).to_be_disabled()
@@ -289,6 +307,15 @@ SHOWN = {
         "So<\\begin{align*}\na &= 1\\\\\n- b\n\\end{align*}>"
     ),
     "これは**「重要」**です。**注意：**次へ": "これは*「重要」*です。*注意：*次へ",
+    "2**3 + 2**2 and 2*3*4, x**n + y**n, width*height*depth, (a+b)*(c+d)*(e)": None,
+    "__init__, obj.__dict__, COUNT(*) or MAX(*), .*foo.* and 2**-1 * 2**-2": None,
+    "**So 2**3 = 8**": "*So 2**3 = 8*",
+    "**Bold**, **note**s, talo**ssa**, ge**spiel**t and __two words__": (
+        "*Bold*, *note*s, talo*ssa*, ge*spiel*t and *two words*"
+    ),
+    "|a|b|\n|-|-|\n|$\\|v\\|$|$P(A\\|B)$|\n|$|x| \\le \\|x\\|$|$KL(p\\|q)$ a\\|b|": (
+        "a|b|<\\|v\\|>|<P(A|B)>|<|x| \\le \\|x\\|>|<KL(p\\|q)> a|b|"
+    ),
 }
 CHOICES = {"**O(n)** or $n^2$": "*O(n)* or <n^2>", "__init__": None, "2*3*4": None, "1. > 0": None}
 
@@ -315,6 +342,21 @@ def test_maths_money_tables_and_choices_are_told_apart(tutor):
         [list(SHOWN), list(CHOICES)],
     )
     assert shown == [wanted or text for text, wanted in (SHOWN | CHOICES).items()]
+
+
+def test_stored_places_and_pictures_are_shown_in_the_pages_language(visit):
+    shown = visit("tutor", locale="de-DE").page.evaluate(
+        """async () => {
+          const { placeOf } = await import("./static/citations.js");
+          const { localPassage } = await import("./static/places.js");
+          const places = [["For", "page 2"], ["Slide 3", "slide 3"], [null, "1:05"]];
+          return [
+            ...places.map(([heading, location]) => placeOf({ title: "Loops", heading, location })),
+            localPassage("## Slide 3\\n(Picture: x)"),
+          ];
+        }"""
+    )
+    assert shown == ["For · Seite 2", "Folie 3", "1:05", "## Folie 3\n(Bild: x)"]
 
 
 def test_right_to_left_messages_run_from_the_right(tutor, fake):

@@ -24,8 +24,6 @@ def test_a_question_that_was_taken_back_can_still_be_withdrawn_and_tabs_follow(t
     tutor.ask("Corrected")
     for tab in tutor, other:
         expect(tab.page.locator("#referred")).to_contain_text("Mistyped")
-    with tutor.page.expect_response("**/referrals?*") as listed:
-        tutor.button("Withdraw").click()
-    assert listed.value.json() == []
-    for tab in tutor, other:
+    tutor.button("Withdraw").click()
+    for tab in tutor, other:  # the other tab has only the server's word for it
         expect(tab.button("Withdraw")).to_have_count(0)

@@ -100,3 +100,15 @@ def test_a_failed_upload_is_tried_again_and_a_stalled_one_given_up(tutor, fake):
     tutor.button("Remove b.py").click()
     tutor.ask("Why?")
     assert "secret_word" in str(fake.requests[-1]) and "other_word" not in str(fake.requests[-1])
+
+
+def test_a_reload_names_the_file_that_it_dropped(tutor):
+    held = []
+    tutor.page.route("**/attachments?*", lambda route: held.append(route), times=1)
+    give(tutor, "drop", {"slow.py": b"print(1)"})
+    tutor.until(lambda: held)
+    tutor.page.reload()
+    expect(tutor.page.get_by_role("alert")).to_contain_text("attach it again: slow.py")
+    tutor.page.reload()
+    tutor.prose.wait_for()
+    expect(tutor.page.locator("#problem")).to_be_empty()

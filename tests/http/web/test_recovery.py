@@ -1,5 +1,9 @@
 """Stop, reloads, lost connections, retries and many tabs."""
 
+import re
+import time
+from uuid import uuid4
+
 from playwright.sync_api import expect
 
 from support.fake_model import Call, Cut, Filtered, Gate, Reply, Silence, Text
@@ -94,6 +98,81 @@ def test_trying_again_after_a_quiz_keeps_its_answer(tutor, fake):
     expect(tutor.button("for (your answer)")).to_be_visible()
     expect(tutor.questions).to_have_text(["Quiz me"])
     expect(tutor.page.locator(".error")).to_have_count(0)
+
+
+def test_an_answer_stays_when_answering_again_fails(tutor, fake):
+    gate = Gate()
+    fake.script("Good.", Reply(Text("Half", gate), Filtered()), "Better.")
+    tutor.ask("Explain")
+    tutor.button("Answer again").dblclick()
+    answers = tutor.page.locator(".turn:has(.question) .answer > .prose")
+    expect(answers).to_have_text(["Half"])
+    tutor.page.reload()
+    expect(answers).to_have_text(["Half"])
+    gate.open()
+    expect(tutor.answer.locator(".error")).to_contain_text(re.compile("this one stays.*filter"))
+    expect(answers).to_have_text(["Good."])
+    tutor.button("Try again").click()
+    expect(answers).to_have_text(["Better."])
+    tutor.finished()
+    expect(tutor.page.locator(".error")).to_have_count(0)
+    expect(tutor.questions).to_have_text(["Explain"])
+    assert len(fake.requests) == 3
+
+
+def test_a_double_tap_on_send_does_not_stop_the_answer(tutor, fake):
+    gate = Gate()
+    fake.script(Reply(Text("One", gate, " two.")))
+    tutor.box.fill("Count")
+    send = tutor.button("Send").bounding_box()
+    for _ in range(2):
+        tutor.page.mouse.click(send["x"] + 10, send["y"] + 10)
+        expect(tutor.button("Stop")).to_be_visible()
+    assert tutor.button("Stop").bounding_box()["x"] + send["width"] <= send["x"]
+    gate.open()
+    expect(tutor.prose).to_have_text("One two.")
+
+
+def test_each_failed_question_can_be_tried_again(tutor, fake):
+    fake.script(Reply(Filtered()), Reply(Filtered()), "At last.")
+    for count, text in enumerate(["One", "Two"], 1):
+        tutor.send(text)
+        expect(tutor.button("Try again")).to_have_count(count)
+    tutor.button("Try again").first.click()
+    expect(tutor.prose).to_have_text("At last.")
+    expect(tutor.questions).to_have_text(["One", "Two", "One"])
+    expect(tutor.button("Try again")).to_have_count(1)
+
+
+def test_a_notice_of_an_outage_goes_when_the_server_is_back(visit, wire):
+    tutor = visit("tutor", at=wire.url, locale="en-GB")
+    tutor.ask("Kept")
+    tutor.button("New conversation").click()
+    expect(tutor.page.locator("#conversations .row")).to_have_count(2)
+    wire.unplug()
+    tutor.button("Kept").click()
+    expect(tutor.page.get_by_role("alert")).to_contain_text("could not be reached")
+    wire.plug_in()
+    expect(tutor.page.locator("#problem")).to_be_empty()
+    expect(tutor.questions).to_have_text(["Kept"])
+
+
+def test_a_second_device_shows_what_the_first_has_sent(visit, site):
+    address = f"{site.url}/?chatbot=signed#token={site.jwt(uuid4().hex)}"
+    laptop = visit(None, at=address)
+    laptop.ask("One")
+    phone = visit(None, at=address, locale="en-GB")
+    phone.finished()
+    laptop.ask("Two")
+    phone.ask("Three")
+    expect(phone.questions).to_have_text(["One", "Two", "Three"])
+    laptop.page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(laptop.questions).to_have_text(["One", "Two", "Three"])
+
+    laptop.ask("Four")
+    phone.page.clock.set_system_time(time.time() + 60)
+    phone.page.mouse.move(400, 300)
+    expect(phone.questions).to_have_text(["One", "Two", "Three", "Four"])
 
 
 def test_a_silent_model_can_be_asked_again(visit, fake):

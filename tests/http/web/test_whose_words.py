@@ -1,6 +1,7 @@
 """What a learner typed is sent once, where and as whom it was typed, or is still theirs to see."""
 
 import json
+from uuid import uuid4
 
 import httpx
 from playwright.sync_api import expect
@@ -24,38 +25,91 @@ def token_of(tutor):
     return tutor.page.evaluate("Object.entries(localStorage).find(([k]) => /:token$/.test(k))[1]")
 
 
+class SinglePageSite:
+    """Its callback names whoever has signed in. While `slow` is set, it answers only on `go()`."""
+
+    SCRIPT = """<button>Account</button><script>
+      slow = null;
+      token = async () => (await slow, sessionStorage.user);
+    </script>"""
+
+    def __init__(self, embedded, site, course_site, chatbot="signed"):
+        tag = site.tag(chatbot, 'data-token-callback="token"')
+        self.tutor = embedded(course_site.publish(self.SCRIPT + tag))
+        self.ada, self.bob = (site.jwt(uuid4().hex) for _ in range(2))
+
+    def sign_in(self, token):
+        self.tutor.page.evaluate("token => { sessionStorage.user = token }", token)
+
+    def tell(self):
+        self.tutor.page.evaluate("dispatchEvent(new Event('tutorium:user'))")
+
+
 def test_the_next_user_of_a_single_page_site_gets_nothing_of_the_last(embedded, site, course_site):
-    ada, bob = site.jwt("spa-ada"), site.jwt("spa-bob")
-    script = "<script>token = () => sessionStorage.user</script><button>Account</button>"
-    tag = site.tag("signed", 'data-token-callback="token"')
-    tutor = embedded(course_site.publish(script + tag))
-
-    def sign_in(token):
-        tutor.page.evaluate("token => { sessionStorage.user = token }", token)
-
-    sign_in(ada)
+    spa = SinglePageSite(embedded, site, course_site)
+    tutor = spa.tutor
+    spa.sign_in(spa.ada)
     tutor.launch()
     tutor.ask("Ada's question")
     tutor.box.fill("Ada's draft")
 
-    sign_in(bob)
-    tutor.page.get_by_role("button", name="Account").click()
+    spa.sign_in(spa.bob)
+    spa.tell()
     expect(tutor.box).to_have_value("")
     expect(tutor.questions).to_have_count(0)
     tutor.ask("Bob's question")
 
-    sign_in(ada)  # with no sign of it until a message is sent
+    spa.sign_in(spa.ada)  # with no sign of it until a message is sent
     tutor.send("Typed by Ada")
     expect(tutor.questions).to_have_text(["Ada's question"])
     expect(tutor.box).to_have_value("Ada's draft\n\nTyped by Ada")
 
-    sign_in(bob)
-    tutor.page.reload()
-    tutor.launch()
+    # Last, since the tutor looks again for some seconds after a click on the site.
+    spa.sign_in(spa.bob)
+    tutor.page.get_by_role("button", name="Account").click()
     expect(tutor.questions).to_have_text(["Bob's question"])
     expect(tutor.box).to_have_value("")
-    assert stored(site, "signed", ada) == [["Ada's question"]]
-    assert stored(site, "signed", bob) == [["Bob's question"]]
+    assert stored(site, "signed", spa.ada) == [["Ada's question"]]
+    assert stored(site, "signed", spa.bob) == [["Bob's question"]]
+
+
+def test_a_message_sent_while_the_site_is_asked_goes_to_one_person(embedded, site, course_site):
+    spa = SinglePageSite(embedded, site, course_site)
+    tutor = spa.tutor
+    spa.sign_in(spa.bob)
+    tutor.launch()
+    tutor.ask("Bob's question")
+    tutor.page.evaluate("void (slow = new Promise((resolve) => (go = resolve)))")
+    spa.sign_in(spa.ada)
+    tutor.box.fill("Typed by Ada")
+    spa.tell()
+    tutor.button("Send").click()
+    tutor.page.evaluate("go()")
+    expect(tutor.box).to_have_value("Typed by Ada")
+
+    spa.sign_in(spa.bob)
+    spa.tell()
+    expect(tutor.questions).to_have_text(["Bob's question"])
+    expect(tutor.box).to_have_value("")
+
+
+def test_a_visitor_gets_nothing_that_was_typed_as_a_sign_in_ended(embedded, site, course_site):
+    spa = SinglePageSite(embedded, site, course_site, "either")
+    tutor = spa.tutor
+    spa.sign_in(spa.ada)
+    tutor.launch()
+    tutor.ask("Ada's question")
+    spa.sign_in("")
+    tutor.send("Ada's secret")
+    expect(tutor.root.get_by_role("alert")).to_contain_text("Your sign-in has ended")
+    expect(tutor.box).to_have_value("")
+    expect(tutor.questions).to_have_count(0)
+
+    spa.sign_in(spa.ada)
+    spa.tell()
+    tutor.button("Send again").click()
+    tutor.finished()
+    assert stored(site, "either", spa.ada) == [["Ada's question", "Ada's secret"]]
 
 
 def test_stalled_messages_outlive_a_move_and_a_reload_and_keep_their_order(tutor, site):
