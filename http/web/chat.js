@@ -43,6 +43,7 @@ export class Chat {
   #listVersion = 0;
   #current = null;
   #titled = new Set();
+  #sends = 0;
   #erasure;
   #anonymousToken;
 
@@ -302,12 +303,16 @@ export class Chat {
     const awaited = (id) => this.#outbox.messages.some(({ conversation }) => conversation === id);
     if (this.#current?.unused && !awaited(this.#current.id)) return;
     const newest = this.#conversations[0];
-    if (newest && !newest.conversation_title && !awaited(newest.id)) {
+    // Its title comes a moment after its first message.
+    const used = (id) => awaited(id) || this.#titled.has(id) || (this.#current?.id === id && this.#current.lastTurn?.id);
+    if (newest && !newest.conversation_title && !used(newest.id)) {
+      const sends = this.#sends;
       await this.#open(newest.id);
-      if (this.#current?.id !== newest.id || this.#current.unused) return;
+      if (this.#current?.id !== newest.id || this.#current.unused || sends !== this.#sends) return;
     }
     // What is typed from here on is for the new conversation, however long that takes to make.
-    await this.#open(null);
+    const { place } = this.#outbox;
+    await this.#open(isMade(place) || awaited(place) ? null : place); // a second click makes no second one
     if (!this.#api.chatbot.paused) await this.#outbox.make();
   }
 
@@ -348,6 +353,7 @@ export class Chat {
     }
     if (!given && this.#tray.busy) return showProblem(stillArriving());
     showProblem(null);
+    this.#sends += 1;
     this.#outbox.send(given);
     this.#composer.focus();
     this.#thread.toQuestion();

@@ -13,7 +13,7 @@ import jwt
 import psycopg
 import pytest
 
-from support.browser import chromium, visitor
+from support.browser import PATIENCE_MS, chromium, visitor
 from support.fake_model import FakeModel
 from support.page import CourseSite, TutorPage, Wire, serving
 from support.paths import ROOT
@@ -91,10 +91,15 @@ def model():
 
 
 @pytest.fixture
-def fake(model):
-    """The shared model, with nothing left of an earlier test."""
-    model.drop_connections()
+def fake(model, site):
+    """The shared model, once no earlier test's turn can take a reply that is meant for this one."""
     model._script.clear()
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    with psycopg.connect(site.database, autocommit=True) as connection:
+        while connection.execute("SELECT FROM tutorium.busy").rowcount:
+            assert time.monotonic() < deadline, "an earlier test's turn never ended"
+            model.drop_connections()
+            time.sleep(0.1)
     model.requests.clear()
     return model
 
@@ -114,7 +119,7 @@ def site(postgres_url, model, course_site, tmp_path_factory):
         connection.execute(f"CREATE DATABASE {name}")
     url = psycopg.conninfo.make_conninfo(postgres_url, dbname=name)
     with Site(database_url=url, model=model, config=configuration(course_site, course)) as site:
-        site.changing_course = course
+        site.changing_course, site.database = course, url
         yield site
 
 
@@ -150,6 +155,7 @@ def tab(shared_tab, site, course_site, fake):
     for other in context.pages[1:]:
         other.close()
     context.set_offline(False)
+    shared_tab.unroute_all()
     # This stays on the site where the test ended, and so in the same browser process.
     if shared_tab.url.startswith("http"):
         on_course_site = shared_tab.url.startswith(course_site.url)

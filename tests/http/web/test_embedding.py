@@ -18,6 +18,7 @@ def test_one_tag_adds_a_tutor_that_knows_the_page_and_follows_the_learner(
     tutor.button("Conversations").click()
     tutor.button("What is this about?").click()
     tutor.box.fill("A draft")
+    tutor.until(lambda: "A draft" in tutor.page.evaluate("JSON.stringify(sessionStorage)"))
     assert "'Lists and loops'" in json.dumps(fake.requests[-1]["input"])
     cookie = "document.cookie = 'probe=1; SameSite=None; Secure'; return document.cookie"
     assert tutor.box.evaluate(f"() => {{ {cookie} }}") == ""

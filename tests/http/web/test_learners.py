@@ -11,9 +11,12 @@ from support.fake_model import Filtered, Reply
 def test_conversations_are_listed_renamed_and_deleted(tutor):
     titles = tutor.page.get_by_role("navigation").locator("li .row")
     tutor.ask("About   lists")
+    held = []
+    tutor.page.route("**/conversations/new", lambda route: held.append(route), times=1)
     tutor.button("New conversation").click()
-    expect(tutor.questions).to_have_count(0)
+    tutor.until(lambda: held)
     tutor.button("New conversation").click()
+    held[0].continue_()
     tutor.ask("😀" * 300)
     expect(titles).to_have_text(["😀" * 79 + "…", "About lists"])
 

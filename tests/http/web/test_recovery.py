@@ -225,7 +225,6 @@ def test_a_long_conversation_opens_at_its_end_and_loads_the_rest_on_demand(tutor
     expect(tutor.button("Show earlier messages")).to_be_hidden()
     tutor.ask("One more")
     expect(tutor.questions).to_have_text([*asked, "One more"])
-    tutor.page.unroute("**/conversations/page?*")
 
 
 def test_seven_tabs_follow_one_turn_and_the_last_can_stop_it(tutor, visit, fake):

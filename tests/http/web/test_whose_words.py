@@ -177,7 +177,8 @@ def test_erasing_leaves_nothing_in_another_tab(tutor, visit):
     tutor.button("Erase").click()
     expect(other.page.get_by_text("My secret")).to_have_count(0)
     expect(other.box).to_have_value("")
-    assert "secret" not in other.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+    kept = "JSON.stringify([localStorage, sessionStorage])"
+    other.until(lambda: "secret" not in other.page.evaluate(kept))
 
 
 def test_what_release_0_1_left_in_a_browser_still_opens(tutor, embedded, site, course_site):
