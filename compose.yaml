@@ -6,6 +6,7 @@ x-node: &node
   env_file: .env
   environment:
     TUTORIUM_DATABASE_URL: postgresql://tutorium:${DATABASE_PASSWORD:?put it in .env}@postgres/tutorium
+    TUTORIUM_SECRET_KEY: ${TUTORIUM_SECRET_KEY:?put it in .env}
     TUTORIUM_REDIS_URL: redis://valkey
   configs: [{ source: tutorium, target: /var/lib/tutorium/tutorium.toml }]
   volumes: ["downloads:/var/lib/tutorium"] # the embedding model

@@ -263,9 +263,10 @@ class Actor:
     def _start_next(self, chatbot: Chatbot, draft: Draft, turn: Turn) -> None:
         """Put the draft under the caps of `turn`. If that starts a turn, ask for its hold too."""
         draft.caps = caps_of(self._node, chatbot, turn)
-        if draft.caps and draft.running is None:
-            draft.hold = largest_round(chatbot)
-        steps.start_next(draft, chatbot.settings, chatbot.tools)
+        if draft.running is None:
+            if draft.caps:
+                draft.hold = largest_round(chatbot)
+            draft.start_next()
 
     async def _start_queued(self, chatbot: Chatbot, turn: Turn) -> None:
         """The turns ahead of it may have used up the allowance that it was accepted under."""

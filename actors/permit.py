@@ -41,11 +41,13 @@ class Permit:
         """`held` says that the write which began the turn was granted this round's hold."""
         self._node, self._chatbot, self._conversation_id = node, chatbot, conversation.id
         self._turn, self._held = turn, held
+        self._refused = False
         self.reservation = Reservation(node.ledger)
 
     @property
     def budget_is_spent(self) -> bool:
-        return self._node.ledger.is_spent(self._chatbot)
+        """Or the part of it that this learner may have by now."""
+        return self._refused or self._node.ledger.is_spent(self._chatbot)
 
     async def obtain(self, estimated_input: int, output_limit: int) -> bool:
         """Wait until one request may be made. False if the budget is spent. Raises `CapReached`."""
@@ -57,7 +59,9 @@ class Permit:
         search = self._chatbot.settings.azure_search
         unseen = search.top_k * _TOKENS_PER_AZURE_HIT if search else 0
         most = int(estimated_input * _ESTIMATE_MARGIN) + unseen
-        return await self.reservation.reserve(self._chatbot, most, output_limit)
+        asker = self._turn.principal
+        self._refused = not await self.reservation.reserve(self._chatbot, asker, most, output_limit)
+        return not self._refused
 
     async def _hold(self) -> bool:
         node = self._node

@@ -165,7 +165,7 @@ class Suggester:
             try:
                 with trio.move_on_after(WAITING_SECONDS) as patience:
                     room = await reservation.reserve(
-                        chatbot, 2 * guess.input_tokens, guess.output_tokens
+                        chatbot, asker, 2 * guess.input_tokens, guess.output_tokens
                     )
                 if patience.cancelled_caught or not room:
                     return None

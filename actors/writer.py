@@ -23,9 +23,8 @@ from tutorium.actors.cluster.node import Node
 from tutorium.actors.state import Draft, State
 from tutorium.actors.stream import events
 from tutorium.actors.stream.turn_log import PackedLog, TurnLog
-from tutorium.actors.turn.steps import GROUNDING
 from tutorium.core.errors import StorageError, StorageUnavailable
-from tutorium.core.records import Call, Conversation, Output, Spend, Turn
+from tutorium.core.records import Conversation, Output, Spend, Turn
 from tutorium.core.telemetry import log, tolerate
 from tutorium.db.store import Bill, EpochConflict, Snapshot
 
@@ -173,7 +172,9 @@ class Writer:
                 current.publish(events.Reset(), *events.replay(draft.messages_of(turn.id)))
             else:
                 # A round has published its own items already.
-                new = (m for m in draft.appended if m.turn_id == turn.id and _unseen(m.body))
+                new = (
+                    m for m in draft.appended if m.turn_id == turn.id and isinstance(m.body, Output)
+                )
                 current.publish(*events.replay(new))
             current.stalled = False
             if turn.state in ("suspended", "ended"):
@@ -202,7 +203,3 @@ class Writer:
         if turn_id not in self.turn_logs and turn_id in self._packed:
             return self._packed[turn_id].unpack()
         return self.turn_logs.get(turn_id)
-
-
-def _unseen(body: object) -> bool:
-    return isinstance(body, Output) or (isinstance(body, Call) and body.response_id == GROUNDING)

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from tutorium.chatbots.tools.kinds import ToolContext as ToolContext
     from tutorium.chatbots.tools.kinds import ToolError as ToolError
     from tutorium.chatbots.tools.kinds import ToolResult as ToolResult
+    from tutorium.chatbots.validation import ConfigError as ConfigError
     from tutorium.config.settings import Config as Config
-    from tutorium.config.settings import ConfigError as ConfigError
     from tutorium.config.settings import ServerSettings as ServerSettings
     from tutorium.config.settings import load_config as load_config
     from tutorium.core.errors import StorageError as StorageError
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from tutorium.course.settings import SearchSettings as SearchSettings
     from tutorium.db.kit.seams import SharedSeams as SharedSeams
     from tutorium.db.kit.seams import open_shared_seams as open_shared_seams
-    from tutorium.db.postgres.pool import Transaction as Transaction
+    from tutorium.db.transaction import Transaction as Transaction
     from tutorium.http.lti.settings import LtiSettings as LtiSettings
     from tutorium.http.v1.settings import ApiKeySettings as ApiKeySettings
     from tutorium.tutor import Tutor as Tutor
@@ -42,10 +42,11 @@ _HOMES = {
     "chatbots.tools.kinds": (
         "ClientTool ConfirmationTool ServerTool ToolContext ToolError ToolResult"
     ),
-    "config.settings": "Config ConfigError ServerSettings load_config",
+    "chatbots.validation": "ConfigError",
+    "config.settings": "Config ServerSettings load_config",
     "course.settings": "CourseError CourseSettings SearchSettings",
     "core.errors": "StorageError",
-    "db.postgres.pool": "Transaction",
+    "db.transaction": "Transaction",
     "core.records": "Principal",
     "db.kit.seams": "SharedSeams open_shared_seams",
     "http.lti.settings": "LtiSettings",

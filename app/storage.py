@@ -1,4 +1,4 @@
-"""Opening the configured database, or the embedded one."""
+"""Opening the configured database, or the embedded one, and the key to its secrets."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
@@ -11,6 +11,8 @@ from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import Database, open_database
 from tutorium.db.postgres.store import PostgresStore
+from tutorium.db.secret_key import FILE, SecretKey, find_key, make_key
+from tutorium.db.stored_secrets import StoredSecrets
 
 
 @asynccontextmanager
@@ -36,3 +38,31 @@ async def open_storage(
             # This process alone serves the data folder, so there is no lease to wait out.
             await PostgresStore(database).forget_nodes()
         yield database
+
+
+def other_key_line(data_dir: Path) -> str:
+    return (
+        "The database's secrets were encrypted with another secret key than this one. Every node"
+        f" needs the same: set TUTORIUM_SECRET_KEY to it, or copy the first node's {FILE} to"
+        f" {data_dir / FILE}. If it is lost, model keys and class codes must be given again, and"
+        " the teacher's page says which. Nothing else is lost."
+    )
+
+
+async def open_secrets(
+    server: ServerSettings, database: Database, report: Callable[[str], object]
+) -> SecretKey:
+    """The node's key, made if it has none. On return, no stored secret is plain text."""
+    data_dir = Path(server.data_dir)
+    found = await trio.to_thread.run_sync(find_key, server.secret_key, data_dir)
+    key = found or await trio.to_thread.run_sync(make_key, data_dir)
+    stored = StoredSecrets(database, key)
+    if await stored.had_another_key():
+        report(other_key_line(data_dir))
+    elif not found and server.database_url:
+        report(
+            f"Stored secrets are encrypted with the new key in {data_dir / FILE}. Keep that file,"
+            " and give any other node its text as TUTORIUM_SECRET_KEY."
+        )
+    await stored.encrypt_plain()
+    return key

@@ -13,7 +13,7 @@ from quart_trio import QuartTrio
 
 from tutorium.chatbots.catalog.hosted import Hosted
 from tutorium.chatbots.settings import ChatbotSettings
-from tutorium.config.settings import Config, ConfigError, check_exposure
+from tutorium.chatbots.validation import ConfigError
 from tutorium.core.errors import Refused
 from tutorium.course.settings import CourseSettings
 from tutorium.http.services import Services
@@ -42,13 +42,11 @@ class Tutor:
 
     def __init__(
         self,
-        config: Config,
         services: Services,
         hosted: Hosted,
         app: QuartTrio,
         drains: Sequence[Callable[[], Awaitable[object]]],
     ) -> None:
-        self._config = config
         self._services = services
         self._hosted = hosted
         self._drains = drains
@@ -119,7 +117,6 @@ class Tutor:
         task_status: trio.TaskStatus[str] = trio.TASK_STATUS_IGNORED,
     ) -> None:
         """Serve `app` until `until` returns, then drain. `nursery.start` gives the address."""
-        check_exposure(self._config, host)
         await self._serve(hosting.listen(host, port), until, task_status)
 
     async def _serve(
@@ -134,7 +131,6 @@ class Tutor:
                 for drain in self._drains:
                     draining.start_soon(drain)
 
-        self._services.catalog.listen_on(listener.getsockname()[0])
         address = address_of(listener)
         async with trio.open_nursery() as nursery:
             await nursery.start(

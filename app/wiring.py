@@ -1,6 +1,7 @@
 """Wiring: from settings to a running tutor."""
 
 import logging
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -21,10 +22,9 @@ from tutorium.chatbots.chatbot import stable_id
 from tutorium.chatbots.models.stored import KeySource, open_models
 from tutorium.chatbots.tools.course import Progress, progress_tool
 from tutorium.chatbots.tools.kinds import Tool
-from tutorium.chatbots.validation import Mistake, choices
+from tutorium.chatbots.validation import ConfigError, Mistake, choices
 from tutorium.config.settings import (
     Config,
-    ConfigError,
     awaited_chatbots,
     check_folders,
     checked,
@@ -33,7 +33,6 @@ from tutorium.config.settings import (
 )
 from tutorium.core.telemetry import log
 from tutorium.course.library import open_library
-from tutorium.db.access import signing_secret
 from tutorium.db.display import Display
 from tutorium.db.hosted_chatbots import HostedTable
 from tutorium.db.postgres.store import PostgresStore
@@ -41,6 +40,7 @@ from tutorium.db.rates import RateTable
 from tutorium.db.redis.bus import RedisBus
 from tutorium.db.redis.streams import open_redis
 from tutorium.db.referrals import AnswerOutbox
+from tutorium.db.stored_secrets import StoredSecrets
 from tutorium.db.teacher import TeacherTable
 from tutorium.db.usage import UsageTable
 from tutorium.http.admin.operator import mount_operator
@@ -51,9 +51,8 @@ from tutorium.http.services import Services
 from tutorium.http.teacher.mount import mount_teacher
 from tutorium.http.v1.keys import Keys
 from tutorium.http.v1.mount import mount_v1
-from tutorium.storage import open_storage
-from tutorium.tutor import Tutor as Tutor
-from tutorium.tutor import address_of as address_of
+from tutorium.storage import open_secrets, open_storage
+from tutorium.tutor import Tutor
 
 
 def _as_run(config: Config, model_keys: Mapping[str, KeySource]) -> Config:
@@ -107,14 +106,20 @@ async def open_tutor(
             check_folders(config)
 
             database = await enter(open_storage(server, report))
+            secret_key = await open_secrets(server, database, report)
+            secret = await StoredSecrets(database, secret_key).kept(
+                "signing", secrets.token_bytes(32)
+            )
             url = server.redis_url
             redis = await enter(open_redis(database.bridge, url)) if url else None
             library = await enter(open_library(database, config.search, report=report))
             configured = Configured(
                 config.courses, config.chatbots, server.locked, server.limits, example_key(config)
             )
-            catalog = await enter(open_catalog(configured, binder, library, database, report))
-            hosted = Hosted(catalog, HostedTable(database))
+            catalog = await enter(
+                open_catalog(configured, binder, library, database, secret_key, report)
+            )
+            hosted = Hosted(catalog, HostedTable(database, secret_key))
             for name, place in awaited_chatbots(config):
                 if stable_id(name) not in catalog:
                     hint = choices(name, (each.key for each in catalog.values()))
@@ -135,11 +140,13 @@ async def open_tutor(
             courier = Courier(registry, AnswerOutbox(database))
             catalog.on_undelivered = courier.wake
             background.start_soon(courier.run)
-            secret = await signing_secret(database)
+            pacer = catalog.ledger.pacer
+            background.start_soon(pacer.keep_saving, catalog.addresses, lambda: catalog.nodes)
             sharing = Sharing(RateTable(database), lambda: catalog.nodes, secret)
             services = Services(
                 catalog=catalog,
                 database=database,
+                secret_key=secret_key,
                 display=display,
                 usage=usage,
                 registry=registry,
@@ -157,7 +164,11 @@ async def open_tutor(
                 background=background,
                 prefix=server.prefix,
             )
-            app = create_app(services, embedded_database=server.database_url is None)
+            app = create_app(
+                services,
+                metrics_keys=[key for key in (server.metrics_key, server.operator_key) if key],
+                embedded_database=server.database_url is None,
+            )
             app.before_serving(catalog.begin_purging)
             mount_teacher(app, services)
             if server.operator_key:
@@ -175,7 +186,7 @@ async def open_tutor(
                     drain_seconds=server.drain_seconds,
                 )
                 drains.append(v1.shutdown)
-            yield Tutor(config, services, hosted, app, drains)
+            yield Tutor(services, hosted, app, drains)
     except BaseExceptionGroup as group:
         # Our nurseries are no business of the caller's, who should catch a plain ConfigError.
         error = sole_error(group)

@@ -26,7 +26,7 @@ from harness import comparisons, ours, table  # noqa: E402
 from harness.results import Results  # noqa: E402
 from harness.stage import BENCHMARKS, NAMES, open_stage, peers_programs  # noqa: E402
 
-from tutorium.config.settings import EXAMPLE_COURSE  # noqa: E402
+from tutorium.config.toml_file import EXAMPLE_COURSE  # noqa: E402
 
 # The plain turn is last, so that its repeats are the first to go when time runs short.
 PARTS = {

@@ -23,6 +23,7 @@ from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import open_database
 from tutorium.db.postgres.store import PostgresStore
+from tutorium.db.secret_key import SecretKey
 from tutorium.db.store import Claim
 
 ASKS_EVERY, TURN_SECONDS, TURNS_PER_NODE = 120, 10, 120
@@ -88,7 +89,7 @@ async def measure(database, learners):
         assert grant.spent and grant.share
 
     async def pulse(node):
-        assert (await CatalogTable(database, node).pulse()).private_here
+        assert (await CatalogTable(database, node, SecretKey("")).pulse()).private_here
 
     timers = {"lease": (beat, Timers().beat), "budget": (claim, RENEW_SECONDS)}
     timers["catalog"] = pulse, SYNC_SECONDS

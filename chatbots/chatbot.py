@@ -11,7 +11,12 @@ import trio
 from msgspec.structs import replace
 
 from tutorium.chatbots.models.picture_limit import PictureLimit
-from tutorium.chatbots.settings import ChatbotSettings, ModelSettings
+from tutorium.chatbots.settings import (
+    DEFAULT_BUDGET,
+    BudgetSettings,
+    ChatbotSettings,
+    ModelSettings,
+)
 from tutorium.chatbots.tools.kinds import Tool
 from tutorium.chatbots.validation import Mistake
 from tutorium.core.errors import Paused
@@ -117,12 +122,19 @@ class Chatbot:
     suggester: BoundModel | None = None
     mistake: Mistake | None = None  # why it is not served as its settings ask
     trial_of: "Chatbot | None" = None  # the original, if this is the copy that teachers try out
+    unreadable: tuple[str, ...] = ()  # its secrets and models that this node cannot decrypt
     id: UUID = field(init=False)
     trial_id: UUID = field(init=False)
+    budget: BudgetSettings | None = field(init=False)  # the one in force
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "id", stable_id(self.key))
         object.__setattr__(self, "trial_id", uuid5(self.id, "trial"))
+        budget = self.settings.budget
+        models = (self.model, self.fallback, self.suggester)
+        if budget is None and any(each and each.settings.is_paid for each in models):
+            budget = DEFAULT_BUDGET
+        object.__setattr__(self, "budget", None if budget == "unlimited" else budget)
 
     @property
     def name(self) -> str:

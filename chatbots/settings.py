@@ -3,16 +3,19 @@
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal, TypeAlias
+from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
+
+from tutorium.core.hosts import is_private
 
 Count: TypeAlias = Annotated[int, Meta(ge=0)]
 Positive: TypeAlias = Annotated[int, Meta(gt=0)]
 Amount: TypeAlias = Annotated[float, Meta(ge=0)]
 Seconds: TypeAlias = Annotated[float, Meta(gt=0)]
 Period: TypeAlias = Literal["day", "week", "month", "year"]
-ModelKind: TypeAlias = Literal["plain", "reasoning", "turn_reasoning", "mistral"]
+ModelKind: TypeAlias = Literal["reasoning", "turn_reasoning"]
 Effort: TypeAlias = Literal["none", "minimal", "low", "medium", "high", "xhigh"]
 Help: TypeAlias = Literal["hints", "guided", "full"]
 
@@ -47,6 +50,13 @@ class ModelSettings(SettingsTable, frozen=True, kw_only=True):
     reasoning_effort: Effort | None = None
     pictures: bool | None = None  # whether it takes them; None finds out
     paid: bool | None = None  # guessed from the address and the key
+
+    @property
+    def is_paid(self) -> bool:
+        """Unless `paid` says, a model is free only if it has no key and a private address."""
+        if self.paid is not None:
+            return self.paid
+        return bool(self.key) or not is_private(urlsplit(self.url.strip()).hostname or "")
 
 
 class AzureSearchSettings(SettingsTable, frozen=True, kw_only=True):
@@ -92,6 +102,10 @@ class BudgetSettings(SettingsTable, frozen=True, kw_only=True):
             raise ValueError("a budget needs either `tokens` or `money`")
         if self.money is not None and None in (self.input_price, self.output_price):
             raise ValueError("a budget in `money` needs `input_price` and `output_price`")
+
+
+Budget: TypeAlias = BudgetSettings | Literal["unlimited"]
+DEFAULT_BUDGET = BudgetSettings(tokens=50_000_000)
 
 
 class SignInSettings(SettingsTable, frozen=True, kw_only=True):
@@ -152,7 +166,7 @@ class ChatbotSettings(SettingsTable, frozen=True, kw_only=True):
         "course_catalog",
         "interaction",
     )
-    grounding: Literal["first", "auto", "always"] = "first"
+    grounding: Literal["first", "auto"] = "first"
     azure_search: AzureSearchSettings | None = None
     attachments: bool = True
     hide_citations: bool = False
@@ -163,7 +177,7 @@ class ChatbotSettings(SettingsTable, frozen=True, kw_only=True):
     sign_in: SignInSettings | None = None
     allowed_origins: tuple[str, ...] = ()
     limits: LimitSettings = LimitSettings()
-    budget: BudgetSettings | None = None
+    budget: Budget | None = None  # None is `DEFAULT_BUDGET` if a model is paid
     transcripts: bool = True
     ask_teacher: bool = True
     retention_days: Annotated[int, Meta(ge=0, le=36_500)] = 365  # 0 keeps conversations for ever

@@ -1,6 +1,5 @@
 """What nodes must agree on to sign people in."""
 
-import secrets
 from typing import NamedTuple
 from uuid import UUID
 
@@ -8,16 +7,6 @@ from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
 
 _SQL = load_queries("access")
-
-
-async def kept_secret(database: Database, name: str, fresh: bytes) -> bytes:
-    """This installation's secret of that name: the `fresh` one of whichever node asks first."""
-    [(secret,)] = await database.execute(_SQL["secret"], [name, fresh])
-    return bytes(secret)
-
-
-async def signing_secret(database: Database) -> bytes:
-    return await kept_secret(database, "signing", secrets.token_bytes(32))
 
 
 async def spend_nonce(database: Database, nonce: str, seconds: float) -> bool:

@@ -1,5 +1,6 @@
-"""What the catalog of chatbots stores. Settings are JSON to this layer."""
+"""What the catalog stores. Settings are JSON to this layer, which encrypts their secrets."""
 
+import json
 import random
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from msgspec import Struct
 
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
+from tutorium.db.secret_key import SecretKey
 
 _SQL = load_queries("catalog")
 MOST_NODES = 64
@@ -21,6 +23,7 @@ class Changes(Struct, frozen=True):
 
     values: dict[str, Any] = {}
     revisions: dict[str, int] = {}  # of each setting's latest change or reset
+    unreadable: tuple[str, ...] = ()  # the secrets that another key encrypted
 
     @property
     def revision(self) -> int:
@@ -37,6 +40,9 @@ class Stored(Struct, frozen=True):
     pages: dict[str, str] = {}  # for each course, a token that changes whenever its pages do
     changes: dict[UUID, Changes] = {}
     platforms: dict[UUID, dict[str, Any]] = {}  # the LMSs that have registered themselves
+    # By name or key: the secrets that another key encrypted, and which have stand-ins above.
+    unreadable_of_models: dict[str, tuple[str, ...]] = {}
+    unreadable_of_chatbots: dict[str, tuple[str, ...]] = {}
 
     def __repr__(self) -> str:
         return f"Stored(version={self.version})"  # the rest holds keys
@@ -52,9 +58,9 @@ class Pulse(Struct, frozen=True):
 
 
 class CatalogTable:
-    def __init__(self, database: Database, node: UUID) -> None:
+    def __init__(self, database: Database, node: UUID, key: SecretKey) -> None:
         self._execute = database.execute
-        self._node = node
+        self._node, self._key = node, key
 
     async def pulse(self) -> Pulse:
         params = {"node": self._node, "most": MOST_NODES, "draw": random.randrange(2**15)}
@@ -63,12 +69,22 @@ class CatalogTable:
 
     async def read(self) -> Stored:
         [(text,)] = await self._execute(_SQL["read"])
-        return msgspec.json.decode(text, type=Stored)
+        raw = json.loads(text)
+        for changes in raw["changes"].values():
+            changes["unreadable"] = self._key.unseal(changes["values"])
+        for table in "models", "chatbots":
+            unreadable = raw[f"unreadable_of_{table}"] = {}
+            for name, settings in raw[table].items():
+                if lost := self._key.unseal(opened := json.loads(settings)):
+                    unreadable[name] = lost
+                raw[table][name] = json.dumps(opened)
+        return msgspec.convert(raw, Stored)
 
     async def change(self, chatbot_id: UUID, key: str, seen: Changes, new: Changes) -> bool:
         """Stores nothing, and returns False, if what is stored is no longer `seen`."""
         parts = {"values": new.values, "revisions": new.revisions, "seen": seen.revisions}
         texts = {name: msgspec.json.encode(part).decode() for name, part in parts.items()}
+        texts["values"] = self._key.seal(texts["values"])
         return bool(
             await self._execute(_SQL["change"], texts | {"chatbot": chatbot_id, "key": key})
         )
@@ -85,7 +101,7 @@ class CatalogTable:
         await self._execute(_SQL["end_private"], params)
 
     async def put_model(self, name: str, settings: str) -> None:
-        await self._execute(_SQL["put_model"], [name, settings])
+        await self._execute(_SQL["put_model"], [name, self._key.seal(settings)])
 
     async def remove_model(self, name: str) -> bool:
         return bool(await self._execute(_SQL["remove_model"], [name]))

@@ -5,13 +5,14 @@ from uuid import UUID
 from tutorium.db.erasure import CONVERSATIONS_PER_BATCH
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
+from tutorium.db.secret_key import SecretKey
 
 _SQL = load_queries("hosted")
 
 
 class HostedTable:
-    def __init__(self, database: Database) -> None:
-        self._execute = database.execute
+    def __init__(self, database: Database, key: SecretKey) -> None:
+        self._execute, self._seal = database.execute, key.seal
 
     async def put_course(self, id: str, settings: str) -> None:
         await self._execute(_SQL["put_course"], [id, settings])
@@ -20,11 +21,11 @@ class HostedTable:
         return bool(await self._execute(_SQL["remove_course"], [id]))
 
     async def put_chatbot(self, id: UUID, key: str, course: str | None, settings: str) -> None:
-        await self._execute(_SQL["put_chatbot"], [id, key, course, settings])
+        await self._execute(_SQL["put_chatbot"], [id, key, course, self._seal(settings)])
 
     async def make_course(self, id: UUID, key: str, course: str, chatbot: str) -> None:
         """A course and its chatbot under one key, unless that is taken."""
-        params = {"id": id, "key": key, "course": course, "chatbot": chatbot}
+        params = {"id": id, "key": key, "course": course, "chatbot": self._seal(chatbot)}
         await self._execute(_SQL["make_course"], params)
 
     async def erase_conversations(self, *chatbot_ids: UUID) -> None:

@@ -9,10 +9,12 @@ from quart_trio import QuartTrio
 
 from tutorium.chatbots.attachments.limits import MAX_BYTES
 from tutorium.chatbots.chatbot import Chatbot, stable_id
-from tutorium.core.errors import Unavailable
+from tutorium.core.errors import Unauthorized, Unavailable
 from tutorium.core.worker_metrics import exposition
 from tutorium.http.admin.lms import lms_routes
+from tutorium.http.auth.bearer import bears
 from tutorium.http.auth.cors import allow_origins
+from tutorium.http.auth.staff import StaffGates
 from tutorium.http.bodies import MAX_BODY_BYTES, allow_large_bodies
 from tutorium.http.errors import handle_errors
 from tutorium.http.learner.after_turn import after_turn_routes
@@ -36,7 +38,9 @@ class Status(Struct):
     status: str
 
 
-def create_app(services: Services, *, embedded_database: bool = False) -> QuartTrio:
+def create_app(
+    services: Services, *, metrics_keys: Sequence[str] = (), embedded_database: bool = False
+) -> QuartTrio:
     app = QuartTrio("tutorium", static_folder=None)
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, RESPONSE_TIMEOUT=None)
     allow_large_bodies(app, "/attachments", MAX_BYTES)
@@ -89,6 +93,9 @@ def create_app(services: Services, *, embedded_database: bool = False) -> QuartT
 
     @app.get("/metrics")
     async def metrics() -> Response:
+        # The keys first, since they need no database, whose outages the metrics are to show.
+        if not any(map(bears, metrics_keys)) and not await StaffGates(services).is_administrator():
+            raise Unauthorized("Send TUTORIUM_METRICS_KEY as `Authorization: Bearer KEY`.")
         return Response(await exposition(node.metrics), content_type=CONTENT_TYPE_LATEST)
 
     return app

@@ -18,6 +18,7 @@ from tutorium.core.records import Principal
 from tutorium.db.display import Display
 from tutorium.db.hosted_chatbots import HostedTable
 from tutorium.db.postgres.pool import Database
+from tutorium.db.secret_key import SecretKey
 from tutorium.db.usage import UsageTable
 from tutorium.http.auth.access import Access
 from tutorium.http.lti.settings import LtiSettings
@@ -27,6 +28,7 @@ from tutorium.http.lti.settings import LtiSettings
 class Services:
     catalog: Catalog
     database: Database
+    secret_key: SecretKey
     display: Display
     usage: UsageTable
     registry: Registry
@@ -40,7 +42,7 @@ class Services:
 
     @property
     def administration(self) -> Administration:
-        return Administration(self.catalog, HostedTable(self.database))
+        return Administration(self.catalog, HostedTable(self.database, self.secret_key))
 
     @property
     def chatbots(self) -> list[Chatbot]:

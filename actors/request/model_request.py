@@ -15,9 +15,7 @@ _PENALTIES = ("frequency_penalty", "presence_penalty")
 
 def reasons(model: ModelSettings) -> bool:
     """Only for what is harmless if it is wrong: the room for output, and keeping thoughts."""
-    if model.kind is not None:
-        return model.kind.endswith("reasoning")
-    return model.reasoning_effort is not None or bool(_REASONING_NAME.match(model.model))
+    return bool(model.kind or model.reasoning_effort or _REASONING_NAME.match(model.model))
 
 
 def output_limit(model: ModelSettings) -> int:
@@ -54,9 +52,9 @@ def build(
         request["tools"] = list(tools)
     if model.verbosity:
         request["text"] = {"verbosity": model.verbosity}
-    if model.kind != "mistral" and _TAKES_CACHE_KEY.match(model.url):
+    if _TAKES_CACHE_KEY.match(model.url):
         request["prompt_cache_key"] = str(conversation_id)
-    if model.kind in (None, "plain"):
+    if model.kind is None:
         request |= {
             name: value for name in _SAMPLING if (value := getattr(model, name)) is not None
         }

@@ -8,7 +8,7 @@ short and plain, and best what comes last.
 from collections.abc import Sequence
 from datetime import date
 
-from tutorium.chatbots.settings import DEFAULT_PROMPT, ChatbotSettings, Help
+from tutorium.chatbots.settings import ChatbotSettings, Help
 from tutorium.chatbots.tools import azure_search
 from tutorium.chatbots.tools.names import SEARCH
 from tutorium.course.material import PageInfo
@@ -24,12 +24,6 @@ _HELP: dict[Help, str] = {
     "guided": "With an exercise, give a hint first, and a solution once the learner has tried.",
     "full": "With an exercise, explain in full, and give the solution if the learner asks.",
 }
-
-
-def _help(settings: ChatbotSettings, level: Help) -> str:
-    """A teacher's own prompt says how to help, unless they chose a level too."""
-    chosen = settings.help != "guided" or settings.help_by_path
-    return _HELP[level] if chosen or settings.prompt == DEFAULT_PROMPT else ""
 
 
 def about_course(name: str, language: str, pages: Sequence[PageInfo]) -> str:
@@ -76,7 +70,7 @@ def system(
     contact = settings.contact.strip()
     parts = [
         settings.prompt,
-        "" if settings.help_by_path else _help(settings, settings.help),
+        "" if settings.help_by_path else _HELP[settings.help],
         " ".join(rules),
         course,
         contact and f"If the learner is in distress, or asks for a person, say: {contact}",
@@ -92,7 +86,7 @@ def today(day: date | None) -> str:
 
 def situation(settings: ChatbotSettings, today: str, page: str | None, level: Help) -> str:
     """`page` is the sentence that says which page the learner is reading."""
-    lines = [today, page, _help(settings, level) if settings.help_by_path else ""]
+    lines = [today, page, _HELP[level] if settings.help_by_path else ""]
     return "\n".join(line for line in lines if line)
 
 

@@ -5,9 +5,9 @@ round. A round's calls are committed before any of them runs, so after a crash a
 call is one that may have run, and `recover` closes it rather than run it twice.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import msgspec
 
@@ -17,9 +17,9 @@ from tutorium.actors.state import Draft, State
 from tutorium.actors.turn import distress, value_check
 from tutorium.chatbots import passages
 from tutorium.chatbots.citations import numbers_in
-from tutorium.chatbots.settings import ChatbotSettings, Help
+from tutorium.chatbots.settings import Help
 from tutorium.chatbots.tools import azure_search
-from tutorium.chatbots.tools.names import MAX_QUERY_CHARACTERS, SEARCH
+from tutorium.chatbots.tools.names import SEARCH
 from tutorium.chatbots.tools.output import Ran
 from tutorium.core.records import Body, Call, Citation, Output, Reasoning, Spend, Text
 from tutorium.course.material import Passage
@@ -28,7 +28,6 @@ from tutorium.db.store import Recall
 
 MAX_ROUNDS = 15
 MAX_FAILURES = 3
-GROUNDING = "grounding"  # the response id of a search that no model asked for
 
 
 @dataclass
@@ -64,22 +63,6 @@ def settle(draft: Draft, turn_id: UUID) -> None:
         draft.suspend(turn_id)
     elif draft.turns[turn_id].rounds >= MAX_ROUNDS:
         draft.end(turn_id, "error", "round_budget")
-
-
-def start_next(draft: Draft, settings: ChatbotSettings, tools: Collection[str]) -> None:
-    """If no turn is running, start the first in the queue. `tools` are the chatbot's, by name."""
-    if draft.running is not None:
-        return
-    draft.start_next()
-    turn = draft.running
-    can_search = SEARCH in tools and "course_material" in settings.tool_categories
-    if turn and settings.grounding == "always" and can_search and turn.options.uses_course:
-        for message in draft.messages_of(turn.id):
-            if isinstance(message.body, Text) and message.body.role == "user" and message.body.text:
-                query = {"query": message.body.text[:MAX_QUERY_CHARACTERS]}
-                arguments = msgspec.json.encode(query).decode()
-                call = Call(f"call_{uuid4().hex}", SEARCH, arguments, "function", GROUNDING)
-                draft.append(turn.id, call)
 
 
 def _sources(outcome: Outcome, first_number: int) -> list[Citation]:

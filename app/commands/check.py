@@ -8,12 +8,11 @@ import trio
 
 from tutorium.actors.model_check import Finding, probe
 from tutorium.chatbots.catalog.binding import Binder
-from tutorium.chatbots.catalog.exposure import unguarded_spending
 from tutorium.chatbots.chatbot import BoundModel
 from tutorium.chatbots.models.stored import open_models
-from tutorium.chatbots.validation import Mistake
+from tutorium.chatbots.validation import ConfigError, Mistake
 from tutorium.commands.check_questions import answer_all, read_questions
-from tutorium.config.settings import Config, ConfigError, lti_names
+from tutorium.config.settings import Config, lti_names
 from tutorium.core.errors import StorageError
 from tutorium.course.indexing.report import counted, printable
 from tutorium.course.indexing.syncing import fetch_entries
@@ -25,7 +24,9 @@ from tutorium.course.visibility.rules import Patterns
 from tutorium.db.course import CourseStore
 from tutorium.db.postgres.pool import Database
 from tutorium.db.redis.streams import open_redis
-from tutorium.storage import open_storage
+from tutorium.db.secret_key import SecretKey, find_key
+from tutorium.db.stored_secrets import StoredSecrets
+from tutorium.storage import open_storage, other_key_line
 from tutorium.wiring import sole_error
 
 
@@ -85,8 +86,6 @@ class _Check:
             self.say("Settings", Finding("ok", f"{source}; {chatbots}"))
         if not config.server.limits:
             self.say("Settings", Finding("note", "limits are off, so no quota or budget holds"))
-        elif line := unguarded_spending("a public address", config.chatbots, config.models):
-            self.say("Settings", Finding("note", f"to be served on this machine only, as {line}"))
 
     async def database(self) -> Database | None:
         server = self._config.server
@@ -101,6 +100,12 @@ class _Check:
             return None
         where = "" if server.database_url else f", embedded in {server.data_dir}"
         self.say("Database", Finding("ok", f"PostgreSQL {version.split()[0]}{where}"))
+        try:
+            key = find_key(server.secret_key, Path(server.data_dir)) or SecretKey("none yet")
+            if await StoredSecrets(database, key).had_another_key():
+                self.say("Secrets", Finding("note", other_key_line(Path(server.data_dir))))
+        except StorageError as error:
+            self.say("Secrets", Finding("FAULT", str(error)))
         return database
 
     async def redis(self, database: Database | None) -> None:

@@ -16,7 +16,7 @@ from tutorium.actors.registry import Registry, open_registry
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.citations import marker, numbers_in
 from tutorium.chatbots.spending.budget import Ledger
-from tutorium.config.settings import ConfigError
+from tutorium.chatbots.validation import ConfigError
 from tutorium.config.toml_file import read_text
 from tutorium.core.errors import Refused, StorageError
 from tutorium.core.records import Principal, Text, TurnOptions

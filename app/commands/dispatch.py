@@ -85,5 +85,8 @@ def run(arguments: argparse.Namespace) -> int:
             action = backup.backup if arguments.command == "backup" else backup.restore
             server = config.server
             return action(
-                arguments.file, database_url=server.database_url, data_dir=Path(server.data_dir)
+                arguments.file,
+                database_url=server.database_url,
+                data_dir=Path(server.data_dir),
+                secret_key=server.secret_key,
             )

@@ -12,7 +12,8 @@ import trio
 
 from tutorium.chatbots.chatbot import stable_id
 from tutorium.chatbots.spending.periods import period_around
-from tutorium.config.settings import Config, ConfigError
+from tutorium.chatbots.validation import ConfigError
+from tutorium.config.settings import Config
 from tutorium.core.records import api_user
 from tutorium.core.text import clean
 from tutorium.db.embedded.server import has_database

@@ -8,9 +8,10 @@ from contextlib import suppress
 
 import trio
 
+from tutorium.chatbots.validation import ConfigError
 from tutorium.commands import workers
 from tutorium.commands.teacher_link import teacher_line
-from tutorium.config.settings import Config, ConfigError, check_exposure
+from tutorium.config.settings import Config
 from tutorium.core import worker_metrics
 from tutorium.http.starting import answer_until
 from tutorium.logs import log_to_stderr
@@ -36,7 +37,6 @@ def run(config: Config, host: str, port: int, worker_count: int) -> int:
         return 0
     if worker_count > 1 and config.server.redis_url is None:
         raise ConfigError("--workers needs Redis or Valkey between them: set TUTORIUM_REDIS_URL")
-    check_exposure(config, host)
     _raise_file_limit(config)
     with listen(host, port) as listener:
         if worker_count > 1:

@@ -3,8 +3,9 @@
 import re
 import sys
 
+from tutorium.chatbots.validation import ConfigError
 from tutorium.commands.learner import with_database
-from tutorium.config.settings import Config, ConfigError
+from tutorium.config.settings import Config
 from tutorium.db.postgres.pool import Database
 from tutorium.db.teacher import TeacherTable
 

@@ -20,7 +20,7 @@ import trio
 from tutorium.config.settings import Config
 from tutorium.core.telemetry import log
 from tutorium.db.embedded.server import embedded_postgres
-from tutorium.wiring import address_of
+from tutorium.tutor import address_of
 
 _VARIABLE = "_TUTORIUM_WORKER"
 _RESTART_SECONDS = 1

@@ -18,10 +18,22 @@ VARIABLES: dict[str, Key] = {
     "TUTORIUM_REDIS_URL": ("server", "redis_url"),
     "TUTORIUM_API_KEY": ("server", "api_key"),
     "TUTORIUM_OPERATOR_KEY": ("server", "operator_key"),
+    "TUTORIUM_METRICS_KEY": ("server", "metrics_key"),
+    "TUTORIUM_SECRET_KEY": ("server", "secret_key"),
     "TUTORIUM_LIMITS": ("server", "limits"),
     "TUTORIUM_EMBEDDINGS": ("search", "model"),
 }
-SECRETS = ("key", "secret", "class_code", "api_key", "operator_key", "database_url", "redis_url")
+SECRETS = (
+    "key",
+    "secret",
+    "class_code",
+    "api_key",
+    "operator_key",
+    "metrics_key",
+    "secret_key",
+    "database_url",
+    "redis_url",
+)
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 # Kubernetes sets such variables for any service whose name begins with "tutorium".

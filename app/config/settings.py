@@ -10,7 +10,6 @@ from uuid import UUID
 import msgspec
 import platformdirs
 
-from tutorium.chatbots.catalog.exposure import unguarded_spending
 from tutorium.chatbots.consistency import settled
 from tutorium.chatbots.settings import (
     Amount,
@@ -20,17 +19,17 @@ from tutorium.chatbots.settings import (
     SettingsTable,
     check_locked,
 )
-from tutorium.chatbots.validation import ConfigError as ConfigError
-from tutorium.chatbots.validation import Key, Mistake, choices, convert, dotted
+from tutorium.chatbots.validation import ConfigError, Key, Mistake, choices, convert, dotted
 from tutorium.config import environment, toml_file
-from tutorium.config.toml_file import EXAMPLE_COURSE as EXAMPLE_COURSE
+from tutorium.config.toml_file import EXAMPLE_COURSE
 from tutorium.course.settings import CourseError, CourseSettings, SearchSettings
 from tutorium.course.sources.kinds import is_archive
+from tutorium.db.secret_key import SHORTEST as SHORTEST_SECRET_KEY
 from tutorium.http.auth.addresses import LOOPBACK, networks
 from tutorium.http.lti.settings import LtiSettings
 from tutorium.http.v1.settings import ApiKeySettings
 
-SHORTEST_OPERATOR_KEY = 16
+SHORTEST_KEY = 16
 
 
 class ServerSettings(SettingsTable, frozen=True, kw_only=True):
@@ -40,6 +39,8 @@ class ServerSettings(SettingsTable, frozen=True, kw_only=True):
     api_key: str | None = None
     api_keys: dict[str, ApiKeySettings] = {}
     operator_key: str | None = None
+    metrics_key: str | None = None
+    secret_key: str | None = None  # None is the one in the data folder
     prefix: str = "/api/chatbots"
     limits: bool = True
     pool_size: Positive = 10
@@ -54,15 +55,17 @@ class ServerSettings(SettingsTable, frozen=True, kw_only=True):
         check_locked(self.locked)
         if not re.fullmatch(r"(/[A-Za-z0-9_.~-]+)+", self.prefix):
             raise ValueError("`prefix` must be a path such as /api/chatbots, with no / at its end")
-        keys = {"api_key": self.api_key, "operator_key": self.operator_key}
+        if self.secret_key is not None and len(self.secret_key.strip()) < SHORTEST_SECRET_KEY:
+            raise ValueError(f"`secret_key` needs at least {SHORTEST_SECRET_KEY} characters")
+        keys = {name: getattr(self, name) for name in ("api_key", "operator_key", "metrics_key")}
         given = {name: key for name, key in keys.items() if key}
         given |= {f"api_keys.{name}.key": each.key for name, each in self.api_keys.items()}
         first: dict[str, str] = {}
         for name, key in given.items():
             if not re.fullmatch("[!-~]([ -~]*[!-~])?", key):
                 raise ValueError(f"`{name}` must be ASCII, not empty, with no space at either end")
-            if name == "operator_key" and len(key) < SHORTEST_OPERATOR_KEY:
-                raise ValueError(f"`{name}` needs at least {SHORTEST_OPERATOR_KEY} characters")
+            if name in ("operator_key", "metrics_key") and len(key) < SHORTEST_KEY:
+                raise ValueError(f"`{name}` needs at least {SHORTEST_KEY} characters")
             if first.setdefault(key, name) != name:
                 raise ValueError(f"`{name}` must differ from `{first[key]}`")
 
@@ -90,12 +93,6 @@ def lti_names(config: Config) -> dict[str, str]:
         for course in platform.courses
         for name in platform.chatbots_of(course)
     }
-
-
-def check_exposure(config: Config, host: str) -> None:
-    """Refuse to let strangers spend without bound. With limits off, no budget would hold anyway."""
-    if config.server.limits and (line := unguarded_spending(host, config.chatbots, config.models)):
-        raise ConfigError(line)
 
 
 def awaited_chatbots(config: Config) -> list[tuple[str, str]]:

@@ -19,7 +19,6 @@ from tutorium.load.site import (
     Caller,
     Failure,
     Miss,
-    Missing,
     connection_cause,
     decode,
 )
@@ -116,10 +115,7 @@ class Learner:
     async def _check(self, held: Held, *, whole: bool) -> Stored:
         """As the page does. Reading it whole after every turn would be most of the load."""
         which = f"?conversation_id={self._id}" + ("" if whole else f"&turn_id={held.turn_id}")
-        try:
-            stored = await self._caller.fetch(Stored, which if whole else f"/after-turn{which}")
-        except Missing:  # a node of an older release, during an upgrade
-            stored = await self._caller.fetch(Stored, which)
+        stored = await self._caller.fetch(Stored, which if whole else f"/after-turn{which}")
         stored.check_order(whole=whole)
         held.check_against(stored)
         return stored

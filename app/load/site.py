@@ -35,10 +35,6 @@ class Failure(Exception):
     """A learner cannot go on. The text is the cause under which this is counted."""
 
 
-class Missing(Failure):
-    """The server answered 404."""
-
-
 class Miss(Failure):
     """The server broke a promise."""
 
@@ -160,7 +156,7 @@ class Caller:
                     return response
                 cause = _refusal_cause(response)
                 if response.status_code not in (502, 503, 504):
-                    raise (Missing if response.status_code == 404 else Failure)(cause)
+                    raise Failure(cause)
                 if (asked := response.headers.get("Retry-After", "")).isdecimal():
                     wait = max(wait, int(asked))
             if cause not in counted:

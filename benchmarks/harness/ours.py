@@ -12,6 +12,7 @@ import psycopg
 from harness.client import Class, Learner, percentile, timings
 from harness.probes import measure, profiling, sampling
 from support.redis_server import RedisServer
+from support.server import METRICS_KEY
 
 OURS = ["tutorium"]
 _WAITS = """
@@ -21,7 +22,10 @@ WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type 
 
 
 def _actors(server):
-    metrics = httpx.get(f"http://127.0.0.1:{server.port}/metrics", trust_env=False, timeout=60)
+    key = {"Authorization": f"Bearer {METRICS_KEY}"}
+    metrics = httpx.get(
+        f"http://127.0.0.1:{server.port}/metrics", headers=key, trust_env=False, timeout=60
+    )
     return float(re.search(r"^tutorium_active_actors\S* (\S+)", metrics.text, re.MULTILINE)[1])
 
 

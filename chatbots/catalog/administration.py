@@ -14,13 +14,12 @@ from tutorium.chatbots.catalog.hosted import check_id, stored_form
 from tutorium.chatbots.catalog.layers import name_of
 from tutorium.chatbots.chatbot import Chatbot, stable_id
 from tutorium.chatbots.models.stored import check_model
-from tutorium.chatbots.settings import BudgetSettings, ChatbotSettings, ModelSettings
+from tutorium.chatbots.settings import DEFAULT_BUDGET, ChatbotSettings, ModelSettings
 from tutorium.chatbots.validation import Mistake, convert
 from tutorium.core.errors import Invalid
 from tutorium.course.settings import CourseSettings
 from tutorium.db.hosted_chatbots import HostedTable
 
-DEFAULT_BUDGET = BudgetSettings(tokens=50_000_000)  # so that no new course can spend without limit
 MAX_COURSES = 2_000
 MAX_MODELS = 100
 
@@ -102,6 +101,8 @@ class Administration:
         stored = self._catalog.binder.stored_models.get(name)
         if not isinstance(body, dict) or "key" in body or not (stored and stored.settings.key):
             return settings
+        if "key" in self._catalog.binder.unreadable.get(name, ()):
+            raise Invalid.at({"key": "must be given again, as this server cannot decrypt it"})
         # Or the key could be read back, by sending it to a server of one's own.
         if stored.settings.url != settings.url:
             raise Invalid.at({"key": "must be given again when the address changes"})

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from tutorium.chatbots.catalog.exposure import unguarded_spending
 from tutorium.chatbots.chatbot import BoundModel, Chatbot, stable_id
 from tutorium.chatbots.consistency import settled
 from tutorium.chatbots.settings import ChatbotSettings
@@ -15,10 +14,6 @@ from tutorium.chatbots.validation import ConfigError, Mistake, choices
 from tutorium.course.material import Course
 
 LAUNCHED_PREFIX = "lti:"  # begins the key of a course that was made by a launch from an LMS
-
-
-class Unguarded(Mistake):
-    """Strangers could spend without limit through the chatbot."""
 
 
 class Binder:
@@ -44,8 +39,9 @@ class Binder:
         self.linked: set[str] = set()  # the same, by an LMS that has registered itself
         self.file_models = models
         self.stored_models: Mapping[str, BoundModel] = {}
+        # Of stored models: the secrets that this node cannot decrypt. Such a model is not asked.
+        self.unreadable: Mapping[str, tuple[str, ...]] = {}
         self.courses: dict[str, Course] = {}
-        self.addresses: set[str] = set()  # where the node listens, if limits are on
 
     @property
     def models(self) -> dict[str, BoundModel]:
@@ -65,18 +61,10 @@ class Binder:
 
     def bind(self, key: str, settings: ChatbotSettings) -> Chatbot:
         """The chatbot, if it keeps every rule. Raises `Mistake`."""
-        models = {name: model.configured for name, model in self.models.items()}
         if settings.model is None:
             settings = replace(settings, model=self.default_model)
-        settings = settled(key, settings, self.courses, models)
+        settings = settled(key, settings, self.courses, self.models)
         self.check(key, settings)
-        for address in self.addresses:
-            if unguarded_spending(address, {key: settings}, models):
-                raise Unguarded(
-                    ("chatbots", key, "budget"),
-                    f"is missing, so anyone who can reach {address} could spend without limit;"
-                    ' give it one, such as {"tokens": 50000000}, or restrict its `access`',
-                )
         return self.build(key, settings)
 
     def check(self, key: str, settings: ChatbotSettings) -> None:
@@ -94,7 +82,10 @@ class Binder:
 
     def build(self, key: str, settings: ChatbotSettings) -> Chatbot:
         """From settings that are `settled`."""
-        course, models = self.courses[settings.course] if settings.course else None, self.models
+        course = self.courses[settings.course] if settings.course else None
+        lost = self.unreadable.keys() - self.file_models.keys()
+        models = {name: model for name, model in self.models.items() if name not in lost}
+        named = {settings.model, settings.fallback_model, settings.suggestion_model}
         tools = [*(COURSE_TOOLS if course else ()), *self._tools]
         return Chatbot(
             key,
@@ -104,4 +95,5 @@ class Binder:
             models.get(settings.fallback_model or ""),
             {tool.name: tool for tool in tools},
             models.get(settings.suggestion_model or ""),
+            unreadable=tuple(f"models.{name}" for name in sorted(lost) if name in named),
         )

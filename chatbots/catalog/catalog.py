@@ -4,12 +4,12 @@ Three sources are laid, in this order, into frozen `Chatbot` values: the configu
 put while Tutorium runs (hosted.py), and teachers' changes (layers.py).
 
 - PostgreSQL holds all but the file. Every write to it raises one version number, which `sync`
-  compares with its own. What a node serves changes only there and in `listen_on`.
+  compares with its own. What a node serves changes only there.
 - One timer calls `sync`. When nothing has changed that is one statement, which reads and does not
   write, however many chatbots there are. Retention, teachers' answers and the database's time
   ride on it.
-- What is stored is checked again by each node as it loads it: another node may have other models,
-  or listen on a more public address. What fails is reported, once.
+- What is stored is checked again by each node as it loads it: another node may have other models
+  or tools. What fails is reported, once.
 """
 
 import json
@@ -34,10 +34,13 @@ from tutorium.chatbots.spending.periods import Calendar
 from tutorium.chatbots.validation import ConfigError, convert
 from tutorium.core.errors import NotFound, StorageError, Unavailable
 from tutorium.core.telemetry import Trouble, tolerate
-from tutorium.course.library import CourseError, CourseSettings, Library
+from tutorium.course.library import Library
+from tutorium.course.settings import CourseError, CourseSettings
+from tutorium.db.address_spending import AddressSpending
 from tutorium.db.catalog import CatalogTable, Changes, Stored
 from tutorium.db.erasure import Retention
 from tutorium.db.postgres.pool import CLEANUP_SECONDS, Database
+from tutorium.db.secret_key import SecretKey
 
 SYNC_SECONDS = 1.0
 _CHANGE_ATTEMPTS = 20  # one fails only if another change to the same chatbot has just succeeded
@@ -68,6 +71,7 @@ class Catalog(Mapping[UUID, Chatbot]):
         binder: Binder,
         library: Library,
         database: Database,
+        key: SecretKey,
         nursery: trio.Nursery,
         report: Callable[[str], None],
     ) -> None:
@@ -76,7 +80,8 @@ class Catalog(Mapping[UUID, Chatbot]):
         self.nodes = 1  # those that are alive
         self.calendar = Calendar()
         self.ledger = Ledger(self.calendar, enforce=configured.limits)
-        self.table = CatalogTable(database, self.node_id)
+        self.table = CatalogTable(database, self.node_id, key)
+        self.addresses = AddressSpending(database)
         self.on_undelivered: Callable[[], None] = lambda: None  # a teacher's answer is waiting
         self._report = report
         self._models = StoredModels(nursery, report)
@@ -115,12 +120,6 @@ class Catalog(Mapping[UUID, Chatbot]):
     def platforms(self) -> Mapping[UUID, dict[str, Any]]:
         """The settings of each LMS that has registered itself."""
         return self._stored.platforms
-
-    def listen_on(self, address: str) -> None:
-        """From now on, leave out and refuse what would be unsafe to serve there."""
-        if self.configured.limits:
-            self.binder.addresses.add(address)
-            self._install(afresh=True)
 
     async def begin_purging(self) -> None:
         self._purger.begin()
@@ -184,6 +183,7 @@ class Catalog(Mapping[UUID, Chatbot]):
             self.library.close(id)
         afresh = bool(gone or opened) or models != self.binder.stored_models
         afresh |= stored.platforms != self._stored.platforms
+        self.binder.unreadable = stored.unreadable_of_models
         self.binder.linked = _linked(stored.platforms.values())
         self.binder.stored_models, self._stored = models, stored
         self._install(afresh=afresh)
@@ -217,7 +217,9 @@ class Catalog(Mapping[UUID, Chatbot]):
             if key in self.configured.chatbots:
                 source = "example" if key == self.configured.example else "file"
             locked = (*self.configured.locked, *base.locked)
-            found[id] = Layers(key, source, base, stored.changes.get(id, Changes()), locked)
+            lost = () if key in self.configured.chatbots else stored.unreadable_of_chatbots.get(key)
+            changes = stored.changes.get(id, Changes())
+            found[id] = Layers(key, source, base, changes, locked, lost or ())
         return found, troubles
 
     async def _open_courses(self, stored: Stored) -> bool:
@@ -310,11 +312,12 @@ async def open_catalog(
     binder: Binder,
     library: Library,
     database: Database,
+    key: SecretKey,
     report: Callable[[str], None],
 ) -> AsyncIterator[Catalog]:
     """Opens every course, and follows the database for the length of the block."""
     async with trio.open_nursery() as nursery:
-        catalog = Catalog(configured, binder, library, database, nursery, report)
+        catalog = Catalog(configured, binder, library, database, key, nursery, report)
         try:
             async with library.starting():
                 await catalog.sync()

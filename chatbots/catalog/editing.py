@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from tutorium.chatbots.catalog.binding import Binder, Unguarded
+from tutorium.chatbots.catalog.binding import Binder
 from tutorium.chatbots.catalog.layers import Layers, compose, name_of
 from tutorium.chatbots.settings import (
     ADMINISTRATOR_SETTINGS,
@@ -70,6 +70,7 @@ def revised(
     if mistakes := _mistakes(layers, wanted, binder):
         raise Invalid.at(mistakes)
     touched = [name for name, value in wanted.items() if old.values.get(name) != value]
+    touched += wanted.keys() & old.unreadable  # to keep a stand-in is to choose it
     touched += COURSE_SETTINGS & wanted.keys()  # another of its chatbots may have the last word
     return Changes(_merged(old.values, wanted), old.revisions | dict.fromkeys(touched, revision))
 
@@ -138,9 +139,6 @@ def _mistakes(layers: Layers, wanted: Mapping[str, Any], binder: Binder) -> dict
                 found["class_code"] = 'keeps nobody out unless `access` is "code"'
             return found
         name, problem = name_of(mistake), mistake.problem
-        if isinstance(mistake, Unguarded) and name not in rest and "access" in rest:
-            name = "access"
-            problem = 'cannot be "public" until the administrator gives this tutor a budget'
         if name not in rest:
             return found if str(mistake) == str(before) else {name: problem} | found
         found[name] = problem

@@ -16,8 +16,8 @@ from tutorium.chatbots.settings import ChatbotSettings
 from tutorium.chatbots.validation import ConfigError, Mistake, convert
 from tutorium.core.errors import Invalid, NotFound
 from tutorium.core.text import clean_json
-from tutorium.course.library import CourseError, CourseSettings
 from tutorium.course.search.index import IndexBuilder
+from tutorium.course.settings import CourseError, CourseSettings
 from tutorium.db.hosted_chatbots import HostedTable
 
 MAX_ID_CHARACTERS = 200

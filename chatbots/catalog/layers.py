@@ -12,14 +12,19 @@ from typing import Any, Literal, TypeAlias
 
 import msgspec
 
-from tutorium.chatbots.catalog.binding import Binder, Unguarded
+from tutorium.chatbots.catalog.binding import Binder
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.chatbots.consistency import QUOTE
 from tutorium.chatbots.settings import CHANGEABLE, COURSE_SETTINGS, ChatbotSettings, is_under
 from tutorium.chatbots.validation import Mistake, convert, dotted
 from tutorium.db.catalog import Changes
 
 Origin: TypeAlias = Literal["file", "host", "administrator", "example"]
+
+_REMEDIES = {
+    "class_code": "choose a class code in Settings; until then, Share shows one that works",
+    "sign_in.secret": "put the chatbot again, with its `sign_in.secret`",
+    "azure_search.key": "put the chatbot again, with its `azure_search.key`",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Layers:
     base: ChatbotSettings  # as the source gave them
     changes: Changes
     locked: Collection[str]  # by the operator, for this chatbot or for all
+    unreadable: tuple[str, ...] = ()  # the secrets of `base` that have stand-ins
 
     def is_locked(self, name: str) -> bool:
         return is_under(name, self.locked)
@@ -76,15 +82,11 @@ def compose(layers: Layers, binder: Binder) -> Chatbot:
     key, base, values = layers.key, layers.base, layers.values
 
     def bind(values: Mapping[str, Any]) -> Chatbot:
-        settings = laid(key, base, values) if values else base
-        try:
-            return binder.bind(key, settings)
-        except Unguarded as mistake:
-            if settings.model is not None or binder.file_models:
-                raise
-            # Connecting the first model must not take away a chatbot that was quoting.
-            quoting = binder.bind(key, msgspec.structs.replace(settings, model=QUOTE))
-            return replace(quoting, mistake=mistake)
+        chatbot = binder.bind(key, laid(key, base, values) if values else base)
+        lost = [name for name in layers.unreadable if name not in values]
+        lost += (name for name in layers.changes.unreadable if name in values)
+        in_use = (name for name in lost if attrgetter(name)(chatbot.settings))
+        return replace(chatbot, unreadable=(*chatbot.unreadable, *in_use))
 
     try:
         return bind(values)
@@ -100,8 +102,16 @@ def compose(layers: Layers, binder: Binder) -> Chatbot:
 
 def trouble_of(chatbot: Chatbot) -> str | None:
     """One line on why the chatbot is not served as its settings ask."""
-    if (mistake := chatbot.mistake) is None:
+    if mistake := chatbot.mistake:
+        return f"is paused, because `{dotted(mistake.key[2:])}` {mistake.problem}"
+    if not chatbot.unreadable:
         return None
-    effect = "only quotes the course" if chatbot.settings.model == QUOTE else "is paused"
-    effect = "is paused" if chatbot.settings.paused else effect
-    return f"{effect}, because `{dotted(mistake.key[2:])}` {mistake.problem}"
+    remedies = (
+        _REMEDIES.get(name)
+        or f"give the key of the model {name.removeprefix('models.')!r} again, under Administration"
+        for name in chatbot.unreadable
+    )
+    return (
+        "has secrets that were encrypted with another secret key than this server's. Start the"
+        f" server with that key, or else {', and '.join(remedies)}"
+    )

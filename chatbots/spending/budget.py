@@ -3,12 +3,12 @@
 A node reserves for its rounds in memory, from its share of the budget (shares.py). One task renews
 the shares that are in use, all in one statement, so a busy node's turns add no round trip and an
 idle node sends nothing. A round that finds the rest of the budget reserved waits. Only what has
-been billed makes a budget spent.
+been billed makes a budget spent. Anonymous visitors must also keep to its pace (pacing.py).
 """
 
 import math
 import random
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date
 from uuid import UUID
 
@@ -16,17 +16,19 @@ import trio
 
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.settings import BudgetSettings, Period
+from tutorium.chatbots.spending.pacing import Pace, Pacer
 from tutorium.chatbots.spending.periods import Calendar
 from tutorium.chatbots.spending.shares import (
     RENEW_SECONDS,
     SCARCE_SECONDS,
     Share,
+    ceiling,
     price,
     worst_price,
 )
 from tutorium.core.errors import StorageError
 from tutorium.core.records import Cap, Principal, Spend
-from tutorium.core.telemetry import Trouble
+from tutorium.core.telemetry import Trouble, count_failure
 from tutorium.db.store import Store
 
 _CLAIM_SECONDS = 4
@@ -38,6 +40,7 @@ _JITTER_SECONDS = 0.05  # between tries, while another node is claiming
 class Ledger:
     def __init__(self, calendar: Calendar | None = None, *, enforce: bool = True) -> None:
         self.calendar = calendar or Calendar()
+        self.pacer = Pacer()
         self._enforce = enforce
         # A share outlives its period or its settings for as long as rounds use it.
         self._shares: dict[UUID, dict[tuple[BudgetSettings, date], Share]] = {}
@@ -47,7 +50,7 @@ class Ledger:
 
     def _share(self, chatbot: Chatbot) -> Share | None:
         """A trial draws on the budget of its original."""
-        if (budget := chatbot.settings.budget) is None:
+        if (budget := chatbot.budget) is None:
             return None
         original, since = chatbot.trial_of or chatbot, self.calendar.period(budget.period)[0].date()
         shares = self._shares.get(original.id, {})
@@ -77,6 +80,18 @@ class Ledger:
     def is_spent(self, chatbot: Chatbot) -> bool:
         share = self._share(chatbot) if self._enforce else None
         return share is not None and share.is_spent
+
+    def pace(self, chatbot: Chatbot) -> Pace | None:
+        """None if the budget is too small to be paced: one address may spend it at once."""
+        if (budget := chatbot.budget) is None or not self._enforce:
+            return None
+        pace = Pace.of(budget, chatbot.settings.limits, self.calendar)
+        return pace if 0 < pace.at_once < ceiling(budget) else None
+
+    def is_ahead(self, chatbot: Chatbot) -> bool:
+        """Whether so much is spent so early that anonymous visitors must wait for more."""
+        pace = self.pace(chatbot)
+        return pace is not None and self.used(chatbot) >= pace.line
 
     async def refresh(self, chatbots: Iterable[Chatbot], age: float = RENEW_SECONDS + 1) -> None:
         """Read what these have spent, unless that was done within `age` seconds."""
@@ -138,15 +153,31 @@ class Reservation:
         self._answered = trio.Event()
         self._reserved: float | None = None
         self._amount = 0.0
+        self._leave_address: Callable[[float], None] | None = None
         self._charged: list[tuple[Share, float]] = []
 
-    async def reserve(self, chatbot: Chatbot, input_tokens: int, output_tokens: int) -> bool:
-        """Wait until one request of at most this size may be made. False if the budget is spent."""
+    async def reserve(
+        self, chatbot: Chatbot, asker: Principal | None, input_tokens: int, output_tokens: int
+    ) -> bool:
+        """Wait until one request of at most this size may be made.
+
+        False if the budget is spent, or the part of it that this asker may have by now.
+        """
         share = self._asked = self._ledger._share(chatbot) if self._ledger._enforce else None
         if share is None:
             return True
         self._answered = trio.Event()
         self._amount = worst_price(share.budget, input_tokens, output_tokens)
+        if asker and asker.address and (pace := self._ledger.pace(chatbot)):
+            if self._ledger.is_ahead(chatbot):
+                count_failure("visitors are ahead of a budget's pace, and get quotations", "all")
+                return False
+            # A new period, or a changed budget, starts afresh.
+            place = f"{share.since} {ceiling(share.budget)} {asker.address}"
+            enter = self._ledger.pacer.enter
+            self._leave_address = await enter(chatbot.id, place, pace, self._amount)
+            if self._leave_address is None:
+                return False
         share.waiting[self._answer] = self._amount
         self._ledger._serve(share)
         try:
@@ -163,8 +194,11 @@ class Reservation:
     def charge(self, spend: Spend | None) -> None:
         """The request has ended, at this cost."""
         share, reserved, self._reserved = self._asked, self._reserved, None
+        cost = price(share.budget, spend) if share and spend else 0
+        if leave := self._leave_address:
+            self._leave_address = None
+            leave(cost)
         if share is not None and reserved is not None:
-            cost = price(share.budget, spend) if spend else 0
             share.charge(reserved, cost)
             self._charged.append((share, cost))
             self._ledger._serve(share)

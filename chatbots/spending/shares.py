@@ -22,6 +22,7 @@ SCARCE_SECONDS = 0.5  # between claims, while a node gets less than it asks for
 USABLE_SECONDS = 15
 LAPSE_SECONDS = 20
 CACHE_WRITE_MARKUP = 1.25  # on the input's price, unless the budget names its own
+_USUAL_QUESTION = Spend(None, 4_600, 400)  # the mean of a conversation of ten: docs/answers.md
 _SPARE_ROUNDS = 8
 _ROUNDING = 1e-9
 
@@ -56,6 +57,13 @@ def worst_price(budget: BudgetSettings, input_tokens: int, output_tokens: int) -
 
 def ceiling(budget: BudgetSettings) -> float:
     return (budget.tokens or 0) if budget.money is None else budget.money
+
+
+def questions(budget: BudgetSettings) -> int | None:
+    """About how many it pays for, to two figures. None if its prices are 0."""
+    if not (cost := price(budget, _USUAL_QUESTION)):
+        return None
+    return int(float(f"{ceiling(budget) / cost:.2g}"))
 
 
 class Share:

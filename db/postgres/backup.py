@@ -81,6 +81,16 @@ def load(url: str, file: Path, report: Callable[[str], object]) -> None:
         _run(program, url, ["--single-transaction", "--no-owner", "--no-acl"], stdin=source)
 
 
+def key_ids(url: str) -> set[str]:
+    """Of the keys that encrypted its secrets. A database that is yet to be upgraded has none."""
+    try:
+        with psycopg.connect(connection_string(url), connect_timeout=CONNECT_SECONDS) as connection:
+            rows = connection.execute("SELECT to_jsonb(s) ->> 'key_id' FROM tutorium.secrets s")
+            return {id for (id,) in rows if id}
+    except psycopg.Error as error:
+        raise StorageUnavailable("it is restored, but the database then went away") from error
+
+
 def _is_backup(file: Path) -> bool:
     with file.open("rb") as source:
         return source.read(len(_MAGIC)) == _MAGIC

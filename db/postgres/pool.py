@@ -24,8 +24,7 @@ from tutorium.core.errors import StorageError, StorageUnavailable
 from tutorium.db.bridge import Bridge, open_bridge
 from tutorium.db.postgres import direct
 from tutorium.db.postgres.address import connection_string
-from tutorium.db.transaction import Params as Params
-from tutorium.db.transaction import Transaction as Transaction
+from tutorium.db.transaction import Params, Transaction
 
 T = TypeVar("T")
 Connection: TypeAlias = psycopg.AsyncConnection[TupleRow]

@@ -8,7 +8,7 @@ from uuid import UUID
 import msgspec
 
 from tutorium.core.records import Cap, Conversation, Message
-from tutorium.db.postgres.pool import Database, Transaction
+from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
 from tutorium.db.store import (
     Batch,
@@ -24,6 +24,7 @@ from tutorium.db.store import (
     Snapshot,
     Unfinished,
 )
+from tutorium.db.transaction import Transaction
 
 _SQL = load_queries("store")
 

@@ -1,7 +1,5 @@
 -- Every SQL function. Each start installs these after the migrations, so change them here.
---
--- During a rolling upgrade the previous release calls them too: keep each one's arguments, its
--- result, and what it does with the input that release sends. Dropping one takes a migration.
+-- To drop one, or to change its arguments or its result, takes a migration.
 
 -- Whether no part of a conversation's life fell in a time when transcripts were off.
 CREATE OR REPLACE FUNCTION tutorium.is_readable(c tutorium.conversations, private tstzmultirange)
@@ -521,7 +519,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- As triggers, these also catch the writes of an older release, and an operator's corrections.
+-- As triggers, these also catch an operator's corrections.
 DO $$
 DECLARE
     wanted record;
@@ -653,15 +651,15 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- What the catalog is read from. As triggers, these also catch the writes of an older release.
--- They wait for the commit, so the catalog's row is every writer's last lock, and a short one.
+-- What the catalog is read from. These triggers wait for the commit, so the catalog's row is
+-- every writer's last lock, and a short one.
 DO $$
 DECLARE
     watched record;
 BEGIN
     FOR watched IN
         SELECT name, events FROM (VALUES
-            ('chatbot_states', 'INSERT OR UPDATE OF changes, paused'),
+            ('chatbot_states', 'INSERT OR UPDATE OF changes'),
             ('courses', 'INSERT OR UPDATE OF version OR DELETE'),
             ('hosted_chatbots', 'INSERT OR UPDATE OR DELETE'),
             ('hosted_courses', 'INSERT OR UPDATE OR DELETE'),

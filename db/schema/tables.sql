@@ -204,6 +204,14 @@ CREATE TABLE tutorium.budget_shares (
     PRIMARY KEY (chatbot_id, holder)
 ) WITH (fillfactor = 50);
 
+-- What anonymous visitors have lately spent from each address: see chatbots/spending/pacing.py.
+CREATE TABLE tutorium.address_spending (
+    id uuid PRIMARY KEY, -- a keyed hash of the budget and the address
+    chatbot_id uuid NOT NULL,
+    empty_at timestamptz NOT NULL, -- when all of it will have been made up for
+    refused_at timestamptz -- when a visitor there last got quotations instead of the model
+) WITH (fillfactor = 70);
+
 -- The rate limits that several processes share: see http/auth/rates.py. A crash empties it.
 CREATE UNLOGGED TABLE tutorium.rates (
     key bigint PRIMARY KEY, -- a keyed hash, so that no address is stored
@@ -325,8 +333,11 @@ CREATE INDEX ON tutorium.response_threads USING gin (response_ids);
 
 -- What every node must sign with. Deleting a row and restarting voids all that it signed.
 CREATE TABLE tutorium.secrets (
-    name text PRIMARY KEY,
-    value bytea NOT NULL
+    name text NOT NULL,
+    value bytea NOT NULL, -- encrypted: see db/secret_key.py
+    key_id text NOT NULL DEFAULT '', -- of the key that encrypted it; empty until one has
+    used_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (name, key_id)
 );
 
 -- The nonces of LTI launches that have been used, until they would have expired anyway.
@@ -368,7 +379,6 @@ CREATE TABLE tutorium.chatbot_states (
     key text NOT NULL,
     changes jsonb NOT NULL DEFAULT '{}', -- teachers' changes to its settings, by dotted name
     revisions jsonb NOT NULL DEFAULT '{}', -- of each setting's latest change or reset
-    paused boolean NOT NULL DEFAULT false, -- a copy of that one change, for nodes of schema 6
     retention_days bigint NOT NULL DEFAULT 0,
     private tstzmultirange NOT NULL DEFAULT '{}', -- when it ran with transcripts off
     private_on uuid[] NOT NULL DEFAULT '{}' -- the nodes that run it so now, which keep that open
@@ -407,12 +417,11 @@ CREATE INDEX ON tutorium.messages (created_at) INCLUDE (conversation_id, turn_id
 
 -- == Hosts ==
 
--- The courses and chatbots that a host has put while Tutorium runs. Nodes poll the versions.
+-- The courses and chatbots that a host has put while Tutorium runs.
 
 CREATE TABLE tutorium.hosted_courses (
     id text PRIMARY KEY,
-    settings text NOT NULL,
-    version uuid NOT NULL DEFAULT gen_random_uuid()
+    settings text NOT NULL
 );
 
 CREATE TABLE tutorium.hosted_chatbots (
@@ -421,8 +430,7 @@ CREATE TABLE tutorium.hosted_chatbots (
     -- Null also when the course is one of the configuration's.
     hosted_course text REFERENCES tutorium.hosted_courses,
     settings text NOT NULL,
-    made boolean NOT NULL DEFAULT false, -- by the administrator, with a course of its own
-    version uuid NOT NULL DEFAULT gen_random_uuid()
+    made boolean NOT NULL DEFAULT false -- by the administrator, with a course of its own
 );
 
 -- Those whom the administrator has invited, each to one chatbot.
@@ -434,7 +442,7 @@ CREATE TABLE tutorium.teachers (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 
--- The models that the administrator has connected, with their keys.
+-- The models that the administrator has connected. Their keys are encrypted.
 CREATE TABLE tutorium.models (
     name text PRIMARY KEY,
     settings text NOT NULL,

@@ -1,9 +1,3 @@
--- name: secret
--- The update changes nothing, but returns the row of a node that got there first.
-INSERT INTO tutorium.secrets AS kept (name, value) VALUES (%s, %s)
-ON CONFLICT (name) DO UPDATE SET value = kept.value
-RETURNING value
-
 -- name: spend_nonce
 WITH swept AS (
     DELETE FROM tutorium.lti_launches WHERE nonce IN (

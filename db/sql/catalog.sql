@@ -41,23 +41,21 @@ SELECT json_build_object(
         SELECT coalesce(json_object_agg(id, settings ORDER BY id), '{}')
         FROM tutorium.lti_platforms),
     'pages', (SELECT coalesce(json_object_agg(id, c.version), '{}') FROM tutorium.courses c),
-    -- Nodes of schema 6 know of no change but the column `paused`, so that has the last word.
     'changes', (
-        SELECT coalesce(json_object_agg(chatbot_id, json_build_object(
-            'values', CASE
-                WHEN paused THEN changes || '{"paused": true}'
-                WHEN changes @> '{"paused": true}' THEN changes - 'paused'
-                ELSE changes END,
-            'revisions', revisions)), '{}')
-        FROM tutorium.chatbot_states WHERE paused OR revisions <> '{}')
+        SELECT coalesce(json_object_agg(
+            chatbot_id, json_build_object('values', changes, 'revisions', revisions)), '{}')
+        FROM tutorium.chatbot_states WHERE revisions <> '{}')
 )::text FROM tutorium.catalog
 
 -- name: change
-INSERT INTO tutorium.chatbot_states AS old (chatbot_id, key, changes, revisions, paused)
-VALUES (%(chatbot)s, %(key)s, %(values)s::jsonb, %(revisions)s::jsonb,
-    %(values)s::jsonb @> '{"paused": true}')
+INSERT INTO tutorium.chatbot_states AS old (chatbot_id, key, changes, revisions)
+VALUES (%(chatbot)s, %(key)s, %(values)s::jsonb, %(revisions)s::jsonb)
 ON CONFLICT (chatbot_id) DO UPDATE
-SET changes = excluded.changes, revisions = excluded.revisions, paused = excluded.paused
+SET revisions = excluded.revisions, changes = excluded.changes || CASE
+    -- A node that cannot decrypt the code must not store its stand-in along with another change.
+    WHEN old.changes ? 'class_code'
+        AND old.revisions -> 'class_code' = excluded.revisions -> 'class_code'
+    THEN jsonb_build_object('class_code', old.changes -> 'class_code') ELSE '{}' END
 WHERE old.revisions = %(seen)s::jsonb
 RETURNING 1
 

@@ -1,6 +1,6 @@
 -- name: put_course
 INSERT INTO tutorium.hosted_courses AS stored (id, settings) VALUES (%s, %s)
-ON CONFLICT (id) DO UPDATE SET settings = excluded.settings, version = excluded.version
+ON CONFLICT (id) DO UPDATE SET settings = excluded.settings
 WHERE stored.settings <> excluded.settings;
 
 -- name: remove_course
@@ -10,7 +10,7 @@ DELETE FROM tutorium.hosted_courses WHERE id = %s RETURNING id;
 INSERT INTO tutorium.hosted_chatbots AS stored (id, key, hosted_course, settings)
 VALUES (%s, %s, %s, %s)
 ON CONFLICT (id) DO UPDATE SET key = excluded.key, hosted_course = excluded.hosted_course,
-    settings = excluded.settings, version = excluded.version
+    settings = excluded.settings
 WHERE (stored.key, stored.settings) <> (excluded.key, excluded.settings);
 
 -- name: make_course
@@ -36,7 +36,7 @@ chatbot AS (DELETE FROM tutorium.hosted_chatbots WHERE id = %(id)s),
 course AS (DELETE FROM tutorium.hosted_courses WHERE id = %(key)s)
 INSERT INTO tutorium.chatbot_states (chatbot_id, key, retention_days) VALUES (%(id)s, %(key)s, 1)
 ON CONFLICT (chatbot_id) DO UPDATE
-SET changes = '{}', revisions = '{}', paused = false, retention_days = 1;
+SET changes = '{}', revisions = '{}', retention_days = 1;
 
 -- name: remove_example
 UPDATE tutorium.catalog SET example_removed = true, version = version + 1;

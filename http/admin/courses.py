@@ -10,11 +10,11 @@ from msgspec.structs import asdict
 from quart import Blueprint
 
 from tutorium.actors.model_check import Finding, probe
-from tutorium.chatbots.catalog.exposure import is_paid
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.chatbots.models.stored import open_models
-from tutorium.chatbots.settings import BudgetSettings, ModelSettings
+from tutorium.chatbots.settings import Budget, ModelSettings
 from tutorium.chatbots.validation import Mistake, convert
+from tutorium.core.class_codes import new_class_code
 from tutorium.core.errors import Invalid, NotFound
 from tutorium.db.teacher import MAX_TEACHERS, Teacher, TeacherTable
 from tutorium.http.admin.operator import Removal
@@ -37,7 +37,7 @@ class NewCourse(Struct, forbid_unknown_fields=True):
     name: str
     language: str = "en"
     model: str | None = None
-    budget: BudgetSettings | None = None
+    budget: Budget | None = None
 
 
 class Invitee(Struct, forbid_unknown_fields=True):
@@ -60,6 +60,7 @@ class ConnectedModel(Struct):
     tuning: dict[str, Any]  # every setting but `url` and `key`, to send back with a change
     paid: bool
     has_key: bool
+    unreadable: bool  # its key or address was encrypted with another secret key
     default: bool
     used_by: list[str]
 
@@ -82,13 +83,18 @@ def course_routes(services: Services) -> Blueprint:
     @routes.post("/chatbots")
     @operation("administrator", takes=NewCourse)
     async def make_course() -> TaughtChatbot:
-        """Make an empty course, with its chatbot."""
+        """Make an empty course, with a chatbot that asks for a new class code."""
         try:
             new = convert(await read_json(), NewCourse)
         except Mistake as mistake:
             raise Invalid.at({".".join(mistake.key) or "body": mistake.problem}) from None
         chatbot = await services.administration.make_course(
-            new.name, language=new.language, model=new.model, budget=new.budget
+            new.name,
+            language=new.language,
+            model=new.model,
+            budget=new.budget,
+            access="code",
+            class_code=new_class_code(),
         )
         return await describe(chatbot, services.catalog)
 
@@ -145,6 +151,9 @@ def model_routes(services: Services) -> Blueprint:
             raise NotFound("There is no such model.")
         return binder.models[name]
 
+    def is_unreadable(name: str) -> bool:
+        return name in binder.unreadable and name not in binder.file_models
+
     def shown(name: str) -> ConnectedModel:
         model = model_named(name)
         settings = model.configured
@@ -157,8 +166,9 @@ def model_routes(services: Services) -> Blueprint:
             api=settings.api,
             context_tokens=settings.context_tokens,
             tuning={n: each for n, each in asdict(settings).items() if n not in ("url", "key")},
-            paid=is_paid(settings),
+            paid=settings.is_paid,
             has_key=bool(settings.key),
+            unreadable=is_unreadable(name),
             default=name == binder.default_model,
             used_by=[
                 c.key for c in catalog.values() if model in (c.model, c.fallback, c.suggester)
@@ -184,6 +194,9 @@ def model_routes(services: Services) -> Blueprint:
         """Try a model as the tutor would use it: as it is stored, or with the settings sent."""
         if (body := await read_json(MAX_MODEL_BYTES)) is None:
             await catalog.sync()
+            if is_unreadable(name):
+                lost = "its key was encrypted with another secret key; give it again"
+                return ModelTest(False, [Finding("FAULT", lost)])
             return await _test(name, model_named(name), in_file=name in binder.file_models)
         settings = await services.administration.model_from(name, body)
         async with open_models({name: settings}, {}) as models:

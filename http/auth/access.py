@@ -39,10 +39,6 @@ def anonymous_token() -> str | None:
     return token if _TOKEN.fullmatch(token) else None
 
 
-def _visitor(token: str) -> Principal:
-    return Principal(hashlib.sha256(token.encode()).hexdigest(), anonymous=True)
-
-
 def _storable(given: object) -> Principal:
     """A struct checks no types, and a turn stored with a wrong one could never be read back."""
     try:
@@ -75,7 +71,7 @@ class Access:
         self.rates = limiter
         self.tokens = Tokens(secret)
         self.has_host_sign_in = sign_in is not None
-        self._sign_in, self._links = sign_in, links
+        self._sign_in, self._links, self._secret = sign_in, links, secret
         self._codes = ClassCodes(secret, self.rates)
         self._address = lru_cache(1024)(partial(client_address, trusted=networks(trusted_proxies)))
 
@@ -83,6 +79,11 @@ class Access:
         peer = request.scope.get("client") or ("127.0.0.1",)  # a Unix socket has no address
         hops = ",".join(request.headers.getlist("X-Forwarded-For"))
         return self._address(peer[0], hops[-500:])
+
+    def _visitor(self, token: str) -> Principal:
+        address = hashlib.blake2b(self.address().encode(), digest_size=8, key=self._secret[:64])
+        id = hashlib.sha256(token.encode()).hexdigest()
+        return Principal(id, anonymous=True, address=address.hexdigest())
 
     async def identify(self, chatbot: Chatbot) -> Principal | None:
         """None for a visitor who is let in, but has no token yet."""
@@ -108,7 +109,7 @@ class Access:
         buckets: list[tuple[Rate, Hashable]] = []
         if principal is None:
             token = self._codes.new_token(chatbot)
-            principal = _visitor(token)
+            principal = self._visitor(token)
             buckets.append((rates.TOKENS_BY_ADDRESS, ("tokens", self.address())))
         else:
             buckets.append((rates.CONVERSATIONS_BY_LEARNER, ("new", principal.key)))
@@ -169,4 +170,4 @@ class Access:
         if access == "code" and not (principal and principal.role == "teacher"):
             code = request.headers.get("X-Class-Code", "")
             await self._codes.check(chatbot, code, token, self.address())
-        return principal or (_visitor(token) if token else None)
+        return principal or (self._visitor(token) if token else None)

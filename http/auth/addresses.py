@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_network
 
-from tutorium.chatbots.catalog.exposure import parse_address
+from tutorium.core.hosts import parse_address
 
 LOOPBACK = ("127.0.0.0/8", "::1")
 

@@ -47,6 +47,10 @@ class StaffGates:
             raise Forbidden("Only the administrator can do this.")
         return await self._admit(link, path.get("bot"))
 
+    async def is_administrator(self) -> bool:
+        link = await self._link()
+        return link is not None and link.teacher is None
+
     async def _admit(self, link: Link | None, id_or_key: str | None) -> dict[str, object]:
         catalog = self._services.catalog
         if link and (id_or_key is None or stable_id(id_or_key) not in catalog):

@@ -11,8 +11,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tutorium.chatbots.chatbot import Chatbot
-from tutorium.db.access import kept_secret
-from tutorium.db.postgres.pool import Database
+from tutorium.db.stored_secrets import StoredSecrets
 from tutorium.http.lti.launch import CLAIM, LINKING_CLAIM, Launch, Linking
 
 _REPLY_SECONDS = 600
@@ -27,8 +26,8 @@ def _new_key() -> bytes:
 class OwnKey:
     """One for the installation, made when it is first needed."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, stored: StoredSecrets) -> None:
+        self._stored = stored
         self._lock = trio.Lock()
         self._loaded: tuple[str, rsa.RSAPrivateKey] | None = None
 
@@ -37,7 +36,7 @@ class OwnKey:
             if self._loaded is None:
                 fresh = await trio.to_thread.run_sync(_new_key)
                 key = serialization.load_pem_private_key(
-                    await kept_secret(self._database, "lti", fresh), None
+                    await self._stored.kept("lti", fresh), None
                 )
                 assert isinstance(key, rsa.RSAPrivateKey)
                 modulus = key.public_key().public_numbers().n

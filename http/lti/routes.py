@@ -9,6 +9,7 @@ from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core.errors import Invalid, Refused, StorageUnavailable, Unauthorized
 from tutorium.core.languages import phrase
 from tutorium.db.access import PlatformTable, refund_nonce, spend_nonce
+from tutorium.db.stored_secrets import StoredSecrets
 from tutorium.http.auth.origins import origin_of
 from tutorium.http.bodies import reply
 from tutorium.http.errors import as_refusal, status_of
@@ -33,7 +34,8 @@ def _binding(platform: LtiSettings, login: lti_launch.Login) -> dict[str, str | 
 
 def lti_routes(services: Services) -> Blueprint:
     routes = Blueprint("lti", __name__, url_prefix="/lti")
-    platforms, tokens, key = Platforms(services), services.access.tokens, OwnKey(services.database)
+    platforms, tokens = Platforms(services), services.access.tokens
+    key = OwnKey(StoredSecrets(services.database, services.secret_key))
 
     @routes.errorhandler(Refused)
     @routes.errorhandler(StorageUnavailable)

@@ -26,7 +26,7 @@ from tutorium.db.teacher_views import (
 from tutorium.http.auth.staff import Staff
 from tutorium.http.downloads import Download, download
 from tutorium.http.learner.attachments import Content, content_of
-from tutorium.http.operations import Body, QueryString, operation
+from tutorium.http.operations import QueryString, operation
 from tutorium.http.services import Services
 from tutorium.http.teacher.export import Batches, as_csv, as_json
 from tutorium.http.teacher.paging import Paged, cursor_of
@@ -125,12 +125,6 @@ def teacher_routes(services: Services) -> Blueprint:
     async def list_taught(caller: Staff) -> list[TaughtChatbot]:
         """The chatbots that the caller teaches."""
         return await describe_all(caller.chatbots, catalog)
-
-    @routes.put("/<bot>/paused")
-    @operation("teacher")
-    async def set_paused(chatbot: Chatbot, body: Body[bool]) -> TaughtChatbot:
-        """Pause a chatbot, or let it go on."""
-        return await describe(await catalog.change(chatbot, {"paused": await body.read()}), catalog)
 
     @routes.get("/<bot>/overview")
     @operation("teacher")

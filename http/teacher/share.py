@@ -9,8 +9,8 @@ import segno
 from msgspec import Meta, Struct
 from quart import Blueprint, request
 
-from tutorium.chatbots.catalog.exposure import is_loopback
 from tutorium.chatbots.chatbot import Chatbot
+from tutorium.core.hosts import is_loopback
 from tutorium.http.auth.staff import Staff
 from tutorium.http.lti.platforms import Platforms
 from tutorium.http.operations import QueryString, operation

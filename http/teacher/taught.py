@@ -10,14 +10,16 @@ from tutorium.chatbots.catalog.catalog import Catalog
 from tutorium.chatbots.catalog.layers import Origin, trouble_of
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.spending.budget import Ledger
-from tutorium.chatbots.spending.shares import ceiling
+from tutorium.chatbots.spending.shares import ceiling, questions
 
 
 class Spending(Struct):
     unit: Literal["tokens", "money"]
     limit: float
     used: float
+    questions: int | None  # about how many the limit pays for
     spent: bool
+    paced: bool  # anonymous visitors were lately held back, so that the budget lasts
     period: str
     resets_at: datetime
 
@@ -38,14 +40,16 @@ class TaughtChatbot(Struct):
     problem: str | None  # why it is not served as its settings ask
 
 
-def _budget(chatbot: Chatbot, ledger: Ledger) -> Spending | None:
-    if (budget := chatbot.settings.budget) is None:
+def _budget(chatbot: Chatbot, ledger: Ledger, refused: set[UUID]) -> Spending | None:
+    if (budget := chatbot.budget) is None:
         return None
     return Spending(
         unit="tokens" if budget.money is None else "money",
         limit=ceiling(budget),
         used=ledger.used(chatbot),
+        questions=questions(budget),
         spent=ledger.is_spent(chatbot),
+        paced=chatbot.id in refused or ledger.is_ahead(chatbot),
         period=budget.period,
         resets_at=ledger.calendar.period(budget.period)[1],
     )
@@ -58,10 +62,11 @@ async def describe(chatbot: Chatbot, catalog: Catalog) -> TaughtChatbot:
 
 async def describe_all(chatbots: list[Chatbot], catalog: Catalog) -> list[TaughtChatbot]:
     await catalog.ledger.refresh(chatbots, age=0)
-    return [_described(each, catalog) for each in chatbots]
+    refused = await catalog.addresses.refused_lately()
+    return [_described(each, catalog, refused) for each in chatbots]
 
 
-def _described(chatbot: Chatbot, catalog: Catalog) -> TaughtChatbot:
+def _described(chatbot: Chatbot, catalog: Catalog, refused: set[UUID]) -> TaughtChatbot:
     course, trouble = chatbot.course, trouble_of(chatbot)
     return TaughtChatbot(
         id=chatbot.id,
@@ -72,7 +77,7 @@ def _described(chatbot: Chatbot, catalog: Catalog) -> TaughtChatbot:
         transcripts=chatbot.settings.transcripts,
         retention_days=chatbot.settings.retention_days or None,
         has_model=chatbot.model is not None,
-        budget=_budget(chatbot, catalog.ledger),
+        budget=_budget(chatbot, catalog.ledger, refused),
         course_id=course.id if course else None,
         course_name=course.name if course else None,
         source=catalog.layers(chatbot).source,

@@ -103,7 +103,7 @@ class Responder:
 
     def _require_model(self, chatbot: Chatbot) -> None:
         """For an answer that a program reads, which would take quotations for what it asked."""
-        ledger, budget = self._registry.node.ledger, chatbot.settings.budget
+        ledger, budget = self._registry.node.ledger, chatbot.budget
         if chatbot.model is None:
             problem = "This tutor has no language model, so it writes no JSON, titles or tags."
             raise BadRequest(problem, code="unsupported_parameter", param="model")

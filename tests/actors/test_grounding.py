@@ -116,7 +116,7 @@ async def test_a_small_window_gets_fewer_passages(learner, fake):
 
 
 @pytest.mark.parametrize(
-    ("provider", "grounding"), [("ollama", "auto"), ("gemma", "first"), ("mistral", "always")]
+    ("provider", "grounding"), [("ollama", "auto"), ("gemma", "first"), ("mistral", "first")]
 )
 async def test_a_strict_provider_gets_passages_all_the_same(chat, fake, provider, grounding):
     fake.like = provider

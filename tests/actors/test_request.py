@@ -33,15 +33,14 @@ def test_what_was_set_is_sent_as_it_is():
 @pytest.mark.parametrize(
     ("kind", "expected"),
     [
-        ("plain", None),
         ("reasoning", {"effort": "low", "summary": "detailed"}),
         ("turn_reasoning", {"effort": "low", "summary": "detailed", "context": "current_turn"}),
     ],
 )
-def test_a_kind_chooses_between_sampling_and_reasoning(kind, expected):
+def test_a_kind_asks_for_reasoning_in_place_of_sampling(kind, expected):
     sent = body(kind=kind, reasoning_effort="low", temperature=1)
-    assert (sent.get("reasoning"), sent.get("include")) == (expected, expected and INCLUDE)
-    assert ("temperature" in sent) == (expected is None)
+    assert (sent.get("reasoning"), sent.get("include")) == (expected, INCLUDE)
+    assert "temperature" not in sent
 
 
 def test_openai_gets_a_cache_key():

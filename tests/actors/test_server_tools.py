@@ -67,14 +67,6 @@ async def test_citations_survive_suspension_and_a_dead_turns_never_move(learner,
     assert after[-1]["conversation_message_id"] == answer["chatbot_conversation_message_id"]
 
 
-async def test_grounding_always_searches_before_the_first_round(chat, fake):
-    async with chat(chatbot={"grounding": "always"}) as learner:
-        events = await learner.ask("What is a for loop?")
-        assert kinds(events)[:3] == ["Started", "ToolCall", "ToolCall"]
-        assert len(fake.requests) == 1 and numbers_in(last_output(fake))
-        assert await citations(learner)
-
-
 async def test_structure_and_lookup_reach_only_the_chatbots_own_course(chat, fake, tmp_path):
     courses = {}
     for name in ("mine", "theirs"):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tutorium import ConfigError, load_config, open_tutor
-from tutorium.config.settings import EXAMPLE_COURSE
+from tutorium.config.toml_file import EXAMPLE_COURSE
 
 SECRET = "sk-hunter2-hunter2"
 MODEL = '[models.fast]\nurl = "http://127.0.0.1:1/v1"\n'

@@ -6,6 +6,7 @@ import trio
 
 from tutorium.course.library import SearchSettings, open_library
 from tutorium.db.catalog import CatalogTable
+from tutorium.db.secret_key import SecretKey
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +42,7 @@ def node(database, said, monkeypatch):
         """As the catalog does for a server's library."""
         while True:
             await trio.sleep(0.1)
-            library.follow((await CatalogTable(database, uuid4()).read()).pages)
+            library.follow((await CatalogTable(database, uuid4(), SecretKey("")).read()).pages)
 
     @asynccontextmanager
     async def node(**search):

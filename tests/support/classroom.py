@@ -12,6 +12,7 @@ import trio
 from prometheus_client.parser import text_string_to_metric_families
 
 from support.learner import kinds, open_learner, text_of
+from support.server import METRICS_KEY
 
 NO_LIMITS = {"TUTORIUM_LIMITS": "off"}
 SHORT_LEASE = "[server]\nlease_seconds = 2"  # a tutorium.toml, for tests that wait for a takeover
@@ -94,7 +95,9 @@ async def broken(stream):
 
 async def metrics(learner):
     """Such as {"tutorium_active_actors": 1, "tutorium_turns_total done": 2}."""
-    text = (await learner.client.get(f"{learner.url}/metrics")).text
+    key = {"Authorization": f"Bearer {METRICS_KEY}"}
+    async with httpx.AsyncClient(headers=key, trust_env=False, verify=False, timeout=60) as client:
+        text = (await client.get(f"{learner.url}/metrics")).raise_for_status().text
     return {
         " ".join([sample.name, *sample.labels.values()]): sample.value
         for family in text_string_to_metric_families(text)

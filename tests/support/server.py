@@ -23,7 +23,10 @@ import trio
 
 from support.programs import wait_for
 from tutorium import Config, open_tutor
-from tutorium.config.settings import EXAMPLE_COURSE
+from tutorium.config.toml_file import EXAMPLE_COURSE
+
+SECRET_KEY = "the secret key that all nodes of a test share"
+METRICS_KEY = "the key of the metrics"
 
 
 def clean_environment(**variables):
@@ -47,6 +50,8 @@ class Server:
         self.args = [*([str(course)] if course else []), *map(str, args)]
         variables = {
             "TUTORIUM_DATABASE_URL": database_url,
+            "TUTORIUM_SECRET_KEY": database_url and SECRET_KEY,
+            "TUTORIUM_METRICS_KEY": METRICS_KEY,
             "TUTORIUM_MODEL_URL": model and model.url,
             "TUTORIUM_MODEL": model and "fake",
         }
@@ -122,8 +127,9 @@ async def running_tutor(
 ):
     """One chatbot, "tutor", on the example course. `chatbot`, `model` and `server` add settings,
     `tables` replaces whole tables of the configuration, and `hooks` go to `open_tutor`."""
+    keys = {"secret_key": SECRET_KEY, "metrics_key": METRICS_KEY}
     raw = {
-        "server": {"database_url": database_url} | (server or {}),
+        "server": {"database_url": database_url} | keys | (server or {}),
         "search": {"model": "off"},
         "models": {"default": {"url": fake.url, "model": "fake"} | (model or {})} if fake else {},
         "courses": {"python": {"id": "python", "folder": str(EXAMPLE_COURSE)}},

@@ -179,5 +179,5 @@ export function putFile(path, file, onProgress, signal) {
  * @property {"file" | "host" | "administrator" | "example"} source
  * @property {string | null} problem
  *
- * @typedef {{unit: "tokens" | "money", limit: number, used: number, spent: boolean, period: string, resets_at: string}} Spending
+ * @typedef {{unit: "tokens" | "money", limit: number, used: number, questions: number | null, spent: boolean, paced: boolean, period: string, resets_at: string}} Spending
  */

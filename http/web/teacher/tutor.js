@@ -18,7 +18,7 @@ export function Tutor({ name, ...props }) {
   const view = VIEWS.find(({ id }) => id === place.view) ?? VIEWS[0];
   const switchedOn = chatbot.paused && !chatbot.paused_until;
   const pausing = useAction(async () => {
-    await about(chatbot, "paused", { method: "PUT", body: !switchedOn });
+    await about(chatbot, "settings", { method: "PATCH", body: { paused: !switchedOn } });
     await refresh();
   });
   const sent = useLoad(() => about(chatbot, "referrals"), [chatbot.id], WAITING_POLL_MS);

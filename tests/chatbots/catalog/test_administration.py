@@ -44,9 +44,10 @@ async def test_from_nothing_to_an_answer_and_back(database_url, fake):
         await done(admin.patch(f"{course}/settings", json={"contact": "Ask Ada."}))
         await done(admin.post(f"{course}/teachers", json={"name": "Grace"}))
 
+        code = {"X-Class-Code": (await got(admin, f"{course}/share"))["class_code"]}
         async with (
             running_tutor(database_url, tables=BARE) as other,
-            open_learner(other.url, made["id"]) as learner,
+            open_learner(other.url, made["id"], headers=code) as learner,
         ):
             assert text_of(await learner.ask("What causes tides?")) == "An answer."
         assert fake.heads[-1][1]["authorization"] == f"Bearer {KEY}"
@@ -145,16 +146,31 @@ async def test_launches_that_come_together_make_one_course(database_url):
         assert len(made) == 3 and len(one.tutor._services.chatbots) == 2
 
 
-async def test_a_first_paid_model_does_not_open_a_purse_to_strangers(database_url, fake):
-    """The node is only told of a public address, so that the test listens on none."""
-    async with administered(database_url) as (site, admin):
-        site.tutor._services.catalog.listen_on("0.0.0.0")
+async def test_a_new_course_is_closed_by_a_code_of_its_own(database_url):
+    async with administered(database_url, tables=BARE) as (site, admin):
+        keys = [(await done(admin.post("chatbots", json={"name": "A"})))["key"] for _ in range(2)]
+        codes = [(await got(admin, f"chatbots/{key}/share"))["class_code"] for key in keys]
+        new = f"{site.url}/api/chatbots/{keys[0]}/conversations/new"
+        for code, status in (("", 401), (codes[1], 401), (codes[0].upper(), 200)):
+            reply = await admin.post(new, headers={"X-Class-Code": code, "Authorization": ""})
+            assert reply.status_code == status
+        await done(admin.patch(f"chatbots/{keys[0]}/settings", json={"access": "public"}))
+        assert (await admin.post(new, headers={"Authorization": ""})).status_code == 200
+
+
+async def test_a_paid_model_brings_a_budget_that_can_be_lifted(database_url, fake):
+    async def budget():
+        return (await got(admin, "chatbots"))[0]["budget"]
+
+    async with administered(database_url) as (_, admin):
+        await done(admin.put("models/default", json={"url": fake.url}))
+        assert await budget() is None
         await done(admin.put("models/default", json={"url": fake.url, "key": KEY}))
-        [tutor] = await got(admin, "chatbots")
-        assert not tutor["has_model"] and "only quotes" in tutor["problem"]
-        await done(
-            admin.patch("chatbots/tutor/settings", json={"access": "code", "class_code": "x"})
-        )
-        assert (await got(admin, "chatbots"))[0]["has_model"]
-        opened = admin.patch("chatbots/tutor/settings", json={"access": "public"})
-        assert "budget" in (await fields(opened))["access"]
+        assert (await budget()).items() >= {"limit": 50_000_000, "questions": 10_000}.items()
+        money = {"money": 50, "input_price": 0.25, "output_price": 2}
+        for given, questions in ((money, 26_000), ("unlimited", None), (None, 10_000)):
+            await done(admin.patch("chatbots/tutor/settings", json={"budget": given}))
+            assert (await budget() or {}).get("questions") == questions
+        for wrong in ("none", 5, False):
+            patch = admin.patch("chatbots/tutor/settings", json={"budget": wrong})
+            assert "unlimited" in (await fields(patch))["budget"]

@@ -3,6 +3,7 @@
 import re
 from uuid import uuid4
 
+from support.server import METRICS_KEY
 from support.signing import SECRET, bearer, signed
 from support.sockets import open_socket
 from tutorium import Principal
@@ -15,9 +16,10 @@ T = "/teacher/api/chatbots"
 # The gates of the routes that are not operations, and so declare none.
 TABLE = {
     "anyone": """
-        GET /  GET /embed.js  GET /static/<path:name>  GET /metrics
+        GET /  GET /embed.js  GET /static/<path:name>
         GET /openapi.json  GET /teacher  GET /teacher/  GET /v1/readiness
         GET /lti/login  POST /lti/login  GET /lti/launch  GET /lti/jwks""",
+    "metrics": "GET /metrics",
     "an invitation": "GET /lti/register",
     "a launch": "POST /lti/launch",
     "api key": """
@@ -45,7 +47,6 @@ BODIES = {
         "answer": {"type": "Data", "data": {"result": {}}},
     },
     "update-title": "Loops",
-    "paused": False,
 }
 CODE = {"X-Class-Code": "right"}
 OTHER_SECRET = SECRET[::-1]
@@ -76,11 +77,15 @@ def callers(access, owner, links, lti_teacher):
         "LTI instructor": (bearer(lti_teacher), member | {"teacher"}),
         "host's learner": (cookie, member),
         "cross-site cookie": (cookie | {"Sec-Fetch-Site": "cross-site"}, with_code - {"known"}),
-        "administrator": (bearer(links["administrator"]), visitor("teacher", "administrator")),
+        "administrator": (
+            bearer(links["administrator"]),
+            visitor("teacher", "administrator", "metrics"),
+        ),
         "invited teacher": (bearer(links[access]), visitor("teacher")),
         "teacher invited elsewhere": (bearer(links["another"]), visitor()),
         "api key": (bearer(API_KEY), visitor("api key")),
-        "operator key": (bearer(OPERATOR_KEY), visitor("operator")),
+        "operator key": (bearer(OPERATOR_KEY), visitor("operator", "metrics")),
+        "metrics key": (bearer(METRICS_KEY), visitor("metrics")),
         "owner": (owner, member | {"owner"}),
     }
 

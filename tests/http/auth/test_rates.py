@@ -2,9 +2,6 @@ import pytest
 import trio
 
 from support.learner import kinds, open_learner
-from tutorium import ChatbotSettings, ModelSettings
-from tutorium.chatbots.catalog.exposure import unguarded_spending
-from tutorium.chatbots.settings import BudgetSettings
 from tutorium.core.errors import RateLimited
 from tutorium.db.rates import RateTable
 from tutorium.http.auth import rates
@@ -129,31 +126,3 @@ async def test_each_kind_of_request_is_limited_unless_limits_are_off(serve, monk
         assert (await ada.client.put(title, json="One")).status_code == 200
         refused(await ada.client.put(title, json="Two"), "WRITES")
         await ada.stop()
-
-
-PAID = ModelSettings(url="https://api.example.com/v1")
-FREE = ModelSettings(url="http://192.168.1.5:8080/v1")
-
-
-@pytest.mark.parametrize(
-    ("host", "chatbot", "model", "refused"),
-    [
-        ("0.0.0.0", {}, PAID, True),
-        ("::", {}, PAID, True),
-        ("tutor.example.edu", {}, PAID, True),
-        ("0.0.0.0", {}, ModelSettings(url="http://localhost:4000", key="k"), True),
-        ("0.0.0.0", {"fallback_model": "paid"}, FREE, True),
-        ("0.0.0.0", {}, FREE, False),
-        ("0.0.0.0", {}, ModelSettings(url=PAID.url, key="k", paid=False), False),
-        ("0.0.0.0", {"model": "quote"}, PAID, False),
-        ("0.0.0.0", {"budget": BudgetSettings(tokens=1)}, PAID, False),
-        ("0.0.0.0", {"access": "code", "class_code": "x"}, PAID, False),
-        ("127.0.0.1", {}, PAID, False),
-        ("::1", {}, PAID, False),
-        ("localhost", {}, PAID, False),
-    ],
-)
-def test_open_spending_is_refused_with_its_remedy(host, chatbot, model, refused):
-    models = {"default": model, "paid": PAID}
-    line = unguarded_spending(host, {"a": ChatbotSettings(**chatbot)}, models)
-    assert "[chatbots.a], add `budget.tokens" in line if refused else line is None

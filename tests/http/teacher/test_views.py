@@ -183,20 +183,22 @@ async def test_a_signed_in_teacher_sees_only_their_own_chatbot(database_url, fak
         ]:
             for path in [api, *VIEWS]:
                 assert (await client.get(path, headers=headers)).status_code == status
-            assert (await client.put("paused", json=True, headers=headers)).status_code == status
+            assert (
+                await client.patch("settings", json={"paused": True}, headers=headers)
+            ).status_code == status
 
 
 async def test_a_pause_reaches_every_node_and_outlives_them(database_url, fake):
     async with running_tutor(database_url, fake) as one, open_teacher(one) as teacher:
         async with running_tutor(database_url, fake) as two, open_learner(one.url) as learner:
-            assert (await teacher.put("paused", json="yes")).status_code == 422
-            assert (await teacher.put("paused", json=True)).json()["paused"]
+            assert (await teacher.patch("settings", json={"paused": "yes"})).status_code == 422
+            assert (await teacher.patch("settings", json={"paused": True})).json()["paused"]
             assert (await learner.send("Help")).status_code == 423
             await eventually(lambda: two.tutor._services.chatbot("tutor").paused)
 
         async with running_tutor(database_url, fake) as new, open_learner(new.url) as learner:
             assert (await learner.send("Help")).status_code == 423
-            await teacher.put("paused", json=False)
+            await teacher.patch("settings", json={"paused": False})
             await eventually(lambda: not new.tutor._services.chatbot("tutor").paused)
             await learner.ask("Help")
             assert await learner.texts() == ["Help", "An answer."]

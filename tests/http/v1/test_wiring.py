@@ -7,7 +7,7 @@ import trio
 from support.fake_model import Cut, Reply, Text
 from support.redis_server import RedisServer
 from support.responses_api import connect, read_until
-from support.server import running_tutor
+from support.server import METRICS_KEY, running_tutor
 from support.teacher import sql
 from tutorium import ConfigError, load_config
 
@@ -108,7 +108,8 @@ async def test_a_failing_store_of_responses_is_counted_and_logged_once(database_
         sql(database_url, "ALTER TABLE tutorium.responses ADD CHECK (false)")
         for _ in range(2):
             assert (await api.post(input="Hi")).json()["error"]["code"] == "storage_error"
-        metrics = (await api.http.get(f"{site.url}/metrics")).text
+        key = {"Authorization": f"Bearer {METRICS_KEY}"}
+        metrics = (await api.http.get(f"{site.url}/metrics", headers=key)).text
     event = "the storage of responses failed"
     assert f'tutorium_failures_total{{cause="23514",event="{event}"}} 2.0' in metrics
     assert [each.fields["cause"] for each in caplog.records if each.msg == event] == ["23514"]

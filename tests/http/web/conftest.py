@@ -18,7 +18,7 @@ from support.fake_model import FakeModel
 from support.page import CourseSite, TutorPage, Wire, serving
 from support.paths import ROOT
 from support.server import Server
-from tutorium.config.settings import EXAMPLE_COURSE
+from tutorium.config.toml_file import EXAMPLE_COURSE
 
 SECRET = "a secret that the course site and the tutor share"
 INFLAMMATION = ROOT.parent / "shared" / "courses" / "python-novice-inflammation"
@@ -80,8 +80,8 @@ class Site(Server):
 
     def pause(self, chatbot):
         teacher = {"Authorization": f"Bearer {self.jwt('ada', role='teacher')}"}
-        url = f"{self.url}/teacher/api/chatbots/{chatbot}/paused"
-        httpx.put(url, json=True, headers=teacher, trust_env=False).raise_for_status()
+        url = f"{self.url}/teacher/api/chatbots/{chatbot}/settings"
+        httpx.patch(url, json={"paused": True}, headers=teacher, trust_env=False).raise_for_status()
 
 
 @pytest.fixture(scope="session")

@@ -48,7 +48,7 @@ async def test_another_models_template_takes_every_word(jinja, database_url, tmp
             "chatbots": {
                 f"{api}-{how}": {"model": api, "grounding": how, "course": "c", "name": api + how}
                 for api in ("responses", "chat")
-                for how in ("first", "always")
+                for how in ("first",)
             },
         }
         async with (

@@ -11,7 +11,7 @@ import trio
 from support.fake_model import FakeModel
 from support.learner import eventually, kinds, open_learner, text_of
 from support.server import running_tutor
-from tutorium import BudgetSettings, ChatbotSettings, ConfigError, CourseSettings
+from tutorium import ChatbotSettings, ConfigError, CourseSettings
 
 KEY = "an-operators-long-key"
 TIDES = {"title": "Tides", "text": "The Moon's gravity causes the tides."}
@@ -156,26 +156,6 @@ async def test_settings_that_are_put_cannot_name_a_variable(database_url, monkey
             ).status_code == status
 
 
-async def test_a_public_node_serves_no_paid_chatbot_without_a_budget(database_url):
-    """The node is only told of a public address, so that the test listens on none."""
-    lines, budget = [], BudgetSettings(tokens=1000)
-    with FakeModel() as fake:
-        options = {"model": {"paid": True}, "chatbot": {"model": "quote"}, "report": lines.append}
-        async with (
-            operated(database_url, fake, **options) as private,
-            operated(database_url, fake, **options) as public,
-        ):
-            early = await public.tutor.put_chatbot("early", ChatbotSettings())
-            public.tutor._services.catalog.listen_on("0.0.0.0")
-            response = await public.client.put("/operator/chatbots/b", json={})
-            assert response.status_code == 422 and "without limit" in response.text
-            sideways = await private.tutor.put_chatbot("sideways", ChatbotSettings())
-            guarded = await public.tutor.put_chatbot("guarded", ChatbotSettings(budget=budget))
-            assert {early, sideways, guarded} & public.chatbots.keys() == {guarded}
-            assert sum("is not served" in line for line in lines) == 2
-            assert private.tutor._services.catalog.binder.addresses == {"127.0.0.1"}
-
-
 async def test_a_model_key_can_come_from_a_callback(database_url):
     tokens = iter(["first", "second"])
 
@@ -189,8 +169,7 @@ async def test_a_model_key_can_come_from_a_callback(database_url):
         ):
             for question in ("One?", "Two?"):
                 assert kinds(await learner.ask(question))[-1] == "Done"
-            with pytest.raises(ConfigError, match="without limit"):  # before it would listen
-                await site.tutor.serve("not-loopback.invalid", -1)
+            assert site.tutor._services.chatbot("tutor").budget.tokens == 50_000_000
         assert [head["authorization"] for _, head in fake.heads] == [
             "Bearer first",
             "Bearer second",

@@ -5,7 +5,7 @@ import { html, useState } from "../../vendor/preact.js";
 import { about } from "../api.js";
 import { Button } from "../ui/controls.js";
 import { showDialog } from "../ui/dialogs.js";
-import { sentence } from "../ui/format.js";
+import { counted, sentence } from "../ui/format.js";
 import { Field, FieldGroup, Form } from "../ui/forms.js";
 import { Loaded, useAction, useLoad } from "../ui/loading.js";
 import { wholeNumber } from "../ui/typed.js";
@@ -13,10 +13,12 @@ import { wholeNumber } from "../ui/typed.js";
 /** @import { Chatbot } from "../api.js" */
 /** @import { StoredForm } from "../settings/draft.js" */
 
+const QUESTION_TOKENS = 5_000;
 const PRICES = [["input_price", "Input"], ["output_price", "Output"], ["cached_input_price", "Cached input"]];
 
 /** @param {Record<string, string>} typed */
 function budgetFrom({ unit, period, ...typed }) {
+  if (unit === "unlimited") return unit;
   if (unit === "tokens") return { period, tokens: wholeNumber(typed.tokens) };
   const amounts = ["money", ...PRICES.map(([name]) => name)].filter((name) => typed[name]);
   return unit === "money" ? { period, ...Object.fromEntries(amounts.map((name) => [name, Number(typed[name])])) } : null;
@@ -24,24 +26,29 @@ function budgetFrom({ unit, period, ...typed }) {
 
 /** @param {{field: StoredForm["fields"][string]}} props */
 function BudgetFields({ field: { value, reset_to, fixed } }) {
-  const [unit, setUnit] = useState(value ? (value.money === null || value.money === undefined ? "tokens" : "money") : "");
+  const [unit, setUnit] = useState(value?.period ? (typeof value.money === "number" ? "money" : "tokens") : (value ?? ""));
+  const [tokens, setTokens] = useState((value?.tokens ?? 50_000_000).toLocaleString("en"));
+  const questions = Number((Number(wholeNumber(tokens)) / QUESTION_TOKENS).toPrecision(2));
   const amount = { type: "number", min: 0, step: "any" };
   return html`
     <${FieldGroup} name="budget" label="Budget" disabled=${Boolean(fixed)}
       hint=${fixed ? sentence(`it ${fixed}`) : "The most that the whole class can use. Once it is spent, the tutor only quotes the course. Teachers cannot change it."}>
       <div class="fields">
         <${Field} as="select" name="unit" label="Counted in" value=${unit} onChange=${(/** @type {{currentTarget: HTMLSelectElement}} */ event) => setUnit(event.currentTarget.value)}>
-          ${!reset_to && html`<option value="">No budget</option>`}
+          ${!reset_to && html`<option value="">The default: 50 million tokens a month, if the model is paid</option>`}
           <option value="tokens">Tokens</option>
           <option value="money">Money</option>
+          <option value="unlimited">No limit</option>
         <//>
-        ${unit && html`
+        ${(unit === "tokens" || unit === "money") && html`
           <${Field} as="select" name="period" label="Renews every">
             ${["day", "week", "month", "year"].map((period) => html`<option selected=${period === (value?.period ?? "month")}>${period}</option>`)}
           <//>`}
       </div>
       ${unit === "tokens" && html`
-        <${Field} name="tokens" label="Tokens" required inputMode="numeric" defaultValue=${(value?.tokens ?? 50_000_000).toLocaleString("en")} />`}
+        <${Field} name="tokens" label="Tokens" required inputMode="numeric" value=${tokens}
+          onInput=${(/** @type {{currentTarget: HTMLInputElement}} */ event) => setTokens(event.currentTarget.value)}
+          hint=${questions >= 1 && `About ${counted(Math.floor(questions), "question")}.`} />`}
       ${unit === "money" && html`
         <${Field} name="money" label="Amount" required ...${amount} defaultValue=${value?.money ?? ""} />
         <p class="hint">Your provider's prices for a million tokens, in the same currency:</p>

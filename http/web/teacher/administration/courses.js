@@ -2,7 +2,7 @@
 /** Making and removing courses. */
 
 import { html, useState } from "../../vendor/preact.js";
-import { usedOfLimit } from "../activity/budget.js";
+import { aboutQuestions, usedOfLimit } from "../activity/budget.js";
 import { call } from "../api.js";
 import { go, Link } from "../place.js";
 import { languageOptions } from "../ui/choices.js";
@@ -28,7 +28,8 @@ export function Courses({ chatbots, reload }) {
       action: "Make the course",
       body: html`
         <${Field} name="name" label="Name" hint="Learners see it. It can be changed later." required autocomplete="off" />
-        <${Field} as="select" name="language" label="Language of the material">${languageOptions()}<//>`,
+        <${Field} as="select" name="language" label="Language of the material">${languageOptions()}<//>
+        <p class="hint">Learners will need a class code, which is made for you and shown under Share.</p>`,
       async submit(body) {
         const chatbot = await call("chatbots", { method: "POST", body });
         await reload();
@@ -60,6 +61,7 @@ export function Courses({ chatbots, reload }) {
           ${budget?.spent && html`<span class="badge bad">Budget spent</span>`}
           <${Meta} parts=${[
             budget ? `${usedOfLimit(budget)} ${budget.period === "day" ? "today" : `this ${budget.period}`}` : "No budget",
+            budget && aboutQuestions(budget),
             !chatbot.has_model && "Only quotes the course",
             !removable && (source === "file" ? "Set in the server's configuration" : "Put here by another program"),
           ]} />

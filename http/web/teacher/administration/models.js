@@ -20,6 +20,7 @@ import { wholeNumber } from "../ui/typed.js";
  * @property {number | null} context_tokens
  * @property {Record<string, unknown>} tuning
  * @property {boolean} has_key
+ * @property {boolean} unreadable
  * @property {boolean} default
  * @property {string[]} used_by
  *
@@ -104,7 +105,7 @@ function ModelForm({ old, others, reload, close }) {
         hint=${old?.has_query && `Give it again in full: what follows ${old.url} may hold a key, so it is not shown.`} />
       <${Field} name="model" label="Model" hint="As your provider names it. On Azure, the deployment's name." spellcheck=${false} defaultValue=${old?.model} />
       <${Field} name="key" label="Key" type="password" autocomplete="new-password"
-        hint=${old?.has_key ? "Leave it empty to keep the stored key." : "It is never shown again. A model on your own server may need none."}
+        hint=${old?.has_key && !old.unreadable ? "Leave it empty to keep the stored key." : "It is never shown again. A model on your own server may need none."}
         below=${old?.has_key && html`<${Option} type="checkbox" name="no_key" label="Remove the stored key" />`} />
       <details open=${Boolean(old?.context_tokens)}>
         <summary>For a small model on your own server</summary>
@@ -139,6 +140,8 @@ export function Models({ models, reload }) {
         <b>${model.name}</b> ${model.default && html`<span class="badge good">Default</span>`}
         <${Meta} parts=${[model.model !== model.name && model.model, model.url, model.has_key && "Has a key",
           `Used by ${counted(model.used_by.length, "tutor")}`, model.source === "file" && "Set in the server's configuration"]} />
+        ${model.unreadable && html`
+          <p class="mistake">It is not used, because its key was encrypted with another secret key than this server's. Start the server with that one, or press Change and give the model's key again.</p>`}
       </div>
       <div class="buttons" role="group" aria-label=${model.name}>
         <${Button} kind="quiet" onClick=${() => showDialog(`Test of ${model.name}`, () => html`<${StoredTest} name=${model.name} />`)}>Test<//>
