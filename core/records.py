@@ -18,7 +18,7 @@ class Principal(Struct, frozen=True):
     role: Literal["learner", "teacher"] = "learner"
     anonymous: bool = False
     attributes: dict[str, str] = {}
-    address: str = ""  # a keyed hash of where an anonymous visitor is, by which budgets are paced
+    address_hash: str = ""  # of an anonymous visitor, by which budgets are paced
 
     @property
     def key(self) -> str:

@@ -168,12 +168,12 @@ class Reservation:
             return True
         self._answered = trio.Event()
         self._amount = worst_price(share.budget, input_tokens, output_tokens)
-        if asker and asker.address and (pace := self._ledger.pace(chatbot)):
+        if asker and asker.address_hash and (pace := self._ledger.pace(chatbot)):
             if self._ledger.is_ahead(chatbot):
                 count_failure("visitors are ahead of a budget's pace, and get quotations", "all")
                 return False
             # A new period, or a changed budget, starts afresh.
-            place = f"{share.since} {ceiling(share.budget)} {asker.address}"
+            place = f"{share.since} {ceiling(share.budget)} {asker.address_hash}"
             enter = self._ledger.pacer.enter
             self._leave_address = await enter(chatbot.id, place, pace, self._amount)
             if self._leave_address is None:

@@ -86,7 +86,7 @@ def find_model(name: str) -> Path | None:
 
 def download_model(name: str, hub_answered: Callable[[], None]) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+    from huggingface_hub.errors import RemoteEntryNotFoundError
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
     disable_progress_bars()
@@ -97,7 +97,7 @@ def download_model(name: str, hub_answered: Callable[[], None]) -> Path:
     for file in (_POOLING, *_WEIGHTS):  # weights last: their presence means that all is there
         try:
             hf_hub_download(name, file)
-        except (EntryNotFoundError, HfHubHTTPError):
+        except RemoteEntryNotFoundError:  # only a 404: other weights would give other vectors
             continue
         if file != _POOLING:
             break

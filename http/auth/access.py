@@ -83,7 +83,7 @@ class Access:
     def _visitor(self, token: str) -> Principal:
         address = hashlib.blake2b(self.address().encode(), digest_size=8, key=self._secret[:64])
         id = hashlib.sha256(token.encode()).hexdigest()
-        return Principal(id, anonymous=True, address=address.hexdigest())
+        return Principal(id, anonymous=True, address_hash=address.hexdigest())
 
     async def identify(self, chatbot: Chatbot) -> Principal | None:
         """None for a visitor who is let in, but has no token yet."""

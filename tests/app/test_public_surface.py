@@ -1,11 +1,10 @@
-"""Everything that a program may rely on. A release may add lines to the list, but never take one
-away. A function that gains an optional argument gets a second line, and keeps its first."""
+"""What a program may rely on: the names that the user docs show. To remove or change a line of the
+list takes an upgrade step in CHANGELOG.md, unless a function only gains an optional argument."""
 
 import argparse
 import dataclasses
 import inspect
 import re
-from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -18,6 +17,7 @@ from support.server import running_tutor
 from tutorium.cli import parser
 
 PINNED = Path(__file__).with_name("public_surface.txt")
+FOR_DEVELOPERS = ("architecture", "development")
 MADE_BY_USERS = re.compile(
     r"(Tool|Result|\.(Server|Settings|Memory\w+|ApiError|ValidationError|BadRequest|NotFound))$"
 )
@@ -92,34 +92,21 @@ async def routes(database_url):
         ]
 
 
-async def test_the_public_surface_is_the_pinned_one(database_url):
+def shown_words():
+    """Those in the code samples and code spans of the user docs."""
+    pages = [each for each in (ROOT / "docs").glob("*.md") if each.stem not in FOR_DEVELOPERS]
+    text = "\n".join(each.read_text(encoding="utf-8") for each in [ROOT / "README.md", *pages])
+    code = " ".join(found[0] for found in re.finditer(r"(?s)```.*?```|`[^`]+`", text)).lower()
+    return {*re.findall(r"\w+", code), *re.findall(r"[\w-]+", code)}
+
+
+def last_word(line):
+    return re.findall(r"[\w-]+", line.partition("(")[0])[-1].lower()
+
+
+async def test_the_list_holds_just_what_the_docs_show(database_url):
     names = (name for name in python_names() if "._" not in name)
     found = {*names, *commands(), *variables(), *await routes(database_url)}
-    pinned = PINNED.read_text(encoding="utf-8").splitlines()
-    assert sorted(found - set(pinned)) == [], "add these to the list"
-    lost = [old for old in set(pinned) - found if not any(extends(new, old) for new in found)]
-    assert lost == []
-    assert pinned == sorted(set(pinned))
-
-
-def extends(new, old):
-    """Whether each call that fits the old signature fits the new one."""
-    (name, now), (old_name, before) = (
-        re.match(r"([^(]*)\(?([^)]*)", s).groups() for s in (new, old)
-    )
-    now, before = now.split(", "), before.split(", ") if before else []
-    added = [each for each in now if each not in before]
-    by_position = list(takewhile(lambda each: not each.startswith("*"), before))
-    return (
-        name == old_name
-        and set(before) <= set(now)
-        and now[: len(by_position)] == by_position
-        and all(each == "*" or each.endswith("=...") for each in added)
-    )
-
-
-def test_only_a_further_optional_argument_extends_a_signature():
-    old = "f(a, b=..., *, c=...)"
-    assert extends("f(a, b=..., e=..., *, d=..., c=...)", old)
-    for new in "f(a, b=...)", "f(a, e=..., b=..., *, c=...)", "f(a, b=..., *, c=..., d)":
-        assert not extends(new, old)
+    words = shown_words() | {"get"}  # which is all of `GET /`
+    shown = sorted(line for line in found if last_word(line) in words)
+    assert PINNED.read_text(encoding="utf-8").splitlines() == shown

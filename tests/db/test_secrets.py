@@ -55,7 +55,7 @@ async def test_secrets_need_their_key_and_nothing_else_does(database_url, tmp_pa
         azure_search=AzureSearchSettings(url="http://x", key=AZURE, connection_id="c", index="i"),
     )
     with FakeModel("Yes.") as fake:
-        model = {"url": f"{fake.url}?token={QUERY}", "key": KEY}
+        model = {"url": f"{fake.url}?token={QUERY}", "model": "fake", "key": KEY}
         async with node(database_url, first) as site:
             await site.admin.put(f"{site.models}/m", json=model)
             changes = {"access": "code", "class_code": CODE, "model": "m"}
@@ -79,7 +79,7 @@ async def test_secrets_need_their_key_and_nothing_else_does(database_url, tmp_pa
             overview = await got(site.admin, "overview")
             problem = overview["chatbot"]["problem"]
             assert "key of the model 'm'" in problem and "class code" in problem
-            assert overview["totals"]["questions"] == 1
+            assert len((await got(site.admin, "questions"))["items"]) == 1
             assert (await got(site.admin, site.models))[0]["unreadable"]
             assert not (await site.admin.post(f"{site.models}/m/test")).json()["ok"]
             keeping = await site.admin.put(f"{site.models}/m", json={"url": fake.url})
@@ -123,7 +123,8 @@ async def test_an_upgrade_encrypts_secrets_and_keeps_settings(database_url, tmp_
     changes = {"access": "code", "class_code": CODE, "paused": True}  # the column says otherwise
     signing = b"PRIVATE" * 5
     with FakeModel("Yes.") as fake:
-        store("models", name="m", settings={"url": fake.url, "key": KEY, "kind": "mistral"})
+        model = {"url": fake.url, "model": "fake", "key": KEY, "kind": "mistral"}
+        store("models", name="m", settings=model)
         store("hosted_chatbots", id=uuid4(), key="hosted", settings=hosted)
         store("chatbot_states", chatbot_id=stable_id("hosted"), key="hosted", paused=True)
         revisions = dict.fromkeys(changes, 1)

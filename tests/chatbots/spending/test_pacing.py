@@ -61,7 +61,7 @@ class Month:
         return [Grant(self.spent.total(), share, 0) for share in shares]
 
     async def ask(self, address, tokens):
-        asker = Principal("new", anonymous=True, address=address)
+        asker = Principal("new", anonymous=True, address_hash=address)
         with closing(Reservation(self.ledger)) as reservation:
             if granted := await reservation.reserve(self.chatbot, asker, tokens, 4_096):
                 await trio.sleep(1)
@@ -75,11 +75,11 @@ class Month:
 
 
 @pytest.fixture
-async def month(nursery, autojump_clock):
+async def month(nursery):
     return Month(nursery)
 
 
-async def test_a_month_outlasts_one_address_that_never_stops(month):
+async def test_a_month_outlasts_one_address_that_never_stops(month, autojump_clock):
     async with trio.open_nursery() as nursery:
         for _ in range(400):
             nursery.start_soon(month.flood, "visitor", 28_000)
@@ -91,7 +91,7 @@ async def test_a_month_outlasts_one_address_that_never_stops(month):
     assert 0.85 * MONTH < month.spent["visitor"] < 0.88 * MONTH
 
 
-async def test_a_month_outlasts_any_number_of_addresses(month):
+async def test_a_month_outlasts_any_number_of_addresses(month, autojump_clock):
     for day in range(31):
         for address in range(5):
             await month.flood(f"{day} {address}", 250_000)
@@ -101,7 +101,9 @@ async def test_a_month_outlasts_any_number_of_addresses(month):
     assert month.spent.total() > 0.95 * MONTH
 
 
-async def test_a_class_of_500_behind_one_address_asks_three_questions_each_at_once(month):
+async def test_a_class_of_500_behind_one_address_asks_three_questions_each_at_once(
+    month, autojump_clock
+):
     async def learner():
         for tokens in (3_100, 3_600, 4_100):
             assert await month.ask("school", tokens)
