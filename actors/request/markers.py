@@ -15,7 +15,8 @@ CitationKey: TypeAlias = tuple[UUID, int]  # a turn, and the number of one of it
 
 # Models also write 【1】, 【1, 2†source】 and 【0:1†source; 0:2†source】.
 _INSIDE = r"\d[\d:,;，、 ]{0,60}(?:†[^【】\n]{0,80})?"
-_WRITTEN = re.compile(rf"【({_INSIDE})】")
+_PIECES = re.compile(rf"【({_INSIDE})】|`+|[^`【\n]+|[【\n]")
+_FENCE = 3  # backticks
 # The start of a marker, at the end of what has arrived so far.
 _UNFINISHED = re.compile(rf"【(?:{_INSIDE})?\Z")
 _NUMBER = re.compile(r"(?<!\d)\d{1,4}(?![\d:])")
@@ -26,43 +27,64 @@ _CLOCK = re.compile(r"[1-9]\d*:|\d\d:")
 class MarkerFilter:
     """Passes text on with each marker whole and renumbered, or dropped if it names nothing.
 
-    Without a dagger, brackets may be the answer's own: Chinese and Japanese number a list with
-    them. So those stay as they are at the start of a line, or if a number names nothing.
+    A marker within code follows it, since a client's "[1]" would change the code. Without a
+    dagger, brackets may be the answer's own: Chinese and Japanese number a list with them. So
+    those stay as they are in code, at the start of a line, or if a number names nothing.
     """
 
     def __init__(self, resolve: Callable[[int], int | None]) -> None:
         self._resolve = resolve
         self._held = ""
-        self._line_begun = False  # whether the line has any words yet
+        self._has_words = False  # the line so far; or within code, the code
+        self._ticks = 0  # in the run that has just been read, which may go on
+        self._opened = 0  # the length of the run that began the code, if this is code
+        self._waiting = ""  # markers, for the code's end
 
     def feed(self, text: str) -> str:
         text, self._held = self._held + text, ""
-        if "【" not in text:
-            self._line_begun = self._follows_words(text)
-            return text
-        if unfinished := _UNFINISHED.search(text):
+        if "【" in text and (unfinished := _UNFINISHED.search(text)):
             text, self._held = text[: unfinished.start()], unfinished[0]
-        rewritten = _WRITTEN.sub(self._rewrite, text)
-        self._line_begun = self._follows_words(text)
-        return rewritten
+        return "".join(map(self._take, _PIECES.finditer(text)))
 
     def flush(self) -> str:
-        """What was held back in case it became a marker."""
+        """What was held back in case it became a marker, or until its code ended."""
         held, self._held = self._held, ""
-        return held
+        return held + self._end_code()
+
+    def _take(self, piece: re.Match[str]) -> str:
+        text, released = piece[0], ""
+        if text[0] == "`":
+            self._ticks += len(text)
+            return text
+        ticks, self._ticks = self._ticks, 0
+        if ticks and not self._opened:
+            self._opened, self._has_words = ticks, False
+        elif ticks and (ticks == self._opened or ticks > self._opened >= _FENCE):
+            released, self._has_words = self._end_code(), True
+        if text == "\n":
+            released += self._end_code() if self._opened < _FENCE else ""
+            self._has_words = bool(self._opened)
+        elif piece[1]:
+            text = self._rewrite(piece)
+        elif text.strip(" \t#*->"):
+            self._has_words = True
+        return released + text
+
+    def _end_code(self) -> str:
+        own_line = "\n" if self._waiting and self._opened >= _FENCE else ""
+        waiting, self._waiting, self._opened = self._waiting, "", 0
+        return own_line + waiting
 
     def _rewrite(self, found: re.Match[str]) -> str:
         listed, dagger, label = found[1].partition("†")
-        before = found.string[max(0, found.start() - 100) : found.start()]
-        if not dagger and (_CLOCK.match(listed) or not self._follows_words(before)):
+        if not dagger and (self._opened or not self._has_words or _CLOCK.match(listed)):
             return found[0]
         named = dict.fromkeys(map(int, _NUMBER.findall(listed) + _NEXT_IN_LABEL.findall(label)))
         markers = [marker(each) for each in map(self._resolve, named) if each is not None]
+        if self._opened and self._has_words:  # not backticks around the marker alone
+            self._waiting += "".join(markers)
+            return ""
         return "".join(markers) if dagger or 0 < len(named) == len(markers) else found[0]
-
-    def _follows_words(self, before: str) -> bool:
-        _, newline, line = before.rpartition("\n")
-        return bool(line.strip(" \t#*->")) or (self._line_begun and not newline)
 
 
 class Numbers:

@@ -101,13 +101,17 @@ def test_markers_come_out_the_same_wherever_the_stream_is_cut():
         assert any("【0:1†source】" in piece for piece in pieces)
 
 
-def test_the_looser_markers_that_models_write_cite_too():
+def test_the_looser_markers_that_models_write_cite_too_but_never_within_code():
     one, two = "【0:1†source】", "【0:2†source】"
     written = {
         "A【1】【0:2】.": f"A{one}{two}.",
         "A【1, 2†source】 b【0:2,0:9、0:1†source】": f"A{one}{two} b{two}{one}",
         "A【0:1†source; 0:2†source】 b【1†pages 1, 2】【8, 9†x】": f"A{one}{two} b{one}",
         "【1】手順\n- **【2】**次【1】 at 【10:01】": f"【1】手順\n- **【2】**次{one} at 【10:01】",
+        f"`xs{one}[0]`. `{two}` don`t{one}\nso【2】": f"`xs[0]`{one}. `{two}` don`t{one}\nso{two}",
+        f'```\nf("a【1】`"){two}\n```\n```\nx{one}\n```': (
+            f'```\nf("a【1】`")\n```\n{two}\n```\nx\n```\n{one}'
+        ),
     }
     for text, expected in written.items():
         for size in range(1, len(text) + 1):

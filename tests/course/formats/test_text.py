@@ -236,3 +236,8 @@ def test_a_code_page_is_recognised():
 def test_a_table_keeps_its_columns_around_a_small_table_or_a_line_of_code(cell, text):
     page = f"<table><tr><th>Week<th>Lab<tr><td>1<td>{cell}</table>"
     assert text_of("a.html", page) == f"| Week | Lab |\n| --- | --- |\n| 1 | {text} |"
+
+
+def test_a_formulas_bars_in_a_cell_are_not_taken_for_each_other():
+    html = r"<table><tr><th>a</th><th>b</th></tr><tr><td>$|x| + \|v\|$</td><td>$5 | $6</td></table>"
+    assert r"| $\vert{}x\vert{} + \Vert{}v\Vert{}$ | $5 \| $6 |" in text_of("a.html", html)

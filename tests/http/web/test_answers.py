@@ -104,7 +104,7 @@ def test_markers_link_once_whole_and_are_numbered_by_first_use(tutor, fake):
     whole.open()
     tutor.finished()
 
-    expect(tutor.prose.locator("p")).to_have_text(
+    expect(tutor.prose.locator("p").first).to_have_text(
         "Loops repeat1. Made up. Then2, again1. Use index [2]."
     )
     assert tutor.prose.locator("pre").inner_text() == "x = [1] # "
@@ -126,6 +126,19 @@ def test_markers_in_code_and_maths_cite_after_them(tutor, fake):
     expect(tutor.page.locator("#announcer")).to_contain_text("Copied")
     copied = tutor.page.evaluate("navigator.clipboard.readText()")
     assert copied.startswith("`xs`[1] and $x^2$[2] too[1][2]\n\n```\ny = xs\n```\n[1][2]")
+
+    # As earlier releases stored them.
+    stored = tutor.page.evaluate(
+        """async (text) => {
+          const { MarkdownView } = await import("./static/markdown.js");
+          const view = new MarkdownView();
+          view.update(text, new Map([[1, {}], [2, {}]]));
+          const parts = [...view.element.querySelectorAll("code, .cite, p:last-child")];
+          return parts.map((part) => part.dataset.cite ?? part.textContent);
+        }""",
+        f"`xs{one}`\n\n```\ny = xs{one}\n```{two}\n\nEnd.",
+    )
+    assert stored == ["xs", "1", "y = xs", "1", "2", "End."]
 
 
 def test_the_page_and_the_server_take_the_same_text_for_a_marker(tutor):
