@@ -75,9 +75,7 @@ if __name__ == "__main__":
     with (
         tempfile.TemporaryDirectory() as name,
         patch.object(Embedder, "embed", random_passages),
-        patch(
-            "tutorium.course.indexing.live.WATCH_SECONDS", 1e6
-        ),  # the folder is looked at only above
+        patch("tutorium.course.feeding.WATCH_SECONDS", 1e6),  # the folder is looked at only above
     ):
         Path(name).chmod(0o755)
         with embedded_postgres(Path(name)) as url:

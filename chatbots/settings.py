@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
 
 from tutorium.core.hosts import is_private
+from tutorium.course.settings import Help as Help
 
 Count: TypeAlias = Annotated[int, Meta(ge=0)]
 Positive: TypeAlias = Annotated[int, Meta(gt=0)]
@@ -17,7 +18,6 @@ Seconds: TypeAlias = Annotated[float, Meta(gt=0)]
 Period: TypeAlias = Literal["day", "week", "month", "year"]
 ModelKind: TypeAlias = Literal["reasoning", "turn_reasoning"]
 Effort: TypeAlias = Literal["none", "minimal", "low", "medium", "high", "xhigh"]
-Help: TypeAlias = Literal["hints", "guided", "full"]
 
 DEFAULT_PROMPT = """\
 You are a patient tutor for a course. Answer the learner's question directly and briefly, in the \

@@ -141,18 +141,3 @@ class Served(_Described, kw_only=True, omit_defaults=True):
     removed: dict[str, int] = {}  # how many hidden blocks of each kind were taken out
     cuts: list[Cut] = []  # and their text, for teachers and for checking answers against
     lost: list[str] = []  # the ids that were to be taken out, and that no part has now
-
-
-class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    id: str
-    path: str
-    fingerprint: str
-    hosted: bool = False  # put by a host, so no folder decides its fate
-    upload: str | None = None  # the path of the upload that it came from
-    place: Place = Place()
-    document: Served | None = None
-    kept: Served | None = None  # what a hidden page would be, if a teacher switched it on
-    # A host's page as it reads under each `show`, where that differs. A file is just read again.
-    shown: dict[str, Served] = {}
-    left_out: str | None = None  # why there is no document
-    hidden: bool = False  # left out on purpose, not for being unreadable

@@ -1,30 +1,45 @@
-"""The courses that a node serves."""
+"""The courses that a node serves. Opening or changing one never waits for a file to be read."""
 
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager, suppress
-from datetime import date
+from contextlib import asynccontextmanager, closing, suppress
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import uuid4
 
+import msgspec
 import trio
 
+from tutorium.core.errors import NotFound
+from tutorium.course.editor import Editor
+from tutorium.course.entry import FOLDER, HOST, Entry, is_within
+from tutorium.course.feeding import FolderFeed, UploadFeed
 from tutorium.course.indexing.embedding import Embedder, model_name
-from tutorium.course.indexing.live import LiveCourse
-from tutorium.course.indexing.reader_process import ReaderProcess
-from tutorium.course.indexing.syncing import row
+from tutorium.course.indexing.reader_process import Readers
 from tutorium.course.indexing.watching import Pace
+from tutorium.course.live import LiveCourse
+from tutorium.course.search.index import IndexBuilder
 from tutorium.course.settings import CourseError, CourseSettings, SearchSettings
-from tutorium.course.sources.hosted import HostedPage, check_name, read_hosted
-from tutorium.course.uploads.desk import Desk
-from tutorium.course.uploads.reading import UploadReader
+from tutorium.course.sources.hosted import HostedPage, check_name, put_hosted
+from tutorium.course.sources.tree import sweep_scratch
+from tutorium.course.sources.uploads import UploadedFiles
+from tutorium.course.upgrading import upgrade_pages
 from tutorium.db.course import CourseStore
 from tutorium.db.postgres.pool import Database
-from tutorium.db.uploads import UploadStore
 
 __all__ = ["CourseError", "CourseSettings", "Library", "SearchSettings", "open_library"]
 
+FOLDER_SECONDS = 5  # how long a start gives all its folders together, before it goes on
+FIRST_READING_SECONDS = 20  # until when a course that has never been read holds its own questions
 MEANING_SECONDS = 10  # how long a start waits for vectors, for all its courses together
 PATIENT_SECONDS = 20  # a start that has taken this long waits for them no longer
-COURSES_READ_AT_ONCE = 2  # from their uploads, each by a process
+
+
+@dataclass
+class _Open:
+    course: LiveCourse
+    editor: Editor
+    folder: FolderFeed
+    upkeep: trio.CancelScope = field(default_factory=trio.CancelScope)
 
 
 class Library:
@@ -36,155 +51,153 @@ class Library:
         nursery: trio.Nursery,
         reads_uploads: bool,
     ) -> None:
-        self._reads_uploads = reads_uploads
-        self._database = database
-        self._search = search
-        self._report = report
-        self._nursery = nursery
-        self._courses: dict[str, LiveCourse] = {}
-        self._locks: defaultdict[str, trio.Lock] = defaultdict(trio.Lock)
+        self.node_id = uuid4()
+        self._database, self._search, self._report = database, search, report
+        self._nursery, self._reads_uploads = nursery, reads_uploads
+        self._courses: dict[str, _Open] = {}
         self._embedders: dict[str, Embedder] = {}
-        self._desks: dict[str, Desk] = {}
-        self._upload_readers: dict[str, UploadReader] = {}
-        self._reading = trio.CapacityLimiter(COURSES_READ_AT_ONCE)
-        self._pace = Pace()
-        self._upkeep: dict[str, trio.CancelScope] = {}
+        self._readers, self._pace = Readers(), Pace()
         # Courses embed a batch in turn, so that a learner's question waits behind one at most.
         self._embedding = trio.Lock()
-        self._reader: ReaderProcess | None = None  # shared during `starting`
 
     async def open(self, settings: CourseSettings) -> LiveCourse:
-        """`add` a course, and wait a little for its search by meaning."""
+        """`add` a course, wait until its folder has been read, and a little for its vectors."""
         course = await self.add(settings)
+        await self._courses[settings.id].folder.look()
+        await course.refresh()
         await self._wait_for_meaning()
         return course
 
     @asynccontextmanager
     async def starting(self) -> AsyncIterator[None]:
-        """For adding many courses, one at a time. All are read before any is embedded."""
+        """For adding many courses. Raises `CourseError` if a folder soon proves unusable."""
         deadline = trio.current_time() + PATIENT_SECONDS
-        async with self._embedding, aclosing(ReaderProcess()) as self._reader:
-            try:
-                yield
-            finally:
-                self._reader = None
-        await self._wait_for_meaning(deadline)
+        async with self._embedding:  # all are indexed by words before any is embedded
+            yield
+            with trio.move_on_after(FOLDER_SECONDS) as wait:
+                for each in self._courses.values():
+                    await each.folder.has_looked.wait()
+        for each in self._courses.values():
+            if each.folder.failure:
+                raise each.folder.failure
+        if wait.cancelled_caught:
+            self._report("  Reading goes on behind; pages are served as they are read")
+        else:
+            await self._wait_for_meaning(deadline)
 
     async def add(self, settings: CourseSettings) -> LiveCourse:
-        """Index what has changed, by words, and keep the course current from now on.
+        """Serve what is stored of a course, and keep it current from now on.
 
         The same id gives the same course, under the new settings. Raises `CourseError`.
         """
         check_name("a course's id", settings.id)
-        async with self._locks[settings.id]:
-            course = self._courses.get(settings.id)
-            if course is not None and course.settings == settings:
-                with suppress(CourseError):  # a folder that has gone since is the watcher's news
-                    await course.look_at_folder()
-                return course
-            uploads = UploadStore(self._database, settings.id)
-            if course is None:
-                store = CourseStore(self._database, settings.id)
-                course = LiveCourse(store, self._report, self._embedding, uploads)
-            embedder = self._embedder(settings)
-            await course.configure(settings, embedder, self._reader)
-            reader = self._upload_readers.get(settings.id)
-            if self._reads_uploads:
-                reader = reader or UploadReader(course, uploads, self._reading, self._report)
-                await reader.follow_settings()
-                self._upload_readers[settings.id] = reader
-            if settings.id not in self._courses:
-                self._courses[settings.id] = course
-                self._desks[settings.id] = Desk(course, uploads)
-                scope = self._upkeep[settings.id] = trio.CancelScope()
-                self._nursery.start_soon(_keep, course, reader, self._pace, scope)
-        if embedder is None:
-            self._report("  Searching by words only, as embeddings are off")
-        return course
+        embedder, store = self._embedder(settings), CourseStore(self._database, settings.id)
+        await store.make()
+        if known := self._courses.get(settings.id):
+            await trio.to_thread.run_sync(IndexBuilder, settings)  # it knows the languages
+            known.course.settings, known.course.embedder = settings, embedder
+            known.course.invalidate(at_once=True)
+            return known.course
+        facts = settings, embedder, store, self._report, self._embedding
+        course = await trio.to_thread.run_sync(LiveCourse, *facts)
+        await course.refresh()
+        opened = _Open(course, Editor(course), FolderFeed(course, self._readers))
+        if settings.folder is None:
+            course.announce()
+        elif FOLDER not in course.stored.sources:
+            deadline = trio.current_time() + FIRST_READING_SECONDS
+            course.first_reading = opened.folder.has_looked, deadline
+        if self._courses.setdefault(settings.id, opened) is opened:
+            self._nursery.start_soon(self._keep, opened)
+        return self._courses[settings.id].course
 
     def close(self, course_id: str) -> None:
         """Stop keeping a course current. What is stored of it stays."""
-        if self._courses.pop(course_id, None):
-            self._upkeep.pop(course_id).cancel()
-            self._upload_readers.pop(course_id, None)
-            del self._desks[course_id]
+        if opened := self._courses.pop(course_id, None):
+            opened.upkeep.cancel()
 
-    def desk(self, course_id: str) -> Desk | None:
-        """Where a teacher works on an open course's material."""
-        return self._desks.get(course_id)
+    def editor(self, course_id: str) -> Editor | None:
+        return opened.editor if (opened := self._courses.get(course_id)) else None
 
     def follow(self, versions: Mapping[str, str]) -> None:
         """Given each stored course's version, reload those that another node has changed."""
-        for id, course in self._courses.items():
-            if versions.get(id) != course.version:
-                course.invalidate()
+        for id, each in self._courses.items():
+            if versions.get(id) != each.course.stored.version:
+                each.course.invalidate()
 
     async def settled(self) -> None:
-        """Wait until every open course has its vectors, or has given up on them for now."""
-        for course in list(self._courses.values()):
-            await course.refresh()
-            await course.settled.wait()
+        """Wait until every open course has been read and has its vectors, or has given up."""
+        for each in list(self._courses.values()):
+            await each.folder.has_looked.wait()
+            await each.course.refresh()
+            await each.course.settled.wait()
 
-    async def put_page(
-        self,
-        course_id: str,
-        page_id: str,
-        *,
-        title: str,
-        text: str,
-        format: str = "markdown",
-        path: str | None = None,
-        chapter: str | None = None,
-        chapter_number: int | None = None,
-        url: str | None = None,
-        order: float | None = None,
-        hidden: bool = False,
-        release: date | str | None = None,
-    ) -> None:
-        """Add or replace a page, whether or not its course is open. Raises `CourseError`."""
+    async def put_page(self, course_id: str, page_id: str, **page: Any) -> None:
+        """Add or replace a `HostedPage`, even if its course is not open. Raises `CourseError`."""
         check_name("a course's id", course_id)
-        page = HostedPage(
-            id=page_id,
-            title=title,
-            text=text,
-            format=format,
-            path=path,
-            chapter=chapter,
-            chapter_number=chapter_number,
-            url=url,
-            order=order,
-            hidden=hidden,
-            release=release,
-        )
-        entry = await trio.to_thread.run_sync(read_hosted, page)
-        await CourseStore(self._database, course_id).put_pages([row(entry)])
+        await put_hosted(CourseStore(self._database, course_id), HostedPage(id=page_id, **page))
         self._changed(course_id)
 
     async def remove_page(self, course_id: str, page_id: str) -> bool:
         """Returns whether there was such a page."""
-        if not (course_id + page_id).isprintable():
-            return False
-        removed = await CourseStore(self._database, course_id).remove_pages([page_id])
-        self._changed(course_id)
-        return bool(removed)
+        removed = False
+        if (course_id + page_id).isprintable():
+            with suppress(NotFound):
+                async with CourseStore(self._database, course_id).change() as change:
+                    removed = await change.remove_source(HOST + page_id)
+            self._changed(course_id)
+        return removed
 
     async def remove_course(self, course_id: str) -> bool:
-        """Erase the course's index and stop watching its folder. Returns whether it had one.
+        """Erase the course's material and stop watching its folder. Returns whether it had any.
 
         A `Course` that is still held is empty, until pages are put under its id again.
         """
         if not course_id.isprintable():
             return False
-        async with self._locks[course_id]:
-            if course := self._courses.get(course_id):
-                await course.forget_folder()
-            removed = await CourseStore(self._database, course_id).remove()
-            self._changed(course_id)
+        if opened := self._courses.get(course_id):
+            opened.course.settings = msgspec.structs.replace(opened.course.settings, folder=None)
+        removed = await CourseStore(self._database, course_id).remove()
+        self._changed(course_id)
         return removed
 
+    async def original(self, course_id: str, entry: Entry) -> bytes | None:
+        """The bytes that an entry was read from, hidden parts and all, or None if this node cannot
+        have them: it lacks the folder, or they have been replaced. An archive is unpacked anew."""
+        opened = self._courses[course_id]
+        course = opened.course
+        if entry.origin == "host":
+            return await course.store.original(HOST + entry.id)
+        if entry.origin == "folder":
+            return await trio.to_thread.run_sync(opened.folder.scan.content, entry.digest)
+        published = course.stored.staged("published")
+        root = entry.place.root if entry.upload != entry.path else None
+        uploads = [each for each in published if is_within(entry.path, each.path)] or [
+            each for each in published if root is not None and each.path.startswith(root)
+        ]
+
+        def content() -> bytes | None:
+            with closing(UploadedFiles(course.store.uploads, course.settings)) as files:
+                return files.scan(uploads)[0].content(entry.digest)
+
+        return await trio.to_thread.run_sync(content)
+
+    async def _keep(self, opened: _Open) -> None:
+        course = opened.course
+        with opened.upkeep:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(course.keep_current)
+                nursery.start_soon(course.keep_embedded)
+                nursery.start_soon(opened.folder.run, self._pace)
+                nursery.start_soon(opened.folder.finish_readings)
+                if self._reads_uploads:
+                    uploads = UploadFeed(course, self._readers, self.node_id)
+                    nursery.start_soon(uploads.run)
+                    nursery.start_soon(uploads.finish_readings)
+
     def _changed(self, course_id: str) -> None:
-        if course := self._courses.get(course_id):
-            course.invalidate(at_once=True)
+        if opened := self._courses.get(course_id):
+            opened.course.invalidate(at_once=True)
 
     def _embedder(self, settings: CourseSettings) -> Embedder | None:
         name = model_name(self._search, settings)
@@ -193,7 +206,7 @@ class Library:
         return None if name is None else self._embedders[name]
 
     async def _wait_for_meaning(self, deadline: float = float("inf")) -> None:
-        courses = list(self._courses.values())
+        courses = [each.course for each in self._courses.values() if each.course.embedder]
         with trio.move_on_at(min(deadline, trio.current_time() + MEANING_SECONDS)):
             for course in courses:
                 await course.settled.wait()
@@ -208,18 +221,6 @@ class Library:
             self._report("Search by meaning is ready")
 
 
-async def _keep(
-    course: LiveCourse, reader: UploadReader | None, pace: Pace, scope: trio.CancelScope
-) -> None:
-    with scope:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(course.keep_current, pace)
-            nursery.start_soon(course.keep_embedded)
-            if reader is not None:
-                nursery.start_soon(reader.run)
-    course.settled.set()  # or whoever waits for its vectors would wait for ever
-
-
 @asynccontextmanager
 async def open_library(
     database: Database,
@@ -230,11 +231,14 @@ async def open_library(
 ) -> AsyncIterator[Library]:
     """`report` is given each line that a teacher should read.
 
-    Without `reads_uploads`, uploads' pages stay as a server read them, whatever the settings.
+    Without `reads_uploads`, uploads' pages stay as a server read them.
     """
+    await trio.to_thread.run_sync(sweep_scratch)
+    await upgrade_pages(database)
     failure = None
     async with trio.open_nursery() as nursery:
         library = Library(database, search, report, nursery, reads_uploads)
+        nursery.start_soon(library._readers.end_when_idle)
         try:
             yield library
         except Exception as error:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
-from tutorium.course.settings import CourseSettings
+from tutorium.course.settings import CourseSettings, Help
 
 SmallTalk: TypeAlias = Literal["greeting", "thanks", "other"]
 
@@ -17,6 +17,7 @@ class PageInfo:
     chapter: str | None = None
     chapter_number: int | None = None
     url: str | None = None
+    help: Help | None = None  # what its teacher has set for questions about it
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,113 +1,94 @@
-"""A course folder searched with no database, for the command line.
+"""A course folder searched with no database, for the command line."""
 
-It goes the same way as a served course, over an SQLite file in the user's cache folder.
-"""
-
-import hashlib
 import os
-import sqlite3
+import tempfile
+import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, ExitStack, aclosing, asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Any
 
+import msgspec
+import trio
 from platformdirs import user_cache_path
 
+from tutorium.course.document import Document
+from tutorium.course.entry import Source, digest_of
 from tutorium.course.indexing.embedding import Embedder, model_name
-from tutorium.course.indexing.live import LiveCourse
+from tutorium.course.indexing.indexed import IndexedCourse
+from tutorium.course.indexing.indexer import Indexer
+from tutorium.course.indexing.reader_process import Readers
 from tutorium.course.settings import CourseError, CourseSettings, SearchSettings
-from tutorium.db.course import News
+from tutorium.course.sources.folder import Folder
 
-_SCHEMA = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS pages (id TEXT PRIMARY KEY, fingerprint TEXT, entry TEXT);
-CREATE TABLE IF NOT EXISTS vectors (digest BLOB, model TEXT, vector BLOB, UNIQUE (digest, model));
-"""
+
+class _Cache(msgspec.Struct):
+    """The readings and vectors of one folder, which spare the next run its work."""
+
+    readings: dict[str, tuple[str, str | None]] = {}
+    packed: dict[str, dict[bytes, bytes]] = {}  # by model
+
+    async def outcomes(self, keys: Sequence[str]) -> dict[str, str]:
+        self.readings = {key: self.readings[key] for key in keys if key in self.readings}
+        return {key: outcome for key, (outcome, _) in self.readings.items()}
+
+    async def put_reading(self, key: str, outcome: str, document: str | None) -> None:
+        self.readings.setdefault(key, (outcome, document))
+
+    async def vectors(self, model: str, digests: Sequence[bytes]) -> dict[bytes, bytes]:
+        known = self.packed.get(model, {})
+        return {each: known[each] for each in digests if each in known}
+
+    async def put_vectors(self, model: str, vectors: Mapping[bytes, bytes]) -> None:
+        self.packed.setdefault(model, {}).update(vectors)
+
+    async def prune_vectors(self, keep: Sequence[bytes]) -> None:
+        self.packed = {model: await self.vectors(model, keep) for model in self.packed}
 
 
 @asynccontextmanager
 async def read_course(
     settings: CourseSettings, search: SearchSettings, report: Callable[[str], None]
-) -> AsyncIterator[LiveCourse]:
+) -> AsyncIterator[IndexedCourse]:
     """The folder as it is now, with all its vectors made. Raises `CourseError`."""
     if settings.folder is None:
         raise CourseError(f"the course {settings.id} has no folder")
-    name = model_name(search, settings)
+    root = Path(os.path.expanduser(settings.folder)).absolute()  # noqa: ASYNC240
+    file = user_cache_path("tutorium") / "search" / digest_of(os.fsencode(root))
+    cache, name = _load(file), model_name(search, settings)
     async with AsyncExitStack() as stack:
-        course = LiveCourse(_Cache(stack.enter_context(closing(_connect(settings)))), report)
         embedder = None if name is None else Embedder(name, search, report)
-        await course.configure(settings, embedder)
-        if embedder is None:
-            report("  Searching by words only, as embeddings are off")
-        else:
+        if embedder is not None:
             stack.push_async_callback(embedder.aclose)
+        course = IndexedCourse(settings, embedder, cache, report, trio.Lock())
+        with closing(Folder(root, settings)) as folder, ExitStack() as saving:
+            scan = folder.scan()
+            saving.callback(_save, file, cache)  # also what was done before an interruption
+            async with aclosing(Readers()) as readers:
+                indexer = Indexer(settings.id, "folder", cache, readers, report)
+                source = Source(await indexer.entries(scan, (), time.time()))
+                if indexer.unfinished:
+                    for key, request in indexer.unfinished.items():
+                        await indexer.finish(key, request, settings.language)
+                    source = Source(await indexer.entries(scan, (), time.time()))
+            documents = {
+                key: msgspec.json.decode(cache.readings[key][1] or "", type=Document)
+                for key in source.readings
+            }
+            await course.arrange(source.entries, documents, {})
+            course.announce()
             await course.embed()
         yield course
 
 
-def _connect(settings: CourseSettings) -> sqlite3.Connection:
-    root = Path(settings.folder or "").expanduser().absolute()
-    # Runs under other settings get a file of their own, so they can go on side by side.
-    key = hashlib.sha256(os.fsencode(root) + ascii(settings).encode()).hexdigest()[:24]
-    try:
-        folder = user_cache_path("tutorium") / "search"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return _prepared(str(folder / f"{key}.sqlite") if root.exists() else ":memory:")
-    except (OSError, sqlite3.Error):  # a read-only home makes it slower, no more
-        return _prepared(":memory:")
+def _load(file: Path) -> _Cache:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.msgpack.decode(file.read_bytes(), type=_Cache)
+    return _Cache()
 
 
-def _prepared(file: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(file, timeout=30)
-    connection.executescript(_SCHEMA)
-    return connection
-
-
-class _Cache:
-    """A `IndexStore`. It blocks, which suits a command that has nothing else to do."""
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-
-    async def version(self) -> None:
-        return None
-
-    async def folder(self) -> None:
-        return None  # so a folder that has gone is never answered from the cache
-
-    async def set_folder(self, folder: str) -> None:
-        pass
-
-    async def fingerprints(self) -> dict[str, str]:
-        return dict(self._connection.execute("SELECT id, fingerprint FROM pages"))
-
-    async def news(self, since: int) -> News:
-        every = await self.fingerprints()
-        return News(0, len(every), every)
-
-    async def entries(self, ids: Sequence[str]) -> list[str]:
-        sql = "SELECT entry FROM pages WHERE id = ?"
-        return [entry for id in ids for (entry,) in self._connection.execute(sql, [id])]
-
-    async def put_pages(self, pages: Sequence[tuple[str, str, str]]) -> None:
-        self._write("REPLACE INTO pages VALUES (?, ?, ?)", pages)
-
-    async def remove_pages(self, ids: Sequence[str]) -> int:
-        return self._write("DELETE FROM pages WHERE id = ?", [[id] for id in ids])
-
-    async def vectors(self, model: str, digests: Sequence[bytes]) -> dict[bytes, bytes]:
-        sql = "SELECT digest, vector FROM vectors WHERE digest = ? AND model = ?"
-        return dict(row for each in digests for row in self._connection.execute(sql, [each, model]))
-
-    async def put_vectors(self, model: str, vectors: Mapping[bytes, bytes]) -> None:
-        rows = [(digest, model, vector) for digest, vector in vectors.items()]
-        self._write("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-
-    async def prune_vectors(self, keep: Sequence[bytes]) -> None:
-        stored = {digest for (digest,) in self._connection.execute("SELECT digest FROM vectors")}
-        self._write("DELETE FROM vectors WHERE digest = ?", [[each] for each in stored - {*keep}])
-
-    def _write(self, sql: str, rows: Sequence[Sequence[Any]]) -> int:
-        with self._connection:
-            return self._connection.executemany(sql, rows).rowcount
+def _save(file: Path, cache: _Cache) -> None:
+    with suppress(OSError):  # a read-only home makes the next run slower, no more
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
+            draft.write(msgspec.msgpack.encode(cache))
+        os.replace(draft.name, file)

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 Secret: TypeAlias = Literal["solutions", "notes"]
+Help: TypeAlias = Literal["hints", "guided", "full"]  # the strictest first
 
 
 class CourseError(Exception):

@@ -18,10 +18,11 @@ from msgspec.structs import replace
 from tutorium.actors.request import history, markers, model_request, prompt
 from tutorium.actors.request.attempts import Approach
 from tutorium.chatbots import passages
-from tutorium.chatbots.settings import ChatbotSettings, Help, ModelSettings
+from tutorium.chatbots.settings import ChatbotSettings, ModelSettings
 from tutorium.core.records import Message, Text, Turn
 from tutorium.core.text import estimate_tokens
 from tutorium.course.material import Findings, Passage
+from tutorium.course.settings import Help
 from tutorium.responses import wire
 from tutorium.responses.wire import Json
 

@@ -10,12 +10,13 @@ from tutorium.actors.request import history, prompt
 from tutorium.actors.request.composing import Ground
 from tutorium.chatbots import passages
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
-from tutorium.chatbots.settings import ChatbotSettings, Help
+from tutorium.chatbots.settings import ChatbotSettings
 from tutorium.chatbots.tools.course import page_context
 from tutorium.core.records import Message, Turn
-from tutorium.course.material import Findings, Inquiry
+from tutorium.course.material import Findings, Inquiry, PageInfo
 from tutorium.course.search.follow_ups import MAX_LOOK_BACK, wants_solution
 from tutorium.course.search.small_talk import small_talk
+from tutorium.course.settings import Help
 from tutorium.course.visibility.rules import Patterns
 
 # With the prompt and the built-in tools, a first request then stays within 2,800 tokens.
@@ -37,6 +38,7 @@ async def survey(
         or (settings.grounding == "auto" and not model.takes_tools)
     )
     page = await course.page(turn.options.page) if turn.options.page else None
+    outline = await course.outline()
     question, findings = history.question(messages, turn.id), None
     level = turn.options.help or settings.help
     # A later round has the first one's passages, and its level of help.
@@ -44,15 +46,15 @@ async def survey(
         earlier = history.exchanges(messages, turn.id, MAX_LOOK_BACK)
         inquiry = Inquiry(question, earlier, turn.options.page, PASSAGE_TOKENS, passages.cost)
         findings = await course.find(inquiry) if searches_first else None
-        if settings.help_by_path:
+        if settings.help_by_path or any(each.help for each in outline):
             subjects = [findings or await course.find(inquiry)]
             if task := _task_before(inquiry):
                 subjects.append(await course.find(task))
-            level = _help(settings, page.info.path if page else None, subjects)
+            level = _help(settings, page.info if page else None, subjects)
     return Ground(
         level,
         searches_first,
-        prompt.about_course(course.name, course.settings.language, await course.outline()),
+        prompt.about_course(course.name, course.settings.language, outline),
         datetime.now(course.settings.zone()).date(),
         page_context(page.info) if page else None,
         findings,
@@ -69,11 +71,13 @@ def _task_before(inquiry: Inquiry) -> Inquiry | None:
     return None
 
 
-def _help(settings: ChatbotSettings, reading: str | None, subjects: Sequence[Findings]) -> Help:
+def _help(
+    settings: ChatbotSettings, reading: PageInfo | None, subjects: Sequence[Findings]
+) -> Help:
     """The strictest of the page being read and the pages asked about, so that homework gets hints
     also from another page. A weak match may tighten the level, but not loosen it."""
     best = (hit for findings in subjects for hit in findings.hits[:1])
-    levels = [_help_at(settings, hit.passage.page.path) for hit in best]
+    levels = [_help_at(settings, hit.passage.page) for hit in best]
     if reading:
         levels.append(_help_at(settings, reading))
     elif not subjects[0].covered:
@@ -81,9 +85,10 @@ def _help(settings: ChatbotSettings, reading: str | None, subjects: Sequence[Fin
     return min(levels, key=_STRICTEST_FIRST.index, default=settings.help)
 
 
-def _help_at(settings: ChatbotSettings, path: str) -> Help:
-    fitting = (level for each, level in settings.help_by_path.items() if path in _compiled(each))
-    return next(fitting, settings.help)
+def _help_at(settings: ChatbotSettings, page: PageInfo) -> Help:
+    patterns = settings.help_by_path.items()
+    fitting = (level for each, level in patterns if page.path in _compiled(each))
+    return page.help or next(fitting, settings.help)
 
 
 @lru_cache(maxsize=1_024)

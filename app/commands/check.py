@@ -4,6 +4,7 @@ import textwrap
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+import msgspec
 import trio
 
 from tutorium.actors.model_check import Finding, probe
@@ -14,13 +15,13 @@ from tutorium.chatbots.validation import ConfigError, Mistake
 from tutorium.commands.check_questions import answer_all, read_questions
 from tutorium.config.settings import Config, lti_names
 from tutorium.core.errors import StorageError
-from tutorium.course.indexing.report import counted, printable
-from tutorium.course.indexing.syncing import fetch_entries
+from tutorium.course.entry import FOLDER, Source
+from tutorium.course.indexing.indexed import IndexedCourse
 from tutorium.course.library import open_library
 from tutorium.course.offline import read_course
+from tutorium.course.report import counted, printable
 from tutorium.course.settings import CourseError, CourseSettings
-from tutorium.course.visibility.decision import Unmatched
-from tutorium.course.visibility.rules import Patterns
+from tutorium.course.visibility.rules import Patterns, Unmatched
 from tutorium.db.course import CourseStore
 from tutorium.db.postgres.pool import Database
 from tutorium.db.redis.streams import open_redis
@@ -122,6 +123,7 @@ class _Check:
     async def course(self, settings: CourseSettings, database: Database | None) -> None:
         subject, search = f"Course {settings.id}", self._config.search
         lines: list[str] = []
+        course: IndexedCourse
         try:
             if settings.folder is not None:
                 # Not through the database, where a draft would replace what the server serves.
@@ -131,7 +133,7 @@ class _Check:
                 course = await (await self._enter(opening)).open(settings)
             else:
                 return
-            unmatched = (await course.shelf()).unmatched
+            unmatched = course.decision.unmatched
             lines[:] = [line for line in lines if not any(str(each) in line for each in unmatched)]
             await self._patterns(subject, settings, unmatched, database)
             if pages := await course.outline():
@@ -154,10 +156,13 @@ class _Check:
         database: Database | None,
     ) -> None:
         """A pattern that matches no file of the folder may be for an upload or a host's page."""
-        stored = {}
+        paths = []
         if unmatched and database is not None:
-            stored = await fetch_entries(CourseStore(database, settings.id), {})
-        paths = [each.path for each in stored.values() if each.upload or each.hosted]
+            for name, (_, text) in (
+                await CourseStore(database, settings.id).read()
+            ).sources.items():
+                if name != FOLDER and text:
+                    paths += [each.path for each in msgspec.json.decode(text, type=Source).entries]
         for each in unmatched:
             if not any(map(Patterns([each.pattern]).__contains__, paths)):
                 self.say(

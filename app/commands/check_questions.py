@@ -21,7 +21,7 @@ from tutorium.config.toml_file import read_text
 from tutorium.core.errors import Refused, StorageError
 from tutorium.core.records import Principal, Text, TurnOptions
 from tutorium.core.text import clean
-from tutorium.course.indexing.report import printable
+from tutorium.course.report import printable
 from tutorium.db.display import Display, Transcript
 from tutorium.db.hosted_chatbots import erase_trial
 from tutorium.db.postgres.pool import CLEANUP_SECONDS, Database

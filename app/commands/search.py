@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 
 import trio
 
-from tutorium.course.indexing.report import printable
 from tutorium.course.material import Hit
 from tutorium.course.offline import read_course
+from tutorium.course.report import printable
 from tutorium.course.settings import CourseError, CourseSettings, SearchSettings
 
 EXCERPT_CHARS = 300

@@ -17,7 +17,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable, Itera
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import msgspec
 import trio
@@ -75,7 +75,7 @@ class Catalog(Mapping[UUID, Chatbot]):
         nursery: trio.Nursery,
         report: Callable[[str], None],
     ) -> None:
-        self.node_id = uuid4()
+        self.node_id = library.node_id
         self.configured, self.binder, self.library = configured, binder, library
         self.nodes = 1  # those that are alive
         self.calendar = Calendar()

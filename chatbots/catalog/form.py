@@ -11,7 +11,8 @@ from tutorium.chatbots.catalog.editing import why_not
 from tutorium.chatbots.catalog.layers import Layers
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.consistency import QUOTE
-from tutorium.chatbots.settings import CHANGEABLE, COURSE_SETTINGS, TEACHER_SETTINGS, Help
+from tutorium.chatbots.settings import CHANGEABLE, COURSE_SETTINGS, TEACHER_SETTINGS
+from tutorium.course.settings import Help
 
 
 class FormField(Struct):

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from tutorium.course.document import Entry, Served
+from tutorium.course.document import Served
+from tutorium.course.entry import Entry
 from tutorium.course.material import PageInfo
-from tutorium.course.settings import CourseSettings
+from tutorium.course.settings import CourseSettings, Help
 from tutorium.course.sources.kinds import is_archive, is_packed, without_archives
 
 _INDEX = ("index", "_index", "readme")
@@ -17,6 +18,13 @@ _BUILT_TO_HTML = {".md", ".markdown", ".mdx", ".qmd", ".rmd", ".rst", ".ipynb"}
 
 # For what follows from a name alone, so that one new page does not have every path parsed again.
 remembered = lru_cache(50_000)
+
+
+class ServedPage(NamedTuple):
+    entry: Entry
+    page: Served
+    chapter: str | None = None  # the title that a teacher gave its folder
+    help: Help | None = None
 
 
 @remembered
@@ -29,19 +37,17 @@ def is_index(path: PurePosixPath) -> bool:
     return path.stem.lower() in _INDEX
 
 
-def arrange(
-    pages: Iterable[tuple[Entry, Served]], settings: CourseSettings
-) -> list[tuple[PageInfo, Served]]:
+def arrange(pages: Iterable[ServedPage], settings: CourseSettings) -> list[tuple[PageInfo, Served]]:
     """In reading order: a folder's index first, then by given order, then by name."""
-    ordered = sorted(pages, key=lambda page: _position(*page))
+    ordered = sorted(pages, key=lambda page: _position(page.entry, page.page))
     fronts: dict[tuple[str, ...], str] = {}
-    for entry, document in ordered:
+    for entry, document, _, _ in ordered:
         if is_index(path := _parsed(entry.path)):
             fronts.setdefault(path.parent.parts, document.title)
     # A module named "Week 2" is chapter 2, whatever comes before it.
-    is_numbered = any(_number(entry.place.chapter) for entry, _ in ordered)
+    is_numbered = any(_number(each.entry.place.chapter) for each in ordered)
     arranged = []
-    for entry, document in ordered:
+    for entry, document, named, help in ordered:
         chapter, number = document.chapter, document.chapter_number
         if rank := entry.place.rank:
             chapter = " ".join((entry.place.chapter or "").split())[:300] or None
@@ -49,27 +55,27 @@ def arrange(
             number = number if is_numbered or not chapter else rank[0] or None
         elif (
             chapter is None
-            and not entry.hosted
+            and entry.origin != "host"
             and (folder := _chapter_folder(entry.path, entry.place.root))
         ):
             name = without_archives(folder[-1])
             chapter = fronts.get(folder) or title_of_name(name)
             number = _number(name) if number is None else number
         url = _address(entry, document, settings)
-        info = PageInfo(entry.id, entry.path, document.title, chapter, number, url)
+        info = PageInfo(entry.id, entry.path, document.title, named or chapter, number, url, help)
         arranged.append((info, document))
     return arranged
 
 
-def course_name(pages: Sequence[tuple[Entry, Served]], settings: CourseSettings) -> str:
+def course_name(pages: Sequence[ServedPage], settings: CourseSettings) -> str:
     if settings.name:
         return settings.name
     fronts = (page for page in pages if "/" not in page[0].path and is_index(_parsed(page[0].path)))
-    for entry, document in sorted(fronts, key=lambda page: _position(*page)):
+    for entry, document, _, _ in sorted(fronts, key=lambda page: _position(page.entry, page.page)):
         if document.title != title_of_name(_parsed(entry.path).stem):
             return document.title
     named = [
-        (len(at.root or ""), at.course) for at in (each.place for each, _ in pages) if at.course
+        (len(at.root or ""), at.course) for at in (each.entry.place for each in pages) if at.course
     ]
     if named:
         return " ".join(min(named)[1].split())[:300]
@@ -92,7 +98,7 @@ def _position(entry: Entry, document: Served) -> list[Any]:
     if place.rank:  # what a table of contents lists comes before all else in its folder
         root = _folders(f"{place.root or '.'}/file")
         return [*root, (-1, place.rank[0], [""]), (0, place.rank[1], _natural(entry.path))]
-    if entry.hosted:
+    if entry.origin == "host":
         return [(3, document.chapter_number or 0, [""]), (0, order, _natural(entry.path))]
     # A folder's loose pages, such as a FAQ, come before its sub-folders.
     folders = _folders(entry.path)
@@ -126,7 +132,7 @@ def _chapter_folder(path: str, root: str | None) -> tuple[str, ...]:
 
 
 def _address(entry: Entry, document: Served, settings: CourseSettings) -> str | None:
-    given = document.address
+    given, is_hosted = document.address, entry.origin == "host"
     if given and given.lower().startswith(("http://", "https://")):
         return given
     if (place := entry.place).root is not None:
@@ -134,11 +140,11 @@ def _address(entry: Entry, document: Served, settings: CourseSettings) -> str | 
         if place.address and place.address.startswith("/"):
             return base and base.rstrip("/") + place.address
         return place.address
-    if not given and not entry.hosted and (entry.upload or is_packed(entry.path)):
+    if not given and (entry.upload or (not is_hosted and is_packed(entry.path))):
         return None  # it is not on the course's site
-    if entry.hosted and given and not settings.base_url and re.match(r"/(?![/\\\s])", given):
+    if is_hosted and given and not settings.base_url and re.match(r"/(?![/\\\s])", given):
         return given  # on the host's own site
-    if not settings.base_url or (entry.hosted and not given):
+    if not settings.base_url or (is_hosted and not given):
         return None
     path = PurePosixPath(entry.path)
     if given:

@@ -4,6 +4,7 @@ A parser that hangs or crashes then costs one file, holds no lock that turns nee
 libraries never enter the server's memory. Requests and replies are lines of JSON.
 """
 
+import hashlib
 import os
 import resource
 import signal
@@ -16,28 +17,35 @@ from pathlib import Path
 import msgspec
 import trio
 
-from tutorium.course.document import LeftOut, Place, Served
+from tutorium.course.document import LeftOut
 
 READ_SECONDS = 120
+THOROUGH_SECONDS = 1800
 READ_MEMORY_GB = 4
+PROCESSES = 4  # for all of a node's courses, which each read one file at a time for a source
+IDLE_SECONDS = 3
 
 
 class Request(msgspec.Struct, frozen=True):
     path: str
     file: bytes  # the name on disk, which need not be valid Unicode
-    show: tuple[str, ...]
-    forced: bool
+    digest: str = ""  # what its bytes must be, since the reading is stored under it
+    title: str | None = None
+    preface: str = ""
     others: dict[str, bytes] = {}  # by its path in the course, each file that this one may include
-    hidden: str | None = None  # why learners do not get it, if that is known already
-    place: Place = Place()
-    zone: str | None = None
+    thorough: bool = False  # do what a first reading left unfinished, however slow
+    language: str = "en"  # the course's, for a thorough reading
+
+
+class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
+    failure: str | None = None  # why there is no document
+    may_pass: bool = False  # a failure or a flaw may be the machine's, not the file's
+    unfinished: bool = False  # a thorough reading would add to it
 
 
 class Reply(msgspec.Struct, frozen=True):
-    document: Served | None = None  # with `hidden`, not for learners
-    left_out: str | None = None
-    hidden: bool = False
-    may_pass: bool = False
+    outcome: Outcome
+    document: str | None = None  # as JSON, which is only stored here
 
 
 class ReaderProcess:
@@ -55,19 +63,20 @@ class ReaderProcess:
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
             )
         assert self._process.stdin is not None and self._process.stdout is not None
-        line = bytearray()
-        with trio.move_on_after(self._seconds) as timer, suppress(trio.BrokenResourceError):
+        line, seconds = bytearray(), THOROUGH_SECONDS if request.thorough else self._seconds
+        with trio.move_on_after(seconds) as timer, suppress(trio.BrokenResourceError):
             await self._process.stdin.send_all(msgspec.json.encode(request) + b"\n")
             async for chunk in self._process.stdout:
                 line += chunk
                 if line.endswith(b"\n"):
                     return msgspec.json.decode(line, type=Reply)
         await self.aclose()
-        if timer.cancelled_caught:
-            return Reply(
-                left_out=f"reading it took more than {self._seconds:g} seconds", may_pass=True
-            )
-        return Reply(left_out="reading it crashed the parser", may_pass=True)
+        how = (
+            f"took more than {seconds:g} seconds"
+            if timer.cancelled_caught
+            else "crashed the parser"
+        )
+        return Reply(Outcome(f"reading it {how}", may_pass=True))
 
     async def aclose(self) -> None:
         process, self._process = self._process, None
@@ -80,15 +89,53 @@ class ReaderProcess:
                 await process.wait()
 
 
+class Readers:
+    """A node's reader processes. They take turns file by file, and end when idle."""
+
+    def __init__(self) -> None:
+        self._turns = trio.CapacityLimiter(PROCESSES)
+        self._slow_turns = trio.CapacityLimiter(1)
+        self._idle: list[ReaderProcess] = []
+        self._used = trio.Event()
+
+    async def read(self, request: Request) -> Reply:
+        async with self._slow_turns if request.thorough else self._turns:
+            process = self._idle.pop() if self._idle else ReaderProcess()
+            try:
+                reply = await process.read(request)
+            except BaseException:  # its reply must not pass for the next request's
+                await process.aclose()
+                raise
+            self._idle.append(process)
+            self._used.set()
+            return reply
+
+    async def end_when_idle(self) -> None:
+        """Runs until cancelled."""
+        try:
+            while True:
+                self._used = trio.Event()
+                with trio.move_on_after(IDLE_SECONDS if self._idle else float("inf")):
+                    await self._used.wait()
+                while self._idle and not self._used.is_set():
+                    await self._idle.pop().aclose()
+        finally:
+            await self.aclose()
+
+    async def aclose(self) -> None:
+        while self._idle:
+            await self._idle.pop().aclose()
+
+
 def _other(request: Request, path: str) -> bytes:
     if path not in request.others:
-        raise LeftOut("it is hidden, or not in the course")
+        raise LeftOut("it is not in the course")
     return Path(os.fsdecode(request.others[path])).read_bytes()
 
 
 def _serve() -> None:
     from tutorium.course.formats.pandoc import MISSING
-    from tutorium.course.indexing.keeping import read_kept
+    from tutorium.course.indexing.reading import read_document
 
     with suppress(ValueError, OSError):  # a lower limit may be in force already
         resource.setrlimit(resource.RLIMIT_DATA, (READ_MEMORY_GB << 30, READ_MEMORY_GB << 30))
@@ -98,14 +145,21 @@ def _serve() -> None:
         request = msgspec.json.decode(line, type=Request)
         try:
             data = Path(os.fsdecode(request.file)).read_bytes()
-            document, hidden = read_kept(request, data, partial(_other, request))
+            if request.digest and hashlib.sha256(data).hexdigest() != request.digest:
+                raise OSError(0, "it changed as it was read")
+            document = read_document(
+                request.path,
+                data,
+                title=request.title,
+                preface=request.preface,
+                files=partial(_other, request),
+            )
             may_pass = any(MISSING in each for each in document.problems)
-            reply = Reply(document, hidden, bool(hidden), may_pass)
+            reply = Reply(Outcome(None, may_pass), msgspec.json.encode(document).decode())
         except LeftOut as error:
-            hidden = request.hidden
-            reply = Reply(None, hidden or str(error), bool(hidden), MISSING in str(error))
+            reply = Reply(Outcome(str(error), MISSING in str(error)))
         except OSError as error:
-            reply = Reply(left_out=f"it cannot be opened ({error.strerror})", may_pass=True)
+            reply = Reply(Outcome(f"it cannot be opened ({error.strerror})", may_pass=True))
         replies.write(msgspec.json.encode(reply) + b"\n")
         replies.flush()
 

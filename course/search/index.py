@@ -13,8 +13,8 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from tutorium.course.document import Entry, Served, Span
-from tutorium.course.indexing.outline import arrange, course_name, remembered
+from tutorium.course.document import Served, Span
+from tutorium.course.indexing.outline import ServedPage, arrange, course_name, remembered
 from tutorium.course.material import Page, PageInfo, Passage
 from tutorium.course.search.languages import language_codes
 from tutorium.course.search.meaning import MeaningIndex, passage_text, searchable, windows
@@ -30,7 +30,7 @@ ENOUGH_EMBEDDED = 0.8
 class _Contents:
     """The pages' order and names."""
 
-    def __init__(self, pages: Sequence[tuple[Entry, Served]], settings: CourseSettings) -> None:
+    def __init__(self, pages: Sequence[ServedPage], settings: CourseSettings) -> None:
         arranged = arrange(pages, settings)
         self.name = course_name(pages, settings)
         # An empty index page only lends a title.
@@ -111,24 +111,23 @@ class IndexBuilder:
     """Keeps what it worked out for each page. It blocks, and serves one thread at a time."""
 
     def __init__(self, settings: CourseSettings) -> None:
-        self._settings = settings
-        self._vocabulary = Vocabulary(language_codes(settings))
-        self._known: dict[str, tuple[str, Prepared]] = {}  # by id, with the fingerprint
+        self.languages = language_codes(settings)
+        self._vocabulary = Vocabulary(self.languages)
+        self._known: dict[str, tuple[ServedPage, Prepared]] = {}  # by id
 
-    def build(self, pages: Sequence[tuple[Entry, Served]]) -> Index:
+    def build(self, pages: Sequence[ServedPage], settings: CourseSettings) -> Index:
         """`pages` are those that learners may see."""
-        self._known = {entry.id: self._prepare(entry, document) for entry, document in pages}
-        contents = _Contents(pages, self._settings)
-        documents = {entry.id: document for entry, document in pages}
-        ids = [info.id for info in contents.outline]
-        prepared = [self._known[id][1] for id in ids]
-        return Index(contents, [documents[id] for id in ids], prepared, self._vocabulary)
+        self._known = {each.entry.id: (each, self._prepare(each)) for each in pages}
+        contents = _Contents(pages, settings)
+        ordered = [self._known[info.id] for info in contents.outline]
+        documents, prepared = [each.page for each, _ in ordered], [each for _, each in ordered]
+        return Index(contents, documents, prepared, self._vocabulary)
 
-    def _prepare(self, entry: Entry, document: Served) -> tuple[str, Prepared]:
-        known = self._known.get(entry.id)
-        if known is not None and known[0] == entry.fingerprint:
-            return known
-        return entry.fingerprint, prepare(entry.path, document, self._vocabulary)
+    def _prepare(self, served: ServedPage) -> Prepared:
+        old, prepared = self._known.get(served.entry.id, (served, None))
+        if prepared and old.page is served.page and old.entry.path == served.entry.path:
+            return prepared
+        return prepare(served.entry.path, served.page, self._vocabulary)
 
 
 @remembered

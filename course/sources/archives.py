@@ -27,6 +27,10 @@ _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, LZMAError, EOFError
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1  # flags of a zip's member
 
 
+class Overflow(LeftOut):
+    """It is the course as a whole that is past a limit."""
+
+
 @dataclass
 class Allowance:
     """What all the archives of a course may still unpack to."""
@@ -36,9 +40,11 @@ class Allowance:
 
     def spend(self, members: int, size: int) -> None:
         if members > self.members:
-            raise LeftOut(f"the course's archives would hold more than {MAX_MEMBERS:,} files")
+            raise Overflow(f"the course's archives would hold more than {MAX_MEMBERS:,} files")
         if size > self.size:
-            raise LeftOut(f"the course's archives would unpack to more than {MAX_UNPACKED_MB:,} MB")
+            raise Overflow(
+                f"the course's archives would unpack to more than {MAX_UNPACKED_MB:,} MB"
+            )
         self.members -= members
         self.size -= size
 

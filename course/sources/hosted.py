@@ -1,13 +1,15 @@
 """Pages that a host puts under its own ids. They pass through the same readers as files."""
 
-import hashlib
 from typing import Any
 
 import msgspec
+import trio
+from msgspec.structs import replace
 
-from tutorium.course.document import Entry, LeftOut
-from tutorium.course.indexing.syncing import HOSTED
+from tutorium.course.document import READER_VERSION, Document, LeftOut, Place
+from tutorium.course.entry import HOST, Entry, Source, digest_of
 from tutorium.course.settings import CourseError, moment
+from tutorium.db.course import CourseStore
 
 MAX_NAME_CHARS = 500
 MAX_PAGE_CHARS = 2_000_000
@@ -19,14 +21,14 @@ class HostedPage(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     title: str
     text: str
-    format: str
-    path: str | None
-    chapter: str | None
-    chapter_number: int | None
-    url: str | None
-    order: float | None
-    hidden: bool
-    release: Any
+    format: str = "markdown"
+    path: str | None = None
+    chapter: str | None = None
+    chapter_number: int | None = None
+    url: str | None = None
+    order: float | None = None
+    hidden: bool = False
+    release: Any = None  # a date, a time or ISO text
 
 
 def check_name(what: str, value: str) -> None:
@@ -34,11 +36,21 @@ def check_name(what: str, value: str) -> None:
         raise CourseError(f"{what} must be 1 to {MAX_NAME_CHARS} printable characters")
 
 
-def read_hosted(page: HostedPage) -> Entry:
-    """Blocks. The page is read once for each choice of `show`, which may change after it is put."""
+async def put_hosted(store: CourseStore, page: HostedPage) -> None:
+    """The page is read before this returns, so that its host hears if it cannot be."""
+    entry, document = await trio.to_thread.run_sync(_read, page)
+    source, original = Source([entry]), None if page.hidden else page.text.encode(errors="replace")
+    await store.make()
+    async with store.change() as change:
+        if entry.reading:
+            await change.put_reading(entry.reading, "{}", msgspec.json.encode(document).decode())
+        await change.put_source(HOST + page.id, source.encoded(), source.readings, original)
+
+
+def _read(page: HostedPage) -> tuple[Entry, Document | None]:
+    # The readers' libraries stay out of the memory of a server that has no host.
     from tutorium.course.formats.marks import plain
     from tutorium.course.indexing.reading import read_document
-    from tutorium.course.visibility.cuts import serve
 
     try:  # one value of the wrong type would spoil the whole course when it is loaded
         page = msgspec.convert(msgspec.structs.asdict(page), HostedPage)
@@ -55,39 +67,19 @@ def read_hosted(page: HostedPage) -> Entry:
         release = None if page.release is None else moment(page.release)
     except ValueError as error:
         raise CourseError(f"the release date {error}") from None
+    entry = Entry(id=page.id, path=path, origin="host", place=Place(release=release))
+    if page.hidden:
+        return replace(entry, left_out="the host marked it hidden", on_purpose=True), None
     title = " ".join(plain(page.title).split())[:MAX_NAME_CHARS]
     data, extension = plain(page.text).encode(), _EXTENSIONS[page.format]
     try:
-        read = read_document("page", data, title=title or path, extension=extension)
+        document = read_document("page", data, title=title or path, extension=extension)
     except LeftOut as error:
         raise CourseError(f"the page cannot be read: {error}") from None
-    versions = {}
-    reason = "the host marked it hidden"
-    for show in () if page.hidden else ((), ("notes",), ("solutions",), ("notes", "solutions")):
-        if said := [why for kind, why in read.labels.items() if kind not in show]:
-            reason = said[0]
-            continue
-        document = serve(read, show)
-        document.release = moment(read.release) if read.release else None
-        document.chapter = plain(page.chapter or "")[:MAX_NAME_CHARS] or document.chapter
-        document.address = plain(page.url or "") or document.address
-        document.release = max(release or 0, document.release or 0) or None
-        if page.chapter_number is not None:
-            document.chapter_number = page.chapter_number
-        if page.order is not None:
-            document.order = page.order
-        versions[",".join(show)] = document
-        if not show and not document.removed.keys() & {"notes", "solutions"}:
-            break
-    digest = hashlib.sha256(msgspec.json.encode((path, versions, reason))).hexdigest()[:32]
-    strict = versions.pop("", None)
-    return Entry(
-        id=page.id,
-        path=path,
-        fingerprint=HOSTED + digest,
-        hosted=True,
-        document=strict,
-        shown=versions,
-        left_out=None if strict else reason,
-        hidden=strict is None,
-    )
+    document.chapter = plain(page.chapter or "")[:MAX_NAME_CHARS] or document.chapter
+    document.address = plain(page.url or "") or document.address
+    if page.chapter_number is not None:
+        document.chapter_number = page.chapter_number
+    if page.order is not None:
+        document.order = page.order
+    return replace(entry, reading=digest_of(READER_VERSION, document)), document

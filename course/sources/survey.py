@@ -1,12 +1,14 @@
-"""From a course's files to its sources: archives are unpacked, and exports and sites understood.
+"""Finding the files to read: archives are unpacked, and exports and sites understood.
 
-Every file ends up as a source, or as part of one, so none is passed over in silence. All of this
+Every file is listed, or is part of one that is, so none is passed over in silence. All of this
 blocks.
 """
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -15,11 +17,12 @@ from typing import NamedTuple
 import msgspec
 
 from tutorium.course.document import LeftOut, Place
+from tutorium.course.entry import folders_of
 from tutorium.course.settings import CourseSettings
-from tutorium.course.sources.archives import MAX_NESTING, Allowance, unpack
-from tutorium.course.sources.kinds import is_archive, unopened, unreadable
+from tutorium.course.sources.archives import MAX_NESTING, Allowance, Overflow, unpack
+from tutorium.course.sources.kinds import is_archive, is_packed, unopened, unreadable
 from tutorium.course.sources.tree import File, Plan, Scratch, Tree, extension
-from tutorium.course.visibility.rules import Rules, Verdict
+from tutorium.course.visibility.rules import EXCLUDED, Rules
 from tutorium.course.visibility.sensitive_files import names_marks
 
 MAX_FILES = 20_000  # that are read; as many again are named as skipped
@@ -58,9 +61,9 @@ _KINDS = [
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceFile:
     path: str
-    verdict: Verdict
+    left_out: str | None = None  # why it is not to be read
     file: File = File()  # noqa: RUF009 (it is frozen)
     place: Place = Place()  # noqa: RUF009
     upload: str | None = None  # the one that it came from
@@ -69,13 +72,18 @@ class Source:
 
 @dataclass
 class Scan:
-    sources: list[Source] = field(default_factory=list)
+    files: list[SourceFile] = field(default_factory=list)
     parts: dict[str, File] = field(default_factory=dict)  # what a LaTeX file may take in
+    overflow: str | None = None  # the course's limit for which an archive was left out
 
-    @property
-    def material(self) -> dict[str, Source]:
-        """By path, without what is skipped."""
-        return {each.path: each for each in self.sources if not each.verdict.skipped}
+    def content(self, digest: str) -> bytes | None:
+        """The bytes that have this digest, if a file still has them."""
+        for file in (each.file for each in self.files if each.file.digest == digest):
+            with suppress(OSError):
+                data = file.location.read_bytes() if file.location else b""
+                if hashlib.sha256(data).hexdigest() == digest:
+                    return data
+        return None
 
 
 class _Item(NamedTuple):
@@ -94,35 +102,31 @@ class Surveyor:
         self._digests: dict[Path, File] = {}
         self._archives: dict[str, tuple[Tree, int, int]] = {}
         self._met: set[str] = set()
-        self._sources: dict[str, tuple[_Item, Source]] = {}  # those that were to be read
+        self._scan = Scan()
         self._allowance = Allowance()
 
     def survey(self, files: Tree | File) -> Scan:
         """`files` may be one archive. Raises `LeftOut` if the whole cannot be used."""
         self._allowance, self._met = Allowance(), set()
         tree = self._unpacked(files) if isinstance(files, File) else files
-        scan, unlisted = Scan(), 0
+        scan = self._scan = Scan()
         read = skipped = 0
-        known, self._sources = self._sources, {}
         for path, item in self._items(tree, "", Place(), 0):
-            same = path in known and known[path][0] == item
-            source = known[path][1] if same else self._source(path, item, scan)
-            if source.verdict.is_read and path not in scan.parts:
-                self._sources[path] = item, source
-            read += source.verdict.is_read
-            skipped += not source.verdict.is_read
+            found = self._found(path, item)
+            read += not found.left_out
+            skipped += bool(found.left_out)
             if read > MAX_FILES:
-                raise LeftOut(f"it has more than {MAX_FILES:,} readable files")
-            if source.verdict.is_read or skipped <= MAX_FILES:
-                scan.sources.append(source)
-            else:
-                unlisted += 1
-        if unlisted:
+                raise Overflow(f"it has more than {MAX_FILES:,} readable files")
+            if not found.left_out or skipped <= MAX_FILES:
+                scan.files.append(found)
+        if skipped > MAX_FILES:
             reason = f"only the first {MAX_FILES:,} files that are not read are named"
-            scan.sources.append(Source(f"({unlisted:,} more files)", Verdict(skipped=reason)))
+            scan.files.append(SourceFile(f"({skipped - MAX_FILES:,} more files)", reason))
         self._archives = {key: kept for key, kept in self._archives.items() if key in self._met}
         members = [file for tree, _, _ in self._archives.values() for file in tree.values()]
-        self._scratch.keep_only([*members, *(each.file for each in scan.sources)])
+        self._scratch.keep_only(
+            [*members, *(each.file for each in scan.files), *scan.parts.values()]
+        )
         return scan
 
     def close(self) -> None:
@@ -131,6 +135,13 @@ class Surveyor:
     def _items(
         self, tree: Tree, prefix: str, outer: Place, depth: int
     ) -> Iterator[tuple[str, _Item]]:
+        # A file whose path leads into an archive is laid over the archive's own.
+        laid: dict[str, dict[str, File]] = defaultdict(dict)
+        for name in filter(is_packed, tree):
+            if archive := next((each for each in reversed(folders_of(name)) if each in tree), None):
+                laid[archive][name.removeprefix(f"{archive}/")] = tree[name]
+        inside = {f"{archive}/{name}" for archive, files in laid.items() for name in files}
+        tree = {name: file for name, file in tree.items() if name not in inside}
         for name, item in sorted(self._planned(tree, prefix).items()):
             path, item = prefix + name, item._replace(place=item.place.within(outer))
             if not is_archive(name) or item.file.refusal or path in self._rules.exclude:
@@ -141,8 +152,10 @@ class Surveyor:
                     raise LeftOut(refusal)
                 if depth == MAX_NESTING:
                     raise LeftOut(f"it is an archive within {MAX_NESTING} others")
-                members = self._unpacked(item.file)
+                members = {**self._unpacked(item.file), **laid[name]}
             except LeftOut as error:
+                if isinstance(error, Overflow):
+                    self._scan.overflow = str(error)
                 yield path, _Item(File(refusal=str(error)), item.place)
             else:
                 label = item.place.label or item.place.title
@@ -202,28 +215,24 @@ class Surveyor:
                 refusal = "its name says that it holds learners' data or marks"
                 items[root + name] = _Item(File(refusal=refusal), Place())
 
-    def _source(self, path: str, item: _Item, scan: Scan) -> Source:
+    def _found(self, path: str, item: _Item) -> SourceFile:
         file, place, aside = item
+        unread = self._rules.unread(path)
+        if unread == EXCLUDED:
+            return SourceFile(path, EXCLUDED)
+        if path not in self._rules.include:
+            unread = aside or unread
         skipped = file.refusal or unreadable(path, file.size)
         is_part = file.location and extension(path) in _TEX_PARTS
-        if skipped and not is_part:
-            return Source(path, Verdict(skipped=aside or skipped))
-        verdict = self._rules.judge(path, place)
-        if aside and not verdict.forced:
-            return Source(path, Verdict(skipped=aside))
-        if not verdict.is_read:
-            return Source(path, verdict)
+        if unread or (skipped and not is_part):
+            return SourceFile(path, aside or skipped or unread)
         try:
             file = self._digested(file)
         except LeftOut as error:
-            return Source(path, Verdict(skipped=str(error)))
-        if is_part and not verdict.hidden:
-            scan.parts[path] = file
-        return (
-            Source(path, Verdict(skipped=skipped))
-            if skipped
-            else Source(path, verdict, file, place)
-        )
+            return SourceFile(path, str(error))
+        if is_part:
+            self._scan.parts[path] = file
+        return SourceFile(path, skipped) if skipped else SourceFile(path, None, file, place)
 
     def _digested(self, file: File) -> File:
         """Only the bytes count from here on, so saving a file unchanged is no change."""

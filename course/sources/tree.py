@@ -1,17 +1,24 @@
 """A course's files before they are read, and what an export or a site says about each of them."""
 
+import fcntl
 import hashlib
+import os
 import tempfile
 import unicodedata
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path, PurePosixPath
+from shutil import rmtree
 from typing import TypeAlias
 
 from tutorium.course.document import LeftOut, Place
 
 MAX_DESCRIPTION_MB = 50  # a manifest or a configuration file, which is parsed in the server
+
+_SCRATCH = "tutorium-scratch-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,16 +49,23 @@ Tree: TypeAlias = Mapping[str, File]  # by path, with forward slashes
 class Scratch:
     """A private folder for unpacked and generated files. Nobody but this class names a file in it.
 
-    It is made when first needed, and goes with this object.
+    It is made when first needed, and goes with this object. The folder is locked meanwhile, so
+    `sweep_scratch` can tell those whose process was killed.
     """
 
     def __init__(self) -> None:
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._folder: Path | None = None
+        self._remove: Callable[[], object] = lambda: None
 
     def path(self, digest: str) -> Path:
-        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="tutorium-")
-        Path(self._folder.name).mkdir(mode=0o700, exist_ok=True)
-        return Path(self._folder.name, digest)
+        if self._folder is None or not self._folder.exists():  # a system may clear it out
+            self.close()
+            self._folder = Path(tempfile.mkdtemp(prefix=_SCRATCH))
+            lock = os.open(self._folder, os.O_RDONLY)
+            self._remove = weakref.finalize(self, _remove, self._folder, lock)
+            with suppress(OSError):  # where a folder cannot be locked, it is not swept either
+                fcntl.flock(lock, fcntl.LOCK_EX)
+        return self._folder / digest
 
     def add(self, chunks: Iterable[bytes]) -> File:
         digest, size, draft = hashlib.sha256(), 0, self.path("draft")
@@ -67,9 +81,26 @@ class Scratch:
                 file.unlink()
 
     def close(self) -> None:
-        folder, self._folder = self._folder, None
-        if folder is not None:
-            folder.cleanup()
+        self._folder = None
+        self._remove()
+
+
+def _remove(folder: Path, lock: int) -> None:
+    rmtree(folder, ignore_errors=True)
+    os.close(lock)
+
+
+def sweep_scratch() -> None:
+    """Delete the scratch folders that killed processes left behind."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_SCRATCH}*"):
+        with suppress(OSError):  # it is in use, or another user's
+            lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                if os.listdir(lock):  # an empty one may be about to be locked
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    rmtree(folder)
+            finally:
+                os.close(lock)
 
 
 @dataclass

@@ -1,233 +1,307 @@
-"""Which of a course's stored entries learners get at one moment, and why the others are held back.
+"""What learners get of a course at one moment, and why they do not get the rest.
 
-This is the only place where that is decided. It needs no file, so every node decides alike, and a
-teacher's switch takes effect without anything being read again.
+This is the only place where that is decided. It is pure and needs no file, so every node decides
+alike, and no setting or switch waits for anything to be read again. In order of strength:
+
+1. `exclude`, since what it names is not even read.
+2. The teacher's switch on the file, and then those on its folders, the nearest first.
+3. `include`, which overrides all below but dates.
+4. What the file, its name and its export say. A plain mark hides it, and a doubt *holds* it until
+   the teacher confirms it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from difflib import get_close_matches
-from itertools import chain
+from functools import cached_property, lru_cache
 from typing import Literal, TypeAlias
 
-from tutorium.course.document import Cut, Entry, Served
-from tutorium.course.settings import CourseSettings, moment
-from tutorium.course.visibility.cuts import as_markdown
+from msgspec.structs import replace
+
+from tutorium.course.document import Document, Served
+from tutorium.course.entry import Entry
+from tutorium.course.settings import CourseSettings, Help, moment
+from tutorium.course.sources.kinds import without_archives
+from tutorium.course.visibility.cuts import as_markdown, serve
 from tutorium.course.visibility.labels import kind_of_label, kind_of_path
-from tutorium.course.visibility.rules import EXCLUDED, TOOLING, Patterns, Rules
-from tutorium.course.visibility.sensitive_files import looks_like
-from tutorium.db.uploads import Switch
+from tutorium.course.visibility.rules import EXCLUDED, Rules
+from tutorium.course.visibility.switches import NO_SWITCH, Solutions, Switch, Switches
+from tutorium.course.visibility.versions import Sketch, Withheld, new_versions, old_copies, sketch
 
-State: TypeAlias = Literal["read", "hidden", "skipped"]
+FileState: TypeAlias = Literal["reading", "read", "hidden", "skipped"]
 
-HELD = "its release date has not come"
+NOT_YET = "its release date has not come"
 SWITCHED_OFF = "a teacher hid it"
 PART = "it is a part of "
 NO_TEXT = "it has no text"
+LOOKS_LIKE = "it looks like "
+
+_SAYS = {"solutions": "solutions", "notes": "it is for teachers", "hidden": "draft or private"}
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+@dataclass(slots=True)
+class Verdict:
     entry: Entry
-    state: State
+    switch: Switch = NO_SWITCH  # its own
+    state: FileState = "read"
     reason: str | None = None
-    document: Served | None = None  # what learners get, or would if it were shown
+    is_held: bool = False  # hidden until a teacher confirms it
     release: float | None = None  # when it will appear
-    looks_like: str | None = None  # set until a teacher confirms it
+    page: Served | None = None  # what learners get, or would if it were shown
+    show: tuple[str, ...] = ()  # the kinds of marked part that `page` has
+    chapter: str | None = None  # the title that a teacher gave its folder
+    help: Help | None = None
+    solutions: Solutions = "hidden"
+    solutions_release: float | None = None
+    is_sheet: bool = False  # all of it is solutions
+    is_meant: bool = False  # the teacher or `include` has said that learners may have it
+
+    @property
+    def is_due(self) -> bool:
+        """Whether learners get it, now or at its date."""
+        return self.state == "read" or self.release is not None
+
+    @property
+    def hidden_solutions(self) -> list[str]:
+        """As Markdown. Never to be shown."""
+        if (page := self.page) is None:
+            return []
+        found = [page.text] if self.is_sheet and self.state != "read" else []
+        found += (as_markdown(page.text, cut) for cut in page.cuts if cut.kind == "solutions")
+        return list(filter(None, found))
+
+    def hide(self, reason: str, *, held: bool = False, until: float | None = None) -> None:
+        self.state, self.reason, self.is_held, self.release = "hidden", reason, held, until
 
 
-@dataclass(frozen=True, slots=True)
-class Unmatched:
-    """A pattern in the settings that names no file."""
+@dataclass
+class Memo:
+    """What one decision worked out that the next may use again. It changes no verdict."""
 
-    setting: str
-    pattern: str
-    nearest: str | None
-
-    def __str__(self) -> str:
-        hint = f" (the nearest name is {self.nearest!r})" if self.nearest else ""
-        return f"the `{self.setting}` pattern {self.pattern!r} matches nothing{hint}"
+    pages: dict[object, Served] = field(default_factory=dict)
+    sketches: dict[str | None, Sketch] = field(default_factory=dict)
 
 
-class Shelf:
-    """Making one blocks."""
+class Decision:
+    """The constructor decides, which takes time in a large course."""
 
     def __init__(
         self,
         entries: Iterable[Entry],
+        documents: Mapping[str, Document],
         settings: CourseSettings,
         switches: Mapping[str, Switch],
         now: float,
-        earlier: "Shelf | None" = None,
+        memo: Memo | None = None,
     ) -> None:
-        """What `earlier` worked out for a page that has not changed is not worked out again."""
-        self._known = earlier._looks if earlier else {}
-        self._looks: dict[tuple[str, str], str | None] = {}
-        self.switches, self.zone = switches, settings.zone()
-        self._settings, self._now = settings, now
-        self._rules = Rules(settings)
-        self._releases = [
-            (Patterns([key]), moment(at, settings.zone())) for key, at in settings.release.items()
-        ]
-        entries = sorted(entries, key=lambda each: (each.path, each.id))
-        uploaded = {each.path for each in entries if each.upload}
-        self.standings = [
-            self._judge(each)
-            for each in entries
-            if each.upload or each.hosted or each.path not in uploaded  # an upload wins
-        ]
+        self.settings, self.documents, self.switches = settings, documents, Switches(switches, now)
+        self.memo, self._earlier = Memo(), memo or Memo()
+        self.next_change = float("inf")  # when a date next changes a verdict
         self.aliases: dict[str, str] = {}  # the id of a part, to the id of the page that holds it
+        self._rules, self._now = Rules(settings), now
+        self.verdicts = [self._judge(each) for each in _unshadowed(entries)]
+        self.unmatched = self._rules.unmatched([each.entry.path for each in self.verdicts])
+        self._hold_near_misses()
+        self._hold_versions()
         self._join_parts()
-        self._numbers = {each.entry.id: number for number, each in enumerate(self.standings)}
-        solutions = ((each.entry.id, self._solutions(each)) for each in self.standings)
-        self._solutions_by_id = {id: texts for id, texts in solutions if texts}
-        self.solutions = tuple(chain.from_iterable(self._solutions_by_id.values()))
-        self.unmatched = self._unmatched()
-        closings = (each.entry.place.window(now)[1] or 0 for each in self.standings)
-        changes = [*closings, *(each.release or 0 for each in self.standings)]
-        self.next_change = min((at for at in changes if at > now), default=float("inf"))
+        del self._earlier
 
     @property
-    def served(self) -> list[tuple[Entry, Served]]:
+    def served(self) -> list[Verdict]:
         """With pages that have no text, since an empty index page lends its folder a title."""
-        return [
-            (each.entry, each.document)
-            for each in self.standings
-            if each.document and (each.state == "read" or each.reason == NO_TEXT)
-        ]
+        return [each for each in self.verdicts if each.state == "read" or each.reason == NO_TEXT]
 
-    def edited(
-        self, entries: Sequence[Entry], now: float
-    ) -> tuple["Shelf", list[tuple[Entry, Served]]] | None:
-        """With new versions of pages that learners get, and those pages. It judges no other.
+    @cached_property
+    def solutions(self) -> tuple[str, ...]:
+        return tuple(text for each in self.verdicts for text in each.hidden_solutions)
 
-        None if they might change anything but their own text.
-        """
-        if not self._now <= now < self.next_change:
-            return None
-        shelf, pages = copy(self), []
-        shelf.standings, shelf._solutions_by_id = [*self.standings], {**self._solutions_by_id}
-        for entry in entries:
-            if (number := self._numbers.get(entry.id)) is None:
-                return None
-            old, new = self.standings[number], self._judge(entry)
-            if _footing(old) is None or _footing(old) != _footing(new) or new.document is None:
-                return None
-            shelf.standings[number] = new
-            pages.append((entry, new.document))
-            if (texts := self._solutions(new)) != self._solutions_by_id.get(entry.id, []):
-                shelf._solutions_by_id[entry.id] = texts
-                shelf.solutions = tuple(chain.from_iterable(shelf._solutions_by_id.values()))
-        return shelf, pages
+    def _judge(self, entry: Entry) -> Verdict:
+        own = self.switches.own(entry)
+        verdict = Verdict(entry, own)
+        if entry.path in self._rules.exclude:  # it may have been read under other settings
+            verdict.hide(EXCLUDED)
+        elif entry.reading is not None:
+            self._judge_page(verdict, self.documents[entry.reading])
+        elif entry.left_out is None:
+            verdict.state = "reading"
+        else:
+            verdict.state = "hidden" if entry.on_purpose else "skipped"
+            verdict.reason = entry.left_out
+        return verdict
 
-    def _solutions(self, standing: Standing) -> list[str]:
-        found = []
-        if standing.state != "read" and _is_solution(standing):
-            whole = standing.document or standing.entry.shown.get("solutions")
-            found += [whole.text] if whole else []
-        if standing.document:
-            cuts = (cut for cut in self.cuts(standing) if cut.kind == "solutions")
-            found += (as_markdown(standing.document.text, cut) for cut in cuts)
-        return list(filter(None, found))
-
-    def _unmatched(self) -> list[Unmatched]:
-        paths = [each.entry.path for each in self.standings]
-        found = []
-        for setting in ("release", "exclude", "include"):
-            for pattern in getattr(self._settings, setting):
-                if not any(map(Patterns([pattern]).__contains__, paths)):
-                    names = {name for path in paths for name in (path, *path.split("/"))}
-                    nearest = get_close_matches(pattern, names, 1)
-                    found.append(Unmatched(setting, pattern, next(iter(nearest), None)))
-        return found
-
-    def cuts(self, standing: Standing) -> list[Cut]:
-        return standing.document.cuts if standing.document else []
-
-    def _judge(self, entry: Entry) -> Standing:
-        served = entry.shown.get(",".join(sorted({*self._settings.show})), entry.document)
-        document = served or entry.kept
-        # A file was judged when it was read, but perhaps by a node with older settings.
-        if entry.path in self._rules.exclude:
-            return Standing(entry, "hidden", EXCLUDED)
-        if document is None:
-            is_hidden = entry.hidden and entry.left_out != TOOLING
-            return Standing(entry, "hidden" if is_hidden else "skipped", entry.left_out)
-        hidden, release = self._restrictions(entry, document, None if served else entry.left_out)
-        if hidden:
-            return Standing(entry, "hidden", hidden, document)
-        if release > self._now:
-            return Standing(entry, "hidden", HELD, document, release)
-        if not document.spans and document.removed:
-            return Standing(entry, "hidden", "all of it is solutions or notes", document)
-        if not document.spans:
-            return Standing(entry, "skipped", NO_TEXT, document)
-        switch = self.switches.get(entry.path, Switch())
-        is_meant = (
-            switch.confirmed or switch.visibility != "auto" or entry.path in self._rules.include
+    def _judge_page(self, verdict: Verdict, document: Document) -> None:
+        entry, own = verdict.entry, verdict.switch
+        folders = self.switches.around(entry.path)
+        verdict.help = next((each.help for each in (own, *folders) if each.help), None)
+        verdict.chapter = next((each.title for each in folders if each.title), None)
+        hidden, is_shown, release = _switched(entry, own, folders)
+        confirmed = own.confirmed or any(
+            each.confirmed and entry.since <= each.time for each in folders
         )
-        doubt = None if is_meant else self._looks_like(entry, document)
-        return Standing(entry, "read", None, document, looks_like=doubt)
+        is_forced = is_shown or entry.as_written or entry.path in self._rules.include
+        verdict.is_meant = is_forced or confirmed
 
-    def _looks_like(self, entry: Entry, document: Served) -> str | None:
-        key = entry.id, entry.fingerprint
-        if key in self._known:
-            return self._looks.setdefault(key, self._known[key])
-        return self._looks.setdefault(key, looks_like(entry.path, document.title, document.text))
-
-    def _restrictions(
-        self, entry: Entry, document: Served, hidden: str | None
-    ) -> tuple[str | None, float]:
-        """Why a page is hidden, if it is, and its release date."""
-        own = self.switches.get(entry.path, Switch())
-        if own.visibility != "auto":
-            return SWITCHED_OFF if own.visibility == "hidden" else None, own.release or 0
-        if entry.hosted and entry.path != entry.id:  # with no path, there is no name to judge
-            verdict = self._rules.judge(entry.path, repository=False)
-            hidden = hidden or verdict.hidden
+        marks = {} if entry.as_written else _marks(entry, document)
+        verdict.is_sheet = "solutions" in marks
+        chosen = self._choose_parts(verdict, document, marks, folders)
+        assert verdict.page is not None
         opens, closes = entry.place.window(self._now)
-        if closes and closes <= self._now:
-            hidden = hidden or "the LMS has closed it"
-        times = [at for patterns, at in self._releases if entry.path in patterns]
-        parts = entry.path.split("/")
-        for depth in range(1, len(parts)):
-            if folder := self.switches.get("/".join(parts[:depth])):
-                hidden = "a teacher hid its folder" if folder.visibility == "hidden" else hidden
-                times.append(folder.release or 0)
-        return hidden, max([document.release or 0, opens or 0, *times])
+        if not is_shown:
+            written = document.release and moment(document.release, self.settings.zone())
+            release = max(release, written or 0, opens or 0, self._rules.release(entry.path))
+            if closes and self._has_come(closes):
+                hidden = hidden or "the LMS has closed it"
+        if not is_forced:
+            hiding = (
+                marks.get(kind) for kind in ("hidden", "notes") if kind not in self.settings.show
+            )
+            hidden = hidden or entry.place.hidden or next(filter(None, hiding), None)
+
+        doubts = [*document.doubts, entry.place.doubt]
+        if verdict.is_sheet and not (own.confirmed or own.visibility != "auto"):
+            if verdict.solutions_release:
+                release = max(release, verdict.solutions_release)
+            elif chosen and verdict.solutions != "shown":
+                hidden = hidden or "a teacher hid its solutions"
+            elif verdict.solutions != "shown":
+                doubts.insert(0, f"{LOOKS_LIKE}solutions: {marks['solutions']}")
+        doubt = None if verdict.is_meant else next(filter(None, doubts), None)
+        if {*verdict.page.lost} - {*own.lost}:
+            doubt = "a part that a teacher took out has changed, and would be served"
+
+        if hidden:
+            verdict.hide(hidden)
+        elif not verdict.page.spans and verdict.page.removed:
+            verdict.hide("all of it is solutions or notes")
+        elif not verdict.page.spans:
+            verdict.state, verdict.reason = "skipped", NO_TEXT
+        elif doubt:
+            verdict.hide(doubt, held=True)
+        elif not self._has_come(release):
+            verdict.hide(NOT_YET, until=release)
+
+    def _choose_parts(
+        self, verdict: Verdict, document: Document, marks: Mapping[str, str], folders: list[Switch]
+    ) -> Switch | None:
+        """Make the verdict's page. Returns the switch that speaks of its solutions, if one does."""
+        own, show = verdict.switch, set[str](self.settings.show)
+        chosen = next((s for s in (own, *folders) if s.solutions or s.solutions_release), None)
+        if verdict.entry.as_written:
+            show = {"solutions", "notes"}
+        if chosen is None:
+            verdict.solutions = "shown" if "solutions" in show else "hidden"
+        elif chosen.solutions_release is None:
+            verdict.solutions = chosen.solutions or "hidden"
+        elif self._has_come(chosen.solutions_release):
+            verdict.solutions = "shown"
+        else:
+            verdict.solutions = "check" if chosen.solutions == "check" else "hidden"
+            verdict.solutions_release = chosen.solutions_release
+        # A sheet of solutions or notes is hidden as a whole, and whoever shows it means them.
+        show = show - {"solutions"} | {"notes"} & marks.keys()
+        if verdict.solutions == "shown" or (verdict.is_sheet and chosen is not own):
+            show.add("solutions")
+        verdict.show = tuple(sorted(show))
+        key = verdict.entry.reading, verdict.show, own.put_back, own.taken_out, own.title
+        if (page := self._earlier.pages.get(key)) is None:
+            page = serve(document, verdict.show, own.put_back, own.taken_out)
+            page = replace(page, title=own.title) if own.title else page
+        verdict.page = self.memo.pages[key] = page
+        return chosen
+
+    def _has_come(self, moment: float) -> bool:
+        if moment > self._now:
+            self.next_change = min(self.next_change, moment)
+        return moment <= self._now
+
+    def _unsettled(self) -> dict[str, Verdict]:
+        """By id, the pages that learners would get without anyone having said so."""
+        return {each.entry.id: each for each in self.verdicts if each.is_due and not each.is_meant}
+
+    def _hold_near_misses(self) -> None:
+        for each in self.unmatched:
+            is_release = each.setting == "release"
+            if each.setting == "include" or (
+                is_release and self._has_come(self._rules.releases[each.pattern])
+            ):
+                continue
+            meant = f"what the `{each.setting}` pattern {each.pattern!r} was meant for"
+            for verdict in self._unsettled().values():
+                if each.nearly_matches(verdict.entry.path):
+                    verdict.hide(LOOKS_LIKE + meant, held=True)
+
+    def _hold_versions(self) -> None:
+        unsettled = self._unsettled()
+        entries = [each.entry for each in unsettled.values()]
+        moved = (
+            (entry, path)
+            for entry in entries
+            for path in entry.moved_from
+            if any(each.holds_back(self._now) for each in self.switches.around(path))
+        )
+        served_now = [each for each in entries if unsettled[each.id].state == "read"]
+        for entry, path in [*moved, *new_versions(served_now, self._withheld(), self._sketch)]:
+            reason = f"{LOOKS_LIKE}a new version of {path}, which is kept from learners"
+            unsettled[entry.id].hide(reason, held=True)
+        # A host's pages have ids, and so no copies.
+        served = (v.entry for v in self.verdicts if v.state == "read" and v.entry.origin != "host")
+        for old, newest in old_copies([*served], self._sketch):
+            if old.id in unsettled:
+                unsettled[old.id].hide(f"{LOOKS_LIKE}an old copy of {newest.path}", held=True)
+
+    def _withheld(self) -> Iterator[Withheld]:
+        for verdict in self.verdicts:
+            entry, own = verdict.entry, verdict.switch
+            switches = (own, *self.switches.around(entry.path)) if verdict.state != "read" else ()
+            if hiding := next((each for each in switches if each.holds_back(self._now)), None):
+                yield Withheld(entry.path, hiding.time, entry=entry)
+            elif own.taken_out:
+                yield Withheld(entry.path, own.time, entry=entry)
+            elif verdict.state == "hidden" and (
+                verdict.reason in (EXCLUDED, NOT_YET, entry.place.hidden)
+            ):
+                yield Withheld(entry.path, entry.since, by_teacher=False, entry=entry)
+        # A folder's switch, or one that has outlived its file.
+        there = {key for each in self.verdicts for key in (each.entry.item, each.entry.path)}
+        for item, switch in self.switches.by_item.items():
+            if item not in there and switch.holds_back(self._now):
+                yield Withheld(switch.path, switch.time)
+
+    def _sketch(self, entry: Entry) -> Sketch:
+        key = entry.reading
+        if key not in self.memo.sketches:
+            known = self._earlier.sketches.get(key)
+            text = self.documents[key].whole if key and known is None else ""
+            self.memo.sketches[key] = known or sketch(text)
+        return self.memo.sketches[key]
 
     def _join_parts(self) -> None:
         """A file that another takes in is no page, and what holds it back holds back that page."""
-        at = {each.entry.path: index for index, each in enumerate(self.standings)}
-        wholes: dict[int, Entry] = {}
-        for index, whole in enumerate(self.standings):
-            for path in whole.document.includes if whole.document else ():
-                if path not in at or at[path] == index:
-                    continue
-                part = self.standings[at[path]]
-                is_held = part.release or part.reason in (SWITCHED_OFF, EXCLUDED)
-                if is_held and whole.state == "read":
-                    reason = f"its part {path} is held back"
-                    whole = replace(whole, state="hidden", reason=reason, looks_like=None)
-                    self.standings[index] = replace(whole, release=part.release)
-                elif not is_held and (at[path] not in wholes or whole.state == "read"):
-                    wholes[at[path]] = whole.entry
-        for index, entry in wholes.items():
-            own = self.standings[index].entry
-            if self.standings[index].state != "hidden":
-                self.standings[index] = Standing(own, "skipped", PART + entry.path)
-            if at[entry.path] not in wholes:
-                self.aliases[own.id] = entry.id
-
-
-def _footing(standing: Standing) -> object:
-    """All by which a page that learners get bears on other pages. None for any other."""
-    entry, document = standing.entry, standing.document
-    if standing.state != "read" or document is None:
-        return None
-    return entry.path, entry.hosted, entry.upload, entry.place, document.includes
+        by_path = {each.entry.path: each for each in self.verdicts}
+        pairs = [
+            (whole, by_path[path])
+            for whole in self.verdicts
+            for path in (whole.page.includes if whole.page else ())
+            if path in by_path and by_path[path] is not whole
+        ]
+        wholes: dict[str, Verdict] = {}
+        for whole, part in pairs:
+            is_switched = part.switch.holds_back(self._now) or part.reason == EXCLUDED
+            # The reader has marked the text of a part that is solutions.
+            is_ruled = part.state == "hidden" and not (
+                part.is_sheet or (part.page and not part.page.spans)
+            )
+            if not (is_switched or (is_ruled and (part.release or not whole.is_meant))):
+                if part.entry.id not in wholes or whole.state == "read":
+                    wholes[part.entry.id] = whole
+            elif whole.state == "read":
+                whole.hide(f"its part {part.entry.path} is held back", until=part.release)
+        for _, part in pairs:
+            if whole_of := wholes.get(part.entry.id):
+                part.state, part.reason = "skipped", PART + whole_of.entry.path
+                part.is_held, part.release, part.page = False, None, None
+                if whole_of.entry.id not in wholes:
+                    self.aliases[part.entry.id] = whole_of.entry.id
 
 
 def as_time(at: float) -> datetime:
@@ -235,8 +309,41 @@ def as_time(at: float) -> datetime:
     return datetime.fromtimestamp(min(max(at, 0), 2.5e11), UTC)
 
 
-def _is_solution(standing: Standing) -> bool:
-    document = standing.document or standing.entry.shown.get("solutions")
-    by_title = document and kind_of_label(document.title)
-    by_name = kind_of_path(standing.entry.path)
-    return "solutions" in (by_title, by_name) or "solution" in (standing.entry.left_out or "")
+def _unshadowed(entries: Iterable[Entry]) -> list[Entry]:
+    """An upload stands in for the folder's file of the same path, if it could be read."""
+    entries = sorted(entries, key=lambda each: (each.path, each.id))
+    read = {each.path for each in entries if each.origin == "upload" and each.reading}
+    kept = {each.path for each in entries if each.origin == "folder"} - read
+    shadowed = {"folder": read, "upload": kept, "host": set()}
+    return [each for each in entries if each.path not in shadowed[each.origin]]
+
+
+def _switched(entry: Entry, own: Switch, folders: list[Switch]) -> tuple[str | None, bool, float]:
+    """What teachers say: why it is hidden, whether it is shown against all rules, and from when."""
+    if own.visibility != "auto":
+        is_hidden = own.visibility == "hidden"
+        return SWITCHED_OFF if is_hidden else None, not is_hidden, own.release or 0
+    release = 0.0
+    for folder in folders:
+        if folder.visibility == "hidden":
+            return "a teacher hid its folder", False, 0
+        if folder.visibility == "shown" and entry.since <= folder.time:  # not what comes later
+            return None, True, release
+        release = max(release, folder.release or 0)
+    return None, False, release
+
+
+def _marks(entry: Entry, document: Document) -> dict[str, str]:
+    """What a whole file is said to be, by kind, each with its reason."""
+    marks: dict[str, str] = {kind: reason for kind, reason in document.labels.items()}  # noqa: C416
+    for label in filter(None, (entry.place.chapter, entry.place.label)):
+        if kind := kind_of_label(label):
+            marks[kind] = f"it is listed under {label!r}"
+    if entry.path != entry.id and (named := _kind_of_path(entry.path)):  # a host may give no path
+        marks[named] = f"its name says {_SAYS[named]}"
+    return marks
+
+
+@lru_cache(50_000)
+def _kind_of_path(path: str) -> str | None:
+    return kind_of_path(without_archives(path))

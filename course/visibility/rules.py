@@ -1,19 +1,19 @@
-"""What a course's settings, and a file's name, say about whether learners may see it."""
+"""What a course's settings say about a file's path."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from difflib import SequenceMatcher, get_close_matches
+from fnmatch import fnmatchcase
 
 from wcmatch import glob
 
-from tutorium.course.document import Place
-from tutorium.course.settings import CourseSettings
-from tutorium.course.sources.kinds import without_archives
+from tutorium.course.settings import CourseSettings, moment
 from tutorium.course.sources.tree import normal
-from tutorium.course.visibility.labels import kind_of_label, kind_of_path
 
 EXCLUDED = "it matches `exclude`"
 TOOLING = "it is part of the repository, not of the course"
+NEAR = 0.8  # difflib's ratio, from which a name may be what a pattern meant
 
 _BUILT = {"_site", "_build", "_book", "_static", "_templates", "_layouts", "venv", "renv"}
 _SITE_CODE = re.compile(r"(?:^|/)(?:assets|static|theme|site_libs|[^/]*_files)/.*\.(?:css|[jt]s)$")
@@ -23,7 +23,6 @@ _BOILERPLATE = re.compile(
     r"|requirements[\w-]*\.txt|robots\.txt|CMakeLists\.txt|conf\.py|(?:404|genindex)\.html"
     r"|.*\.(?:min|config|bundle)\.\w+|tutorium\.toml"
 )
-_SAYS = {"solutions": "solutions", "notes": "it is for teachers", "hidden": "draft or private"}
 _FLAGS = glob.GLOBSTAR | glob.IGNORECASE | glob.DOTGLOB | glob.FORCEUNIX
 
 
@@ -45,39 +44,70 @@ class Patterns:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
-    """What can be said of a file without reading it."""
+class Unmatched:
+    """A pattern in the settings that names no file."""
 
-    hidden: str | None = None  # the reason
-    forced: bool = False  # the teacher's `include` names it
-    skipped: str | None = None  # why it cannot be read, or is no material
+    setting: str
+    pattern: str
+    nearest: str | None
 
-    @property
-    def is_read(self) -> bool:
-        """A hidden file is read too, so that a teacher can look at it and switch it on."""
-        return not self.skipped and self.hidden not in (EXCLUDED, TOOLING)
+    def __str__(self) -> str:
+        hint = f" (the nearest name is {self.nearest!r})" if self.nearest else ""
+        return f"the `{self.setting}` pattern {self.pattern!r} matches nothing{hint}"
+
+    def nearly_matches(self, path: str) -> bool:
+        """Whether the pattern may be a mistyped name of this file, or of one of its folders."""
+        meant = [each for each in re.split(r"[/\\]", self.pattern) if each.strip("*. ")]
+        names = path.split("/")
+        starts = range(len(names) - len(meant) + 1) if meant else ()
+        return any(all(map(_is_near, meant, names[start:])) for start in starts)
 
 
 class Rules:
     def __init__(self, settings: CourseSettings) -> None:
+        self._settings = settings
         self.exclude = Patterns(settings.exclude)
         self.include = Patterns(settings.include)
-        self._show = settings.show
+        zone = settings.zone()
+        self.releases = {key: moment(at, zone) for key, at in settings.release.items()}
+        self._released = {key: Patterns([key]) for key in self.releases}
 
-    def judge(self, path: str, place: Place | None = None, *, repository: bool = True) -> Verdict:
+    def unread(self, path: str) -> str | None:
+        """Why a file is not even read."""
         if path in self.exclude:
-            return Verdict(EXCLUDED)
-        if path in self.include:
-            return Verdict(forced=True)
+            return EXCLUDED
         *folders, name = path.split("/")
-        is_tooling = _BOILERPLATE.fullmatch(name) or _SITE_CODE.search(path)
-        if repository and (is_tooling or not _BUILT.isdisjoint(folders)):
-            return Verdict(TOOLING)
-        if place and (place.hidden or place.doubt):
-            return Verdict(place.hidden or place.doubt)
-        if (kind := kind_of_path(without_archives(path))) and kind not in self._show:
-            return Verdict(f"its name says {_SAYS[kind]}")
-        for label in filter(None, (place.label, place.chapter) if place else ()):
-            if (kind := kind_of_label(label)) and kind not in self._show:
-                return Verdict(f"it is listed under {label!r}")
-        return Verdict()
+        is_tooling = _BOILERPLATE.fullmatch(name) or _SITE_CODE.search(path) or _BUILT & {*folders}
+        return TOOLING if is_tooling and path not in self.include else None
+
+    def release(self, path: str) -> float:
+        return max(
+            (at for key, at in self.releases.items() if path in self._released[key]), default=0
+        )
+
+    def unmatched(self, paths: Collection[str]) -> list[Unmatched]:
+        found = []
+        for setting in ("release", "exclude", "include"):
+            for pattern in getattr(self._settings, setting):
+                if not any(map(Patterns([pattern]).__contains__, paths)):
+                    names = {name for path in paths for name in (path, *path.split("/"))}
+                    nearest = get_close_matches(pattern, names, 1)
+                    found.append(Unmatched(setting, pattern, next(iter(nearest), None)))
+        return found
+
+
+def _is_near(pattern: str, name: str) -> bool:
+    """Other numbers are no typing mistake: "week-5" may just not have been written yet."""
+    pattern, name = normal(pattern).casefold(), name.casefold()
+    if fnmatchcase(name, pattern):
+        return True
+    meant, stem = (re.sub(r"(?<=.)\.[a-z]\w{0,4}$", "", each) for each in (pattern, name))
+    letters, own = (re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", each) for each in (meant, stem))
+    firsts = range(max(1, len(own) - len(letters) + 1)) if meant.startswith("*") else [0]
+    for part in (own[at : at + len(letters) if "*" in meant else None] for at in firsts):
+        same_numbers = re.findall(r"\d+", letters) == re.findall(r"\d+", part)
+        is_swap = len(letters) > 3 and sorted(letters) == sorted(part)
+        ratio = SequenceMatcher(None, letters, part).ratio()
+        if letters and same_numbers and ratio >= (0.7 if is_swap else NEAR):
+            return True
+    return False

@@ -539,24 +539,6 @@ BEGIN
     END LOOP;
 END $$;
 
--- A page's writer holds its course's row, so a course's revisions rise in the order of commits.
-CREATE OR REPLACE FUNCTION tutorium.revise_page() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    NEW.revision := nextval('tutorium.page_revisions');
-    RETURN NEW;
-END $$;
-
-DO $$
-BEGIN
-    IF NOT EXISTS (
-        SELECT FROM pg_trigger
-        WHERE tgrelid = 'tutorium.course_pages'::regclass AND tgname = 'revise_page')
-    THEN
-        CREATE TRIGGER revise_page BEFORE INSERT OR UPDATE ON tutorium.course_pages
-        FOR EACH ROW EXECUTE FUNCTION tutorium.revise_page();
-    END IF;
-END $$;
-
 CREATE OR REPLACE FUNCTION tutorium.tokens_used(chatbot uuid, asker text, since timestamptz)
 RETURNS bigint LANGUAGE plpgsql STABLE AS $$
 DECLARE

@@ -227,25 +227,38 @@ CREATE TABLE tutorium.courses (
     folder text,
     -- Changes with every write to the course's pages; nodes poll it.
     version uuid NOT NULL DEFAULT gen_random_uuid(),
-    -- The uploads must be read while uploads_read is behind uploads_version. uploads_rules is a
-    -- digest of the settings that they were read under, and `reader` has the lease on reading them.
-    uploads_version bigint NOT NULL DEFAULT 0,
-    uploads_read bigint NOT NULL DEFAULT 0,
-    uploads_rules text,
-    reader uuid,
-    reader_until timestamptz
+    reader uuid -- the node that is reading its uploads
 );
 
+-- The files of the folder, of the published uploads, of the uploads with their drafts, or of one
+-- page that a host put. `readings` are the keys that `content` names.
+CREATE TABLE tutorium.course_sources (
+    course_id text NOT NULL REFERENCES tutorium.courses ON DELETE CASCADE,
+    name text NOT NULL,
+    version uuid NOT NULL DEFAULT gen_random_uuid(),
+    content text NOT NULL,
+    readings text[] NOT NULL,
+    original bytea, -- a host's page as it was put
+    PRIMARY KEY (course_id, name)
+);
+
+-- What was read of a file, under a digest of all that the reading depends on.
+CREATE TABLE tutorium.course_readings (
+    course_id text NOT NULL REFERENCES tutorium.courses ON DELETE CASCADE,
+    key text NOT NULL,
+    outcome text NOT NULL,
+    document text,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (course_id, key)
+);
+
+-- Pages as releases up to schema 16 stored them. A start moves them to the two tables above.
 CREATE TABLE tutorium.course_pages (
     course_id text NOT NULL REFERENCES tutorium.courses ON DELETE CASCADE,
     id text NOT NULL,
-    fingerprint text NOT NULL,
     entry text NOT NULL,
-    revision bigint NOT NULL DEFAULT 0, -- raised by a trigger, so that nodes fetch only what is new
     PRIMARY KEY (course_id, id)
 );
-CREATE INDEX ON tutorium.course_pages (course_id, revision);
-CREATE SEQUENCE tutorium.page_revisions;
 
 -- Keyed by what was embedded, so an edit to one section leaves the page's other vectors valid.
 CREATE TABLE tutorium.course_vectors (
@@ -265,12 +278,12 @@ CREATE TABLE tutorium.course_uploads (
     size bigint NOT NULL,
     digest text NOT NULL,
     as_written boolean NOT NULL,
-    -- The course's uploads_version once this was put.
-    version bigint NOT NULL,
-    replaced boolean NOT NULL,
     changes text,
     uploaded_at timestamptz NOT NULL DEFAULT now(),
-    PRIMARY KEY (course_id, path)
+    stage text NOT NULL DEFAULT 'published' CHECK (stage IN ('published', 'incoming', 'draft')),
+    refusal text,
+    pruned boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (course_id, path, stage)
 );
 
 CREATE TABLE tutorium.course_upload_chunks (
@@ -282,14 +295,12 @@ CREATE TABLE tutorium.course_upload_chunks (
     PRIMARY KEY (course_id, blob, number)
 );
 
--- Teachers' switches on pages and folders. `release` is a POSIX time.
+-- Teachers' switches on pages and folders, as JSON. `item` is an identity in an LMS, or a path.
 CREATE TABLE tutorium.course_switches (
     course_id text NOT NULL REFERENCES tutorium.courses ON DELETE CASCADE,
-    path text NOT NULL,
-    visibility text NOT NULL CHECK (visibility IN ('auto', 'hidden', 'shown', 'scheduled')),
-    release double precision,
-    confirmed boolean NOT NULL,
-    PRIMARY KEY (course_id, path)
+    item text NOT NULL,
+    switch text NOT NULL,
+    PRIMARY KEY (course_id, item)
 );
 
 -- == The Responses API ==

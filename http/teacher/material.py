@@ -1,4 +1,4 @@
-"""A course's material: uploads, the list of files, previews and switches.
+"""A course's material: uploads and drafts, the list of files, previews and switches.
 
 An upload's bytes are never sent back, and its text only as JSON.
 """
@@ -17,12 +17,12 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core.errors import Invalid, NotFound
+from tutorium.course.editor import Editor, Switching
+from tutorium.course.listing import CourseFile, FileCounts, PageSwitch, Preview, Summary
 from tutorium.course.settings import CourseError
+from tutorium.course.sources.receiving import Limits, Receipt, TooLarge
 from tutorium.course.sources.tree import normal
-from tutorium.course.uploads.desk import Desk
-from tutorium.course.uploads.listing import CourseFile, FileCounts, FileState, PageSwitch, Preview
-from tutorium.course.uploads.receiving import Limits, Receipt, TooLarge
-from tutorium.db.uploads import Visibility
+from tutorium.course.visibility.decision import FileState
 from tutorium.http.operations import Body, Media, QueryString, operation
 from tutorium.http.services import Services
 from tutorium.http.teacher.uploading import uploaded_body
@@ -32,7 +32,11 @@ PAGE_ROWS = 500
 
 class _FileQuery(Struct):
     cursor: str = ""
-    state: FileState | Literal["unconfirmed"] | None = None
+    state: FileState | Literal["unconfirmed", "draft"] | None = None
+
+
+class _DraftQuery(Struct):
+    draft: bool = False
 
 
 class UploadLimits(Limits, frozen=True):
@@ -48,15 +52,9 @@ class CourseFiles(Struct):
     limits: UploadLimits
 
 
-class Switching(Struct, forbid_unknown_fields=True):
-    visibility: Visibility | None = None
-    release: str | None = None
-    confirmed: bool | None = None
-
-
 @contextmanager
 def refusals(lead: str = "") -> Iterator[None]:
-    """Turns a desk's errors into replies. `lead` goes before the cause."""
+    """Turns an editor's errors into replies. `lead` goes before the cause."""
     try:
         yield
     except TooLarge as error:
@@ -65,9 +63,9 @@ def refusals(lead: str = "") -> Iterator[None]:
         raise Invalid(f"{lead}{str(error)[0].upper()}{str(error)[1:]}.") from None
 
 
-def desk_of(services: Services, chatbot: Chatbot) -> Desk:
-    if desk := chatbot.course and services.catalog.library.desk(chatbot.course.id):
-        return desk
+def editor_of(services: Services, chatbot: Chatbot) -> Editor:
+    if editor := chatbot.course and services.catalog.library.editor(chatbot.course.id):
+        return editor
     raise NotFound("This tutor has no course.")
 
 
@@ -78,17 +76,18 @@ def material_routes(services: Services) -> Blueprint:
     @operation("teacher")
     async def list_files(chatbot: Chatbot, query: QueryString[_FileQuery]) -> CourseFiles:
         """Every file of the course, with whether learners get it and why not."""
-        desk, asked = desk_of(services, chatbot), query.read()
-        listing, after = await desk.listing(), unquote(asked.cursor)
+        editor, asked = editor_of(services, chatbot), query.read()
+        listing, after = await editor.listing(), unquote(asked.cursor)
         wanted = (
             each
             for each in listing.files.values()
             if each.path > after
-            and asked.state in (None, each.state, "unconfirmed" if each.looks_like else None)
+            and asked.state
+            in (None, each.state, each.looks_like and "unconfirmed", each.draft and "draft")
         )
         items = list(islice(wanted, PAGE_ROWS + 1))
         cursor = quote(items[PAGE_ROWS - 1].path) if len(items) > PAGE_ROWS else None
-        limits = UploadLimits(**asdict(desk.limits), used_bytes=desk.used_bytes)
+        limits = UploadLimits(**asdict(editor.limits), used_bytes=editor.used_bytes)
         return CourseFiles(
             items[:PAGE_ROWS], cursor, listing.counts, listing.folders, listing.warnings, limits
         )
@@ -97,26 +96,44 @@ def material_routes(services: Services) -> Blueprint:
     @operation(
         "teacher", takes=Media("application/octet-stream", "A file, an archive or an export")
     )
-    async def put_file(chatbot: Chatbot, path: str) -> Receipt:
-        """Store a file, or replace it. It is read after the reply."""
-        desk = desk_of(services, chatbot)
+    async def put_file(chatbot: Chatbot, path: str, query: QueryString[_DraftQuery]) -> Receipt:
+        """Store a file, or replace it. It is read after the reply, and a draft is not served."""
+        editor, size = editor_of(services, chatbot), request.content_length or 0
         with refusals():
-            return await desk.put(path, uploaded_body(), declared=request.content_length or 0)
+            return await editor.put(path, uploaded_body(), draft=query.read().draft, declared=size)
 
     @routes.delete("/files/<path:path>")
     @operation("teacher")
-    async def delete_file(chatbot: Chatbot, path: str) -> None:
-        """Remove an upload, or a folder of uploads."""
-        desk = desk_of(services, chatbot)
+    async def delete_file(chatbot: Chatbot, path: str, query: QueryString[_DraftQuery]) -> None:
+        """Remove an upload or a folder of uploads, or only the drafts among them."""
+        editor = editor_of(services, chatbot)
         with refusals():
-            if not await desk.remove(path):
+            if not await editor.remove(path, drafts_only=query.read().draft):
                 raise NotFound("Nothing was uploaded there. Other files can be hidden instead.")
+
+    @routes.get("/drafts")
+    @operation("teacher")
+    async def list_drafts(chatbot: Chatbot) -> Summary:
+        """What publishing the drafts will add, change, remove and hold."""
+        return (await editor_of(services, chatbot).listing()).summary
+
+    @routes.post("/publish")
+    @operation("teacher")
+    async def publish_drafts(chatbot: Chatbot) -> Summary:
+        """Serve all drafts, in one step."""
+        return await editor_of(services, chatbot).publish()
+
+    @routes.delete("/drafts")
+    @operation("teacher")
+    async def discard_drafts(chatbot: Chatbot) -> None:
+        """Discard all drafts."""
+        await editor_of(services, chatbot).remove(None, drafts_only=True)
 
     @routes.get("/previews/<path:path>")
     @operation("teacher")
     async def preview_file(chatbot: Chatbot, path: str) -> Preview:
         """A page as the tutor has it, with what was taken out of it."""
-        listing = await desk_of(services, chatbot).listing()
+        listing = await editor_of(services, chatbot).listing()
         if preview := await trio.to_thread.run_sync(listing.preview, normal(path)):
             return preview
         raise NotFound("No page has been read from a file of that path.")
@@ -124,10 +141,10 @@ def material_routes(services: Services) -> Blueprint:
     @routes.patch("/switches/<path:path>")
     @operation("teacher")
     async def switch_file(chatbot: Chatbot, path: str, body: Body[Switching]) -> PageSwitch:
-        """Hide, show, schedule or confirm a page, or hold a folder back."""
-        desk, asked = desk_of(services, chatbot), await body.read()
+        """Say what learners get of a page or a folder, and when."""
+        editor, asked = editor_of(services, chatbot), await body.read()
         with refusals():
-            if switch := await desk.switch(path, asked.visibility, asked.release, asked.confirmed):
+            if switch := await editor.switch(path, asked):
                 return switch
         raise NotFound("The course has no file or folder of that path.")
 

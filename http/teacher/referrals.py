@@ -14,7 +14,7 @@ from tutorium.db.referrals import Referral, ReferralState, TeachersReferrals
 from tutorium.http.learner.language import course_language
 from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
-from tutorium.http.teacher.material import desk_of, refusals
+from tutorium.http.teacher.material import editor_of, refusals
 from tutorium.http.teacher.paging import Paged, cursor_of
 
 PAGE_ROWS = 25
@@ -117,7 +117,7 @@ def referral_routes(services: Services) -> Blueprint:
     ) -> ReferredQuestion:
         """Answer, once, a question that was sent or that the teacher may read."""
         referrals, given = table(chatbot), _checked(await body.read())
-        desk = desk_of(services, chatbot) if given.page_title else None
+        editor = editor_of(services, chatbot) if given.page_title else None
         await referrals.take_up(turn, course_language(chatbot))
         await existing(referrals, turn)
         await referrals.answer(turn, given.text)
@@ -125,10 +125,10 @@ def referral_routes(services: Services) -> Blueprint:
         answered = await existing(referrals, turn)
         if answered.answer != given.text:
             raise AlreadyAnswered("This question has been answered already.")
-        if desk and given.page_title:
+        if editor and given.page_title:
             with refusals("The answer was sent, but is not a page. "):
                 name = f"answer-{answered.answer_id}"
-                await desk.add_page(name, title=given.page_title, text=given.text)
+                await editor.add_page(name, title=given.page_title, text=given.text)
             await referrals.note_page(turn, given.page_title)
             answered = await existing(referrals, turn)
         return _shown(answered)

@@ -36,7 +36,8 @@ def said():
 
 @pytest.fixture
 def node(database, said, monkeypatch):
-    monkeypatch.setattr("tutorium.course.indexing.live.WATCH_SECONDS", 0.1)
+    monkeypatch.setattr("tutorium.course.feeding.WATCH_SECONDS", 0.1)
+    monkeypatch.setattr("tutorium.course.live.GATHER_SECONDS", 0.05)
 
     async def follow(library):
         """As the catalog does for a server's library."""

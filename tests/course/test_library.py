@@ -89,7 +89,9 @@ async def test_an_index_of_the_first_release_is_read_again_under_the_same_ids(
     id, path = "55e29972-ae93-5866-a94c-f8e688dd73a3", "wiki_content/a.html"
     document = {"text": "Stale", "title": "A", "spans": [[0, 5]]}
     entry = {"id": id, "path": path, "fingerprint": "0" * 32, "document": document}
-    await CourseStore(database, "c").put_pages([(id, "0" * 32, json.dumps(entry))])
+    await CourseStore(database, "c").make()
+    row = [id, json.dumps(entry)]
+    await database.execute("INSERT INTO tutorium.course_pages VALUES ('c', %s, %s)", row)
     async with node() as library:
         assert (await (await library.open(CourseSettings(id="c"))).page(id)).text == "Stale"
         course = await library.open(CourseSettings(id="c", folder=write({path: "Fresh"})))
@@ -218,5 +220,5 @@ def test_bad_settings_are_refused(fields):
 async def test_a_file_that_hangs_its_reader_is_given_up(tmp_path: Path):
     os.mkfifo(tmp_path / "a.md")
     reader = ReaderProcess(seconds=0.2)
-    reply = await reader.read(Request("a.md", bytes(tmp_path / "a.md"), (), False))
-    assert reply.left_out == "reading it took more than 0.2 seconds"
+    reply = await reader.read(Request("a.md", bytes(tmp_path / "a.md")))
+    assert reply.outcome.failure == "reading it took more than 0.2 seconds"

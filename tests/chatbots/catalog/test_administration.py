@@ -59,7 +59,7 @@ async def test_from_nothing_to_an_answer_and_back(database_url, fake):
         assert await got(admin, "chatbots") == []
         stored = everything_stored(database_url)
         assert not [word for word in (KEY, "Grace", "Ask Ada", "Océans &") if word in stored]
-        assert not sql(database_url, "SELECT 1 FROM tutorium.course_pages WHERE id = 'p'")
+        assert not sql(database_url, "SELECT 1 FROM tutorium.course_sources WHERE name = 'host:p'")
         # Or they would return with the course that an LMS's next launch makes under the same id.
         assert not sql(database_url, "SELECT 1 FROM tutorium.conversations")
         days = "SELECT retention_days FROM tutorium.chatbot_states WHERE chatbot_id = %s"

@@ -4,8 +4,9 @@ import pytest
 import trio
 
 from support.documents import read_file
-from tutorium.course.document import Entry
+from tutorium.course.entry import Entry
 from tutorium.course.indexing.embedding import Embedder, model_name
+from tutorium.course.indexing.outline import ServedPage
 from tutorium.course.material import Exchange, Inquiry
 from tutorium.course.search.finding import Finder
 from tutorium.course.search.gaps import is_gap
@@ -62,14 +63,14 @@ IndexError: list index out of range"""
 
 def entries(pages):
     return [
-        (Entry(id=path, path=path, fingerprint=text), read_file(path, text.encode()))
+        ServedPage(Entry(id=path, path=path), read_file(path, text.encode()))
         for path, text in pages.items()
     ]
 
 
 async def finder(pages, model="off", **settings):
     course, search = CourseSettings(id="c", **settings), SearchSettings(model=model)
-    index = IndexBuilder(course).build(entries(pages))
+    index = IndexBuilder(course).build(entries(pages), course)
     embedder = Embedder(model_name(search, course) or "", search, print)
     if model != "off":
         await embedder.load()
@@ -192,11 +193,11 @@ async def test_a_schedule_is_found_by_week_and_its_rows_keep_their_header():
 
 async def test_edits_rank_as_a_fresh_index_does():
     pages = {f"{n}.md": f"# Page {n}\n\nword{n} shared {'filler ' * n}" for n in range(60)}
-    builder = IndexBuilder(CourseSettings(id="c"))
-    builder.build(entries(pages))
+    builder = IndexBuilder(settings := CourseSettings(id="c"))
+    builder.build(entries(pages), settings)
     del pages["3.md"]
     pages |= {"7.md": "# Page 7\n\nshared zebra\n## More\nfiller", "10b.md": "zebra word9"}
-    edited = Finder(builder.build(entries(pages)), None, trio.CapacityLimiter(1))
+    edited = Finder(builder.build(entries(pages), settings), None, trio.CapacityLimiter(1))
     fresh = await finder(pages)
     for question in ("zebra", "shared filler", "word3", "word7 word9"):
         assert await edited.search(question, 70) == await fresh.search(question, 70)

@@ -11,15 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from tutorium.course.document import Entry, Served, Span
-from tutorium.course.indexing.keeping import read_kept
+from support.material import decided, served_pages
+from tutorium.course.entry import Entry
 from tutorium.course.indexing.outline import arrange, course_name
-from tutorium.course.indexing.report import left_out
-from tutorium.course.indexing.storing import request_for
+from tutorium.course.indexing.reading import read_document
+from tutorium.course.report import left_out
 from tutorium.course.settings import CourseError, CourseSettings
 from tutorium.course.sources import archives
 from tutorium.course.sources.folder import Folder
-from tutorium.course.visibility.decision import Shelf
+from tutorium.course.visibility.decision import Decision
 
 LATER = 4_000_000_000
 
@@ -30,27 +30,23 @@ class Read:
     def __init__(self, folder, now=None, **given):
         settings = CourseSettings(id="c", folder=folder, **given)
         scan = (kept := Folder(Path(folder), settings)).scan()
-        entries, self.opened = [], ""
-        for source in scan.sources:
-            verdict, document = source.verdict, None
-            reason = verdict.skipped or verdict.hidden
-            if verdict.is_read:
-                data = source.file.content()
-                document, reason = read_kept(request_for(source, scan, settings), data, None)
-                self.opened += document.text
-            fields = {"kept" if reason else "document": document, "hidden": not verdict.skipped}
-            path, place = source.path, source.place
-            entries.append(
-                Entry(id=path, path=path, fingerprint="", place=place, left_out=reason, **fields)
-            )
+        entries, documents = [], {}
+        for each in scan.files:
+            path, place = each.path, each.place
+            if not each.left_out:
+                said = {"title": place.title, "preface": place.preface}
+                documents[path] = read_document(path, each.file.content(), **said)
+            read = {"left_out": each.left_out} if each.left_out else {"reading": path}
+            entries.append(Entry(id=f"id of {path}", path=path, place=place, **read))
         kept.close()
-        self.shelf = Shelf(entries, settings, {}, now or time.time())
-        self.name = course_name(self.shelf.served, settings)
-        pages = [page for page in arrange(self.shelf.served, settings) if page[1].spans]
+        self.opened = "".join(each.whole for each in documents.values())
+        self.decision = Decision(entries, documents, settings, {}, now or time.time())
+        self.name = course_name(served_pages(self.decision), settings)
+        pages = [page for page in arrange(served_pages(self.decision), settings) if page[1].spans]
         self.pages = [info for info, _ in pages]
         self.texts = {info.title: document.text for info, document in pages}
-        self.report = "\n".join(left_out(self.shelf))
-        self.reasons = {each.entry.path: each.reason for each in self.shelf.standings}
+        self.report = "\n".join(left_out(self.decision))
+        self.reasons = {each.entry.path: each.reason for each in self.decision.verdicts}
         assert now or "include" in given or "SECRET" not in str(self.texts)
 
 
@@ -447,7 +443,7 @@ def test_no_file_is_passed_over_in_silence(write):
 def test_a_pattern_that_matches_nothing_is_told(write):
     folder = write({"exams/final.md": "Question", "a.png": ""})
     course = Read(folder, exclude=("exsams", "*.png"), release={"finals.md": "2090-01-01"})
-    assert [str(each) for each in course.shelf.unmatched] == [
+    assert [str(each) for each in course.decision.unmatched] == [
         "the `release` pattern 'finals.md' matches nothing (the nearest name is 'final.md')",
         "the `exclude` pattern 'exsams' matches nothing (the nearest name is 'exams')",
     ]
@@ -459,10 +455,10 @@ def test_include_does_not_cancel_a_release_date_which_is_in_the_courses_zone(wri
     course = Read(folder, include=("*",), release={"b.md": "2090-01-01"}, time_zone="Asia/Tokyo")
     assert not course.pages
     due = datetime(2089, 12, 31, 15, tzinfo=UTC).timestamp()
-    assert [each.release for each in course.shelf.standings] == [due, due]
+    assert [each.release for each in course.decision.verdicts] == [due, due]
 
 
-def test_what_looks_like_an_exam_is_served_and_listed_until_it_is_confirmed(write):
+def test_what_looks_like_an_exam_is_held_and_listed_until_it_is_confirmed(write):
     files = {
         "Klausur_2025.md": "Text",
         "paper.md": "Time allowed: two hours",
@@ -473,11 +469,15 @@ def test_what_looks_like_an_exam_is_served_and_listed_until_it_is_confirmed(writ
         "midterm.md": "Text",
     }
     course = Read(write(files), include=("midterm.md",))
-    assert len(course.pages) == len(files)
-    assert [line for line in course.report.split("\n") if line.startswith("Served")] == [
-        "Served, but it looks like an answer key: rubric.md",
-        "Served, but it looks like an exam: Klausur_2025.md, paper.md",
-        "Served, but it looks like learners' marks: list.md",
+    assert {each.path for each in course.pages} == {
+        "exam-rules.md",
+        "unit-testing.md",
+        "midterm.md",
+    }
+    assert [line for line in course.report.split("\n") if line.startswith("Held")] == [
+        "Held until you confirm it, as it looks like an answer key: rubric.md",
+        "Held until you confirm it, as it looks like an exam: Klausur_2025.md, paper.md",
+        "Held until you confirm it, as it looks like learners' marks: list.md",
     ]
 
 
@@ -488,7 +488,7 @@ def test_solutions_are_kept_apart_from_what_is_served(write):
         "hw1_solutions.md": "All SECRET",
         "drafts/c.md": "A draft",
     }
-    assert Read(write(files)).shelf.solutions == (
+    assert Read(write(files)).decision.solutions == (
         "```py\nSECRET = 1\n```",
         "```\n    return SECRET\n```",
         "All SECRET",
@@ -496,15 +496,11 @@ def test_solutions_are_kept_apart_from_what_is_served(write):
 
 
 def test_an_included_file_is_no_page_and_holds_back_the_page_that_has_it():
-    def entry(path, *includes):
-        document = Served(text="Text", spans=[Span(0, 4)], includes=list(includes))
-        return Entry(id=path, path=path, fingerprint="", document=document)
-
-    entries = [entry("book.tex", "one.tex"), entry("one.tex")]
-    shelf = Shelf(entries, CourseSettings(id="c"), {}, 0)
-    assert [each.path for each, _ in shelf.served] == ["book.tex"]
-    assert shelf.aliases == {"one.tex": "book.tex"}
-    for held in ("book.tex", "one.tex"):
-        assert not Shelf(
-            entries, CourseSettings(id="c", release={held: "2090-01-01"}), {}, 0
-        ).served
+    files = {"book.tex": "Preface\n\n\\input{one}", "one.tex": "Chapter text"}
+    decision = decided(files)
+    assert [each.entry.path for each in decision.served] == ["book.tex"]
+    assert decision.aliases == {"id of one.tex": "id of book.tex"}
+    for held in files:
+        assert not decided(files, release={held: "2090-01-01"}).served
+        assert not decided(files, {held: {"visibility": "hidden"}}).served
+    assert not decided({"book.tex": "A\n\n\\input{drafts/b}", "drafts/b.tex": "B"}).served

@@ -8,7 +8,7 @@ import trio
 
 from support.server import running_tutor
 from support.teacher import got, open_teacher, sql
-from tutorium.course.uploads.receiving import CHUNK_BYTES, Limits, TooLarge
+from tutorium.course.sources.receiving import CHUNK_BYTES, Limits, TooLarge
 
 NO_FOLDER = {"courses": {"c": {"id": "c"}}, "chatbots": {"tutor": {"course": "c"}}}
 
@@ -125,11 +125,12 @@ async def test_switches_on_a_folder_course(database_url, tmp_path, monkeypatch):
 
         listing = await got(teacher, "files?state=unconfirmed")
         assert [(each["path"], each["looks_like"]) for each in listing["items"]] == [
-            ("midterm.md", "an exam")
+            ("hw_solutions.md", "solutions"),
+            ("midterm.md", "an exam"),
         ]
         assert "'typo' matches nothing" in listing["warnings"][0]
         assert await switch("midterm.md", confirmed=True) == {"a.md", "midterm.md", "w/d.md"}
-        assert (await got(teacher, "files"))["counts"]["unconfirmed"] == 0
+        assert (await got(teacher, "files"))["counts"]["unconfirmed"] == 1
         assert "a.md" not in await switch("a.md", visibility="hidden")
         assert "w/d.md" not in await switch("w", visibility="scheduled", release="2090-01-01")
         assert (await settled(teacher))["w/d.md"]["release"] == "2089-12-31T15:00:00Z"
@@ -140,7 +141,6 @@ async def test_switches_on_a_folder_course(database_url, tmp_path, monkeypatch):
         assert key not in await switch(key, visibility="auto")
         assert key in await switch(key, visibility="shown")
         await switch("no.md", 422, visibility="shown")
-        await switch("w", 422, visibility="shown")
         await switch("a.md", 422, visibility="scheduled", release="next week")
         await switch("a.md", 422, visibility="scheduled")
         await switch("nowhere.md", 404, visibility="hidden")
@@ -148,8 +148,8 @@ async def test_switches_on_a_folder_course(database_url, tmp_path, monkeypatch):
 
         # An upload stands in for the folder's file, under the same switch, until it is removed.
         await put(teacher, "a.md", b"Uploaded")
-        desk = site.tutor._services.catalog.library.desk("python")
-        id = await desk.add_page("7", title="Exam answers", text="Exercise 1\n\nAnswer: four")
+        editor = site.tutor._services.catalog.library.editor("python")
+        id = await editor.add_page("7", title="Exam answers", text="Exercise 1\n\nAnswer: four")
         listed = await settled(teacher)
         assert (listed["a.md"]["source"], listed["a.md"]["state"]) == ("upload", "hidden")
         assert (await course_of(site).page(id)).text.endswith("Answer: four")
@@ -169,11 +169,11 @@ async def test_an_edition_under_another_name_is_pointed_out_and_inherits_nothing
     pages = {"a.md": "Owls", "b.md": "Wrens", "solutions.md": "Twelve"}
     async with running_tutor(database_url, tables=NO_FOLDER) as site, open_teacher(site) as teacher:
         await put(teacher, "c.zip", zipped(pages))
-        await put(teacher, "c (1).zip", zipped(pages | {"b.md": "Larks"}))
+        await put(teacher, "d.zip", zipped(pages | {"b.md": "Larks"}))
         await put(teacher, "other.zip", zipped({"a.md": "Owls", "b.md": "Eels"}))
         await settled(teacher)
         [warning] = (await got(teacher, "files"))["warnings"]
-        assert "“c (1).zip” and “c.zip” have 2 pages in common" in warning
+        assert "“c.zip” and “d.zip” have 2 pages in common" in warning
 
         released = {"visibility": "scheduled", "release": "2020-01-01"}
         await teacher.patch("switches/c.zip/solutions.md", json=released)
@@ -184,14 +184,14 @@ async def test_an_edition_under_another_name_is_pointed_out_and_inherits_nothing
         assert (await got(teacher, "files"))["warnings"] == []
 
 
-async def test_uploads_are_read_again_under_new_settings_before_a_node_serves(database_url):
+async def test_new_settings_hold_before_a_node_serves(database_url):
     shown = NO_FOLDER | {"courses": {"c": {"id": "c", "show": ["solutions"]}}}
     async with running_tutor(database_url, tables=shown) as site, open_teacher(site) as teacher:
         await put(teacher, "hw_solutions.md", b"Twelve")
         await settled(teacher)
         assert "hw_solutions.md" in await served(site)
-    died = "UPDATE tutorium.courses SET reader = gen_random_uuid(), reader_until = now()"
-    sql(database_url, died)  # a lease that has run out is no obstacle
+    died = "UPDATE tutorium.courses SET reader = gen_random_uuid()"
+    sql(database_url, died)  # a dead node's claim is no obstacle
     async with running_tutor(database_url, tables=NO_FOLDER) as site:
         assert "hw_solutions.md" not in await served(site)
 
@@ -207,8 +207,8 @@ async def test_what_is_refused_leaves_nothing_behind(database_url):
         raise ConnectionError
 
     async with running_tutor(database_url) as site, open_teacher(site) as teacher:
-        desk = site.tutor._services.catalog.library.desk("python")
-        desk.limits = Limits(
+        editor = site.tutor._services.catalog.library.editor("python")
+        editor.limits = Limits(
             file_bytes=10, archive_bytes=2 * CHUNK_BYTES, course_bytes=1 << 30, files=1
         )
         for path, content, status, words in [
@@ -222,9 +222,9 @@ async def test_what_is_refused_leaves_nothing_behind(database_url):
             response = await teacher.put(f"files/{path}", content=content)
             assert response.status_code == status and words in response.json()["message"]
         with pytest.raises(TooLarge):
-            await desk.put("a.zip", endless())
+            await editor.put("a.zip", endless())
         with pytest.raises(ConnectionError):
-            await desk.put("a.zip", broken())
+            await editor.put("a.zip", broken())
         assert sql(database_url, "SELECT count(*) FROM tutorium.course_upload_chunks") == [(0,)]
 
         name = "<img src=x>.svg"
@@ -232,5 +232,5 @@ async def test_what_is_refused_leaves_nothing_behind(database_url):
         assert (await put(teacher, name, b"<script>"))["outcome"] == "unchanged"
         assert "at most 1 uploads" in (await teacher.put("files/b.md", content=b"")).text
         assert (await teacher.get(f"files/{name}")).status_code == 405
-        desk.limits = Limits(course_bytes=9)
+        editor.limits = Limits(course_bytes=9)
         assert "course's uploads" in (await teacher.put("files/b.md", content=b"bb")).text

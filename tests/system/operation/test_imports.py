@@ -2,7 +2,10 @@ import os
 import shutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import grimp
 
 from support.paths import ROOT
 
@@ -44,3 +47,11 @@ def test_importing_the_kit_loads_no_other_layer():
     ours = {name.split(".")[1] for name in loaded if name.startswith("tutorium.")}
     assert ours == {"responses"}
     assert "psycopg" not in loaded
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    """Imports within functions count too. A cycle raises an error that names its modules."""
+    graph = grimp.build_graph("tutorium", "tutorium.http", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert "tutorium.course.library" in imports["tutorium.wiring"]
+    TopologicalSorter(imports).prepare()

@@ -24,7 +24,7 @@ function ToConfirm({ desk, files }) {
   const doubtful = files.items.filter(({ looks_like }) => looks_like);
   return doubtful.length > 0 && html`
     <${Card} title="Please check ${counted(doubtful.length, "page")}" class="doubts">
-      <p class="hint">These may not be meant for learners. The tutor uses them until you hide them.</p>
+      <p class="hint">These may not be meant for learners. The tutor does not use them until you confirm them.</p>
       <${Failure} error=${error} />
       <ul class="tree">
         ${doubtful.slice(0, MOST_DOUBTS).map((file) => html`

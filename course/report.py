@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from tutorium.course.formats import FORMATS
+from tutorium.course.sources.exports import zone_question
 from tutorium.course.sources.tree import extension
-from tutorium.course.visibility.decision import PART, SWITCHED_OFF, Shelf, as_time
+from tutorium.course.visibility.decision import PART, SWITCHED_OFF, Decision, Verdict, as_time
 from tutorium.course.visibility.rules import EXCLUDED, TOOLING
 
 NAMES_PER_LINE = 12
@@ -22,37 +23,38 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
-def left_out(shelf: Shelf) -> list[str]:
-    hidden, held, skipped, flawed, doubted, parts = [], [], [], [], [], []
+def left_out(decision: Decision) -> list[str]:
+    hidden, scheduled, skipped, flawed, held, parts = [], [], [], [], [], []
     removed: Counter[str] = Counter()
-    for each in shelf.standings:
-        path = each.entry.path
+    for each in decision.verdicts:
+        path, reason = each.entry.path, each.reason or ""
         if each.release:
-            held.append((f"{as_time(each.release).astimezone(shelf.zone):%Y-%m-%d %H:%M}", path))
+            due = as_time(each.release).astimezone(decision.settings.zone())
+            scheduled.append((f"{due:%Y-%m-%d %H:%M}", path))
+        elif each.is_held:
+            held.append((reason, path))
         elif each.state == "hidden":
-            hidden.append((each.reason or "", path))
-        elif each.reason and each.reason.startswith(PART):
-            parts.append((each.reason.removeprefix(PART), path))
+            hidden.append((reason, path))
+        elif reason.startswith(PART):
+            parts.append((reason.removeprefix(PART), path))
         elif each.state == "skipped":
-            skipped.append((each.reason or "", path))
-        if each.document and (each.state != "hidden" or each.release):
-            removed.update(each.document.removed)
-            flawed += [(problem, path) for problem in each.document.problems]
-        if each.looks_like:
-            doubted.append((each.looks_like, path))
-    lines = [f"Warning: {each}" for each in shelf.unmatched]
+            skipped.append((reason, path))
+        if each.page and (each.state != "hidden" or each.release):
+            removed.update(each.page.removed)
+            flawed += [(problem, path) for problem in problems_of(each)]
+    lines = [f"Warning: {each}" for each in warnings_of(decision)]
     lines += _grouped("Left out, as {}", hidden, NAMES_PER_LINE)
     if any(reason not in (EXCLUDED, SWITCHED_OFF) for reason, _ in hidden):
         lines.append('To bring a file in: include = ["PATH"]')
     for kind, (noun, advice) in _BLOCKS.items():
         if removed[kind]:
             lines.append(f"Left out of pages: {counted(removed[kind], noun)}. {advice}")
-    lines += _grouped("Served, but it looks like {}", doubted, 1000)
-    if doubted:
+    lines += _grouped("Held until you confirm it, as {}", held, 1000)
+    if held:
         lines.append('To confirm a file: include = ["PATH"]. To hide it: exclude = ["PATH"]')
     if any(" = [" in line for line in lines):
         lines.append("Put these in the course's table in tutorium.toml; see `tutorium init`.")
-    lines += _grouped("Held until {}", held, NAMES_PER_LINE)
+    lines += _grouped("Held until {}", scheduled, NAMES_PER_LINE)
     # A file of a kind that is read was meant as material, so it is always named.
     meant = {why for why, path in skipped if extension(path) in FORMATS} - {TOOLING}
     for is_meant, most in ((False, NAMES_PER_LINE), (True, 1000)):
@@ -61,6 +63,17 @@ def left_out(shelf: Shelf) -> list[str]:
     lines += _grouped("Read within {}", parts, NAMES_PER_LINE)
     lines += _grouped("Read, but {}", flawed, 1000)
     return [printable(line) for line in lines]
+
+
+def warnings_of(decision: Decision) -> list[str]:
+    question = zone_question(each.entry.place for each in decision.verdicts if each.is_due)
+    return [*map(str, decision.unmatched), *filter(None, [question])]
+
+
+def problems_of(verdict: Verdict) -> list[str]:
+    """What was not read of a page, or was guessed at."""
+    newer = verdict.entry.problem and f"its new version was not read, as {verdict.entry.problem}"
+    return [*filter(None, [newer]), *(verdict.page.problems if verdict.page else ())]
 
 
 def printable(text: str) -> str:
