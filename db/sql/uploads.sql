@@ -34,12 +34,12 @@ FROM tutorium.course_uploads AS upload WHERE course_id = %(course)s;
 
 -- name: add
 INSERT INTO tutorium.course_uploads
-SELECT * FROM json_populate_recordset(NULL::tutorium.course_uploads, (
-    SELECT jsonb_agg(upload || jsonb_build_object('course_id', %(course)s::text))::json
-    FROM jsonb_array_elements(%(uploads)s::jsonb) AS upload));
+    (course_id, path, stage, blob, size, digest, as_written, pruned, refusal, changes, uploaded_at)
+SELECT %(course)s, path, stage, blob, size, digest, as_written, pruned, refusal, changes, uploaded_at
+FROM json_populate_recordset(NULL::tutorium.course_uploads, %(uploads)s::json);
 
 -- name: remove
 DELETE FROM tutorium.course_uploads
 WHERE course_id = %(course)s
-    AND (path, stage) IN (SELECT * FROM unnest(%(paths)s::text[], %(stages)s::text[]))
+    AND (path, stage) IN (SELECT unnest(%(paths)s::text[]), unnest(%(stages)s::text[]))
 RETURNING blob;
