@@ -113,7 +113,7 @@ class Driver:
     def cut_short(self, error: str | None = None) -> Outcome:
         """What there is to store so far. From now on nothing more is published."""
         if not self._cut and self._round is not None:
-            self._count(None)
+            self._count(None, abandoned=True)
             if error is not None:
                 self._end_checks(self._round, whole=False)
                 self._give_contact(self._round)  # a provider may well block a learner in distress
@@ -363,12 +363,15 @@ class Driver:
         outcome.last_citation = current.numbers.last
         outcome.strays = current.strays(whole=whole)
 
-    def _count(self, usage: Usage | None) -> None:
-        """Count the attempt once: as reported, or by estimate if the model had begun."""
+    def _count(self, usage: Usage | None, *, abandoned: bool = False) -> None:
+        """Count the attempt once: as reported, or by estimate if the model had begun.
+
+        A provider bills an `abandoned` request's input, although it may have sent nothing yet.
+        """
         guess, self._guess = self._guess, None
         if guess is None or self._round is None:
             return
-        estimate = self._round.output_tokens() if self._round.begun else None
+        estimate = self._round.output_tokens() if self._round.begun or abandoned else None
         if spend := attempts.spend_of(guess, usage, estimate):
             self._outcome.spends.append(spend)
         self._permit.reservation.charge(spend)

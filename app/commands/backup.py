@@ -34,7 +34,6 @@ def restore(
     file: Path, *, database_url: str | None, data_dir: Path, secret_key: str | None = None
 ) -> int:
     try:
-        key = find_key(secret_key, data_dir)
         embedded = embedded_postgres(data_dir, oldest=backup_major(file), report=_report)
         with nullcontext(database_url) if database_url else embedded as url:
             load(url, file, _report)
@@ -45,8 +44,11 @@ def restore(
         return _fail(f"cannot read {file}: {error.strerror}")
     print(f"Restored from {file}")
     print("Erasures and a new teacher's link made since that backup must be made again.")
-    if needed and not (key and key.id in needed):
-        print(other_key_line(data_dir))
+    try:
+        if needed and not ((key := find_key(secret_key, data_dir)) and key.id in needed):
+            print(other_key_line(data_dir))
+    except StorageError as error:
+        _report(f"Before you start Tutorium: {error}")
     return 0
 
 

@@ -32,6 +32,7 @@ ALL_AT_ONCE = 1 / 2
 
 SAVE_SECONDS = 1
 _SWEEP_SECONDS = 60
+_LONGEST_SECONDS = 366 * 86_400  # no period is longer, whatever a provider reports
 _HELD_BACK = "visitors from one address are ahead of a budget's pace, and get quotations"
 
 
@@ -107,7 +108,7 @@ class Pacer:
 
         def leave(cost: float) -> None:
             bucket.running.remove(most)
-            bucket.add(cost / pace.per_second)
+            bucket.add(min(cost / pace.per_second, _LONGEST_SECONDS))
             bucket.round_ended.set()
             bucket.round_ended = trio.Event()
             self._note(bucket)

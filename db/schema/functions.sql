@@ -386,11 +386,7 @@ BEGIN
     IF change ? 'taken_back' THEN
         DECLARE
             gone CONSTANT uuid := change #>> '{taken_back,turn_id}';
-            heir CONSTANT uuid := change #>> '{taken_back,heir}'; -- only schema 16's release sends one
         BEGIN
-            UPDATE tutorium.citations
-            SET turn_id = heir, used = change #> '{taken_back,used}' @> to_jsonb(number)
-            WHERE conversation_id = target AND turn_id = gone AND heir IS NOT NULL;
             -- An answer that was marked down leaves the conversation, but not teachers' views.
             UPDATE tutorium.turns t SET record = record || '{"replaced": true}'
             WHERE conversation_id = target AND id = gone

@@ -80,6 +80,19 @@ async def test_a_stopped_turn_is_counted_by_estimate(serve, fake):
         assert (await mode(site), await mode(site, "b")) == ("budget_spent", "model")
 
 
+async def test_a_question_that_is_stopped_before_any_reply_still_counts(serve, fake):
+    fake.script(Reply(Gate(), "never"))
+    async with (
+        serve({"a": {}}, model={"api": "chat"}) as site,
+        open_learner(site.url, "a") as learner,
+    ):
+        async with learner.sending("What is a list?") as stream:
+            await eventually(lambda: fake.requests)
+            await learner.stop()
+            await stream.rest()
+        assert (await allowance(learner))["day"]["used"] > 500
+
+
 async def test_money_is_spent_at_the_teachers_prices_and_stays_spent(serve, fake, database_url):
     fake.default = Reply("Yes.", usage=(100_000, 2_000))  # 0.20 + 0.20
     chatbots = {"a": {"budget": {"money": 1, "input_price": 2, "output_price": 100}}}

@@ -103,6 +103,9 @@ def learner_of(teacher, context):
     tab(teacher, "Share")
     page = context.new_page()
     page.goto(teacher.get_by_role("group", name="The link", exact=True).inner_text())
+    code = teacher.get_by_role("group", name="The class code", exact=True).inner_text()
+    page.get_by_label("Class code").fill(code)
+    page.keyboard.press("Enter")
     return TutorPage(page)
 
 
@@ -241,3 +244,17 @@ def test_a_teacher_gets_a_learners_file_and_can_turn_files_off(teacher, browser,
         learner.page.reload()
         expect(learner.page.get_by_role("img", name="a.png")).to_be_visible()
         expect(learner.button("Attach a picture or a file")).to_be_hidden()
+
+
+def test_the_administrator_sees_a_budget_in_questions_and_can_lift_it(administrator):
+    page = administrator
+    page.get_by_role("link", name="Administration").click()
+    example = page.get_by_role("listitem").filter(has=page.get_by_text("Example", exact=True))
+    expect(example).to_contain_text("About 10,000 questions a month")
+    button(example, "Budget and model").click()
+    page.get_by_label("Counted in").select_option("tokens")
+    page.get_by_label("Tokens", exact=True).fill("2 000 000")
+    expect(page.get_by_role("dialog")).to_contain_text("About 400 questions.")
+    page.get_by_label("Counted in").select_option("unlimited")
+    button(page, "Save").click()
+    expect(example).to_contain_text("No budget")
