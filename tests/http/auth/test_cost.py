@@ -81,9 +81,9 @@ async def test_a_stopped_turn_is_counted_by_estimate(serve, fake):
 
 
 async def test_a_question_that_is_stopped_before_any_reply_still_counts(serve, fake):
-    fake.script(Reply(Gate(), "never"))
+    fake.script(Gate())
     async with (
-        serve({"a": {}}, model={"api": "chat"}) as site,
+        serve({"a": {}}) as site,
         open_learner(site.url, "a") as learner,
     ):
         async with learner.sending("What is a list?") as stream:

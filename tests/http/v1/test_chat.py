@@ -104,7 +104,7 @@ async def test_a_failure_is_always_an_error(tutor, fake):
 
 async def test_a_request_for_a_title_skips_the_course(tutor, fake):
     asked = [{"role": "user", "content": "Provide a concise, 5-word-or-less title for: loops"}]
-    async with tutor({}) as api:
+    async with tutor({"grounding": "first"}) as api:
         create = partial(api.client.chat.completions.create, messages=asked)
         await create(model="tutor")
         await create(model="tutor", messages=[{"role": "user", "content": "What is a loop?"}])

@@ -35,7 +35,7 @@ function BudgetFields({ field: { value, reset_to, fixed } }) {
       hint=${fixed ? sentence(`it ${fixed}`) : "The most that the whole class can use. Once it is spent, the tutor only quotes the course. Teachers cannot change it."}>
       <div class="fields">
         <${Field} as="select" name="unit" label="Counted in" value=${unit} onChange=${(/** @type {{currentTarget: HTMLSelectElement}} */ event) => setUnit(event.currentTarget.value)}>
-          ${!reset_to && html`<option value="">The default: 50 million tokens a month, if the model is paid</option>`}
+          ${!reset_to && html`<option value="">Default: 50M tokens a month if paid</option>`}
           <option value="tokens">Tokens</option>
           <option value="money">Money</option>
           <option value="unlimited">No limit</option>
