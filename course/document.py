@@ -54,6 +54,15 @@ class Part(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     blank: str = ""  # what stands in its place while it is hidden, such as "___"
 
 
+class Listed(msgspec.Struct, frozen=True):
+    """The names under which an LMS shows what its export keeps in a folder such as `page_6`."""
+
+    root: str  # the export's own folder, with its closing slash
+    folder: str
+    names: tuple[str, ...]  # a section's, and then any below it
+    rank: int  # among the export's folders
+
+
 class Place(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What an LMS export, or a site's configuration, says about one of its files."""
 
@@ -69,7 +78,8 @@ class Place(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     preface: str = ""  # Markdown to put first, such as a due date
     export: str | None = None  # which LMS course this is, the same in each of its exports
     item: str | None = None  # its id in the LMS, which outlasts a new title
-    listed: tuple[str, ...] = ()  # the folders that a teacher knows it under, if not its path's
+    listed: Listed | None = None
+    part_of: str | None = None  # a page, from `root`, whose switch holds it back unless it has one
     due: float | None = None
     needs_zone: bool = False  # it states a time in UTC, since nobody named a time zone
     hidden: str | None = None  # the reason
@@ -101,7 +111,7 @@ class Place(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """`outer` fills in what this leaves open, and the restrictions of both hold."""
         pairs = zip(self.__struct_fields__, astuple(self), astuple(outer), strict=True)
         facts = {key: theirs if own is None else own for key, own, theirs in pairs}
-        for key in ("preface", "listed", "needs_zone"):
+        for key in ("preface", "needs_zone"):
             facts[key] = getattr(self, key) or getattr(outer, key)
         facts["pauses"] = tuple(sorted({*self.pauses, *outer.pauses}))
         facts["release"] = max(filter(None, (self.release, outer.release)), default=None)

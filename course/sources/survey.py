@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tutorium.course.document import LeftOut, Place
+from tutorium.course.document import LeftOut, Listed, Place
 from tutorium.course.entry import folders_of
 from tutorium.course.settings import CourseSettings
 from tutorium.course.sources.archives import MAX_NESTING, Allowance, Overflow, unpack
@@ -189,13 +189,14 @@ class Surveyor:
                 plan.skipped = dict.fromkeys(own if kind.is_export else (), reason)
             origin = Place(root=prefix + root, course=plan.name or None, export=plan.export)
             self._apply(plan, items, root, origin, is_export=kind.is_export)
+            _list(plan, items, root, prefix)
         return items
 
     def _apply(
         self, plan: Plan, items: dict[str, _Item], root: str, origin: Place, *, is_export: bool
     ) -> None:
-        marker = root + min((*plan.used, *plan.skipped), default="")
-        around = items[marker].place.restrictions if marker in items else Place()
+        own = (root + name for name in sorted((*plan.used, *plan.skipped)))
+        around = next((items[path].place.restrictions for path in own if path in items), Place())
         for name in plan.used:
             items.pop(root + name, None)
         for name, made in plan.made.items():
@@ -217,15 +218,15 @@ class Surveyor:
 
     def _found(self, path: str, item: _Item) -> SourceFile:
         file, place, aside = item
-        unread = self._rules.unread(path)
+        unread, listed = self._rules.unread(path), Place(listed=place.listed)
         if unread == EXCLUDED:
-            return SourceFile(path, EXCLUDED)
+            return SourceFile(path, EXCLUDED, place=listed)
         if path not in self._rules.include:
             unread = aside or unread
         skipped = file.refusal or unreadable(path, file.size)
         is_part = file.location and extension(path) in _TEX_PARTS
         if unread or (skipped and not is_part):
-            return SourceFile(path, aside or skipped or unread)
+            return SourceFile(path, aside or skipped or unread, place=listed)
         try:
             file = self._digested(file)
         except LeftOut as error:
@@ -264,3 +265,14 @@ class Surveyor:
         self._archives[archive.digest] = tree, members, size
         self._met.add(archive.digest)
         return tree
+
+
+def _list(plan: Plan, items: dict[str, _Item], root: str, prefix: str) -> None:
+    """Give each item in one of the plan's listed folders the names to show it under."""
+    listed = {
+        root + folder: Listed(prefix + root, prefix + root + folder, names, rank)
+        for rank, (folder, names) in enumerate(plan.listed.items())
+    }
+    for path, item in items.items() if listed else ():
+        if found := next((listed[each] for each in folders_of(path) if each in listed), None):
+            items[path] = item._replace(place=msgspec.structs.replace(item.place, listed=found))

@@ -336,7 +336,8 @@ def _switched(entry: Entry, own: Switch, folders: list[Switch]) -> tuple[str | N
 def _marks(entry: Entry, document: Document) -> dict[str, str]:
     """What a whole file is said to be, by kind, each with its reason."""
     marks: dict[str, str] = {kind: reason for kind, reason in document.labels.items()}  # noqa: C416
-    for label in filter(None, (entry.place.chapter, entry.place.label)):
+    names = entry.place.listed.names if entry.place.listed else ()
+    for label in filter(None, (*names, entry.place.chapter, entry.place.label)):
         if kind := kind_of_label(label):
             marks[kind] = f"it is listed under {label!r}"
     if entry.path != entry.id and (named := _kind_of_path(entry.path)):  # a host may give no path

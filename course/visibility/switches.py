@@ -62,7 +62,8 @@ class Switches:
     def own(self, entry: Entry) -> Switch:
         if switch := self.by_item.get(entry.item) or self.by_item.get(entry.path):
             return switch
-        for path in (entry.path, *entry.moved_from):
+        whole = [f"{entry.place.root}{entry.place.part_of}"] if entry.place.part_of else []
+        for path in (entry.path, *entry.moved_from, *whole):
             if switch := self._by_path.get(path):
                 return switch.restrictions(self._now)
         return NO_SWITCH

@@ -65,6 +65,7 @@ class Backup:
         folder = f"activities/{kind}_{id}"
         self._activities += tags(
             activity=tags(moduleid=id, sectionid=1, modulename=kind, directory=folder)
+            + tags(title=facts.get("name", ""))
         )
         rows = (
             tags(override=tags(roleid=role, capability=f"mod/{kind}:view", permission=permission))

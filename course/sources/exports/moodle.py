@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from msgspec.structs import replace
@@ -63,6 +64,12 @@ def course_events(calendar: Element) -> list[Element]:
     return [each for each in calendar.iter("event") if text(each, "eventtype") == "course"]
 
 
+class _Section(NamedTuple):
+    place: Place
+    names: tuple[str, ...] = ()  # that of a subsection follows its section's
+    sequence: tuple[str, ...] = ()  # the ids of its activities
+
+
 class _BackupReader(ExportReader):
     def __init__(self, tree: Tree, settings: CourseSettings) -> None:
         super().__init__(tree, settings)
@@ -76,6 +83,7 @@ class _BackupReader(ExportReader):
             for role in self._optional("roles.xml").iter("role")
         }
         self._by_link: set[str] = set()
+        self._ranks: dict[str, tuple[int, int]] = {}  # of the plan's listed folders
         self._files: defaultdict[str, list[Element]] = defaultdict(list)  # by context or section
         for file in filter(is_teachers, self._optional("files.xml").iter("file")):
             is_sections = _area(file) == "course/section"
@@ -88,18 +96,22 @@ class _BackupReader(ExportReader):
         self._front_page()
         activities = self._manifest.findall(ACTIVITIES)
         sections = self._sections(activities)
-        unlisted = Place(doubt=UNKNOWN_RULE if sections else None)
+        unlisted = _Section(Place(doubt=UNKNOWN_RULE if sections else None))
         for activity in activities:
             folder, kind = text(activity, "directory"), text(activity, "modulename")
-            place, sequence = sections.get(text(activity, "sectionid"), (unlisted, []))
+            place, names, sequence = sections.get(text(activity, "sectionid"), unlisted)
             id = text(activity, "moduleid")
             if place.rank and id in sequence:
                 place = replace(place, rank=(place.rank[0], place.rank[1] + sequence.index(id) + 1))
+            if kind == "folder":
+                names += (self._name(activity, "title") or "Folder",)
+            self._list(folder, names, place)
             try:
                 self._activity(folder, kind, id, place)
             except LeftOut as error:
                 plan.skipped[f"{folder}/{kind}.xml"] = str(error)
         self.open_by_link(self._by_link)
+        plan.listed = dict(sorted(plan.listed.items(), key=lambda each: self._ranks[each[0]]))
         for path in self.tree.keys() - plan.used - plan.skipped.keys():
             if own := OWN_FILES.match(path):
                 # A folder is named once, since each activity has a dozen records.
@@ -118,7 +130,8 @@ class _BackupReader(ExportReader):
         if site and is_whole and (id := text(facts, "original_course_id")):
             plan.export = f"moodle:{site}:{id}"
         address = self._address("course", self._course.get("id", ""))
-        place = Place(item="course", rank=(0, -2), address=address, listed=("Course",))
+        place = Place(item="course", rank=(0, -2), address=address)
+        self._list("course", (), place)
         summary = self._html(self._course, "summary")
         self.make("course/course.html", summary, replace(place, title=plan.name))
         self._attach(self._course.get("contextid", "none"), "course", place)
@@ -130,28 +143,25 @@ class _BackupReader(ExportReader):
                 ends = (lasts := time(each, "timeduration")) and begins + lasts
                 yield self._name(each, "name"), begins, ends, self._html(each, "description")
 
-    def _sections(self, activities: list[Element]) -> dict[str, tuple[Place, list[str]]]:
-        """Each section's place, and the ids of its activities in order."""
+    def _sections(self, activities: list[Element]) -> dict[str, _Section]:
         listed = self._manifest.findall(SECTIONS)
         homes = {text(each, "moduleid"): each for each in activities}
-        sections: dict[str, tuple[Place, list[str]]] = {}
+        sections: dict[str, _Section] = {}
         for each in sorted(listed, key=lambda each: bool(text(each, "parentcmid"))):
             folder, id = text(each, "directory"), text(each, "sectionid")
             section = parse(self.tree, f"{folder}/section.xml")
             rank = number(section, "number")
             name = self._name(section, "name") or (f"Section {rank}" if rank else "General")
-            place = state(section, "its section")
-            place = replace(place, chapter=name, rank=(rank, 0), listed=(name,))
+            place = replace(state(section, "its section"), chapter=name, rank=(rank, 0))
+            outer = _Section(Place(doubt=UNKNOWN_RULE))
             if (home := homes.get(text(each, "parentcmid"))) is not None:  # a subsection
-                unlisted = Place(doubt=UNKNOWN_RULE)
-                outer, sequence = sections.get(text(home, "sectionid"), (unlisted, []))
+                outer = sections.get(text(home, "sectionid"), outer)
                 module = parse(self.tree, f"{text(home, 'directory')}/module.xml")
-                place = replace(
-                    outer.within(state(module, "its section")).within(place),
-                    rank=outer.rank and (outer.rank[0], len(sequence) + 1),
-                    listed=(*outer.listed, name),
-                )
-            sections[id] = place, text(section, "sequence").split(",")
+                place = outer.place.within(state(module, "its section")).within(place)
+                place = replace(place, rank=place.rank and (place.rank[0], len(outer.sequence) + 1))
+            names = (*outer.names, name)
+            sections[id] = _Section(place, names, (*text(section, "sequence").split(","),))
+            self._list(folder, names, place)
             place = replace(place, item=f"section {id}")
             summary = self._html(section, "summary")
             self.make(f"{folder}/section.html", summary, replace(place, title=name))
@@ -188,20 +198,21 @@ class _BackupReader(ExportReader):
             if working == Place():
                 parts.append(instructions)
             else:
-                own = Place(title=f"{title}: instructions", item=f"{id}/instructions")
+                own = Place(
+                    title=f"{title}: instructions",
+                    item=f"{id}/instructions",
+                    part_of=f"{folder}/assign.html",
+                )
                 self.make(
                     f"{folder}/instructions.html", instructions, own.within(working).within(place)
                 )
         elif kind not in _READ_IN_FULL:
             reason = "only the description and dates of this kind of activity are read"
-            self.plan.skipped[f"{folder}/"] = reason
+            self.plan.skipped[f"{folder}/{kind}.xml"] = reason
         dates = self.dated({label: time(facts, *tags) for label, tags in _DATES.items()})
         body = "".join(f"<div>{part}</div>" for part in parts if part)
         self.make(f"{folder}/{kind}.html", body, replace(place, title=title).within(dates))
-        place = replace(place, label=title)
-        if kind == "folder":
-            place = replace(place, listed=(*place.listed, title))
-        self._attach(activity.get("contextid", ""), folder, place, of_files)
+        self._attach(activity.get("contextid", ""), folder, replace(place, label=title), of_files)
 
     def _while_working(self, assignment: Element) -> Place:
         """When learners get what an assignment shows only on its page for submitting."""
@@ -228,8 +239,8 @@ class _BackupReader(ExportReader):
                 tag, title = "h3" if is_sub else "h2", escape(self._name(each, "title"))
                 yield f"<{tag}>{title}</{tag}>{self._html(each, 'content')}"
 
-    def _attach(self, owner: str, folder: str, place: Place, listed: Place | None = None) -> None:
-        """Add the files of a context or a section. `listed` restricts those that Moodle lists."""
+    def _attach(self, owner: str, folder: str, place: Place, limits: Place | None = None) -> None:
+        """Add the files of a context or a section. `limits` restricts those that Moodle lists."""
         files = self._files[owner]
         contents = (file for file in files if _area(file) == "mod_resource/content")
         main = max(contents, key=lambda file: number(file, "sortorder"), default=None)
@@ -241,7 +252,7 @@ class _BackupReader(ExportReader):
             if file is main:  # it keeps its identity when the teacher replaces it
                 own = Place(item=f"{place.item}/", title=place.label)
             elif _area(file) in _LISTED_AREAS:
-                own = own.within(listed or Place())
+                own = own.within(limits or Place())
             else:
                 self._by_link.add(path)
             self.plan.made[path] = (
@@ -249,6 +260,9 @@ class _BackupReader(ExportReader):
             )
             self.plan.places[path] = own.within(place)
             self.plan.used.add(stored_path(file))
+
+    def _list(self, folder: str, names: tuple[str, ...], place: Place) -> None:
+        self.plan.listed[folder], self._ranks[folder] = names, place.rank or (0, 0)
 
     def _optional(self, path: str) -> Element:
         return parse(self.tree, path) if path in self.tree else Element("")

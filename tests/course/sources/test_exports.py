@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.exports import DAY, NOW, Backup, available, from_day, tags, until_day
 from support.material import decided, served_pages
 from tutorium.course.entry import Entry
 from tutorium.course.indexing.outline import arrange, course_name
@@ -20,6 +21,7 @@ from tutorium.course.settings import CourseError, CourseSettings
 from tutorium.course.sources import archives
 from tutorium.course.sources.folder import Folder
 from tutorium.course.visibility.decision import Decision
+from tutorium.course.visibility.switches import Switch
 
 LATER = 4_000_000_000
 
@@ -27,7 +29,7 @@ LATER = 4_000_000_000
 class Read:
     """A folder as learners and its teacher get it, read in this process, which is quick."""
 
-    def __init__(self, folder, now=None, **given):
+    def __init__(self, folder, now=None, switches=None, **given):
         settings = CourseSettings(id="c", folder=folder, **given)
         scan = (kept := Folder(Path(folder), settings)).scan()
         entries, documents = [], {}
@@ -40,7 +42,7 @@ class Read:
             entries.append(Entry(id=f"id of {path}", path=path, place=place, **read))
         kept.close()
         self.opened = "".join(each.whole for each in documents.values())
-        self.decision = Decision(entries, documents, settings, {}, now or time.time())
+        self.decision = Decision(entries, documents, settings, switches or {}, now or time.time())
         self.name = course_name(served_pages(self.decision), settings)
         pages = [page for page in arrange(served_pages(self.decision), settings) if page[1].spans]
         self.pages = [info for info, _ in pages]
@@ -64,10 +66,6 @@ def tarred(files):
             member.size = len(content.encode())
             archive.addfile(member, io.BytesIO(content.encode()))
     return buffer.getvalue()
-
-
-def tags(**values):
-    return "".join(f"<{tag}>{value}</{tag}>" for tag, value in values.items())
 
 
 def wiki(title, body, **meta):
@@ -290,6 +288,37 @@ def test_a_moodle_backup(write, pack):
     assert course.pages[0].url == "https://lms.test/mod/assign/view.php?id=2"
     assert "UNREAD" not in course.opened and "users.xml" in course.report
     assert Read(folder, now=LATER).texts.keys() - course.texts.keys() == {"Soon", "Next"}
+
+
+def test_a_backup_is_listed_by_its_sections_under_unchanged_paths(write):
+    backup = Backup().add("page", name="Cells", content="Small")
+    backup.add("folder", name="Shelf", files=[("content", "a.mp4", "")])
+    verdicts = Read(write({"x/bio.mbz": zipped(backup.files())})).decision.verdicts
+    listed = {each.entry.path: each.entry.place.listed for each in verdicts}
+    page = listed["x/bio.mbz/activities/page_1/page.html"]
+    assert (page.root, page.folder) == ("x/bio.mbz/", "x/bio.mbz/activities/page_1")
+    assert page.names == ("Week 1",)
+    assert listed["x/bio.mbz/activities/folder_2/a.mp4"].names == ("Week 1", "Shelf")
+
+
+def test_the_decision_follows_a_backups_pauses_doubts_and_parts(write):
+    backup = Backup().add("assign", name="Essay", intro="Owls", activity="Write", cutoffdate=LATER)
+    backup.add("page", available("|", until_day(1), from_day(2)), name="Twice", content="Larks")
+    backup.add("page", available("&", {"type": "plugin"}), name="Odd", content="Wrens")
+    folder, essay = write(backup.files()), "activities/assign_1/assign.html"
+    course = Read(folder, NOW)
+    assert course.texts.keys() == {"Essay", "Essay: instructions", "Twice"}
+    assert [each.page.title for each in course.decision.verdicts if each.is_held] == ["Odd"]
+    assert "which time zone" in course.report and course.decision.next_change == NOW + DAY
+    hidden = {essay: Switch(path=essay, visibility="hidden")}
+    assert not Read(folder, NOW + DAY, hidden).texts
+    assert Read(folder, NOW + 2 * DAY, hidden).texts.keys() == {"Twice"}
+
+
+@pytest.mark.parametrize("record", ["moodle.xml", "policies/2027/policy.json", "imsmanifest.xml"])
+def test_an_export_that_is_not_recognised_is_held(write, record):
+    course = Read(write({"a.zip": zipped({record: "<a/>", "b.md": "SECRET"}), "c.md": "Owls"}))
+    assert [each.entry.path for each in course.decision.verdicts if each.is_held] == ["a.zip/b.md"]
 
 
 def test_a_zip_is_a_folder_that_cannot_reach_outside_itself(write, tmp_path):

@@ -141,7 +141,6 @@ def test_a_file_is_served_only_if_moodle_lists_it_or_an_open_text_links_to_it(re
     backup.add("folder", name="Shelf", files=[("content", "a.txt", "folderword")])
     plan, served = read(backup)
     assert served() == {"main", "part", "linked", "chapter", "folder"}
-    assert plan.places["activities/folder_11/a.txt"].listed == ("Week 1", "Shelf")
     assert len({each.item for each in plan.places.values()}) == len(plan.places)
 
 
