@@ -1,6 +1,7 @@
 """HTML to Markdown, with what markdownify would lose: indices, list numbers and merged cells."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from bs4 import BeautifulSoup, Tag
@@ -16,7 +17,8 @@ INNER_CHARS = 300  # a table with no more text than this is a part of the cell t
 _SHIFT = re.compile(
     r"vertical-align\s*:\s*(su[pb])|relative;\s*top:\s*(-?)0?\.[2-6]\d*em", re.IGNORECASE
 )
-_CLASS_RULE = re.compile(r"\.([\w-]{1,50})\s*\{([^{}]{0,2000})\}")
+_CLASS_RULE = re.compile(r"(?:^|(?<=\}))\s*\w*\.([\w-]{1,50})\s*\{([^{}]{0,2000})\}")
+_HIDING = re.compile(r"(?<![\w-])(?:display|visibility|opacity|color|font-size)\s*:[^;]*")
 _FONT = re.compile(r"font-family\s*:\W*([\w ]+)", re.IGNORECASE)
 _LIST_STYLES = {
     "lower-alpha": "a",
@@ -28,27 +30,34 @@ _LIST_STYLES = {
 }
 
 
-def apply_styles(soup: BeautifulSoup, linked: str) -> None:
-    """Editors such as Google Docs raise text, or set a symbol font, by CSS alone."""
+def inline_styles(soup: BeautifulSoup, linked: str) -> set[str]:
+    """Give each element the rules that name one of its classes alone. Returns those classes."""
     sheet = linked + "".join(style.string or "" for style in soup.find_all("style"))
-    rules = dict(_CLASS_RULE.findall(sheet))
+    sheet = re.sub(r"/\*.*?\*/|@[^{};]*\{(?:[^{}]*\{[^{}]*\})*+[^{}]*\}", "", sheet, flags=re.S)
+    rules: dict[str, str] = defaultdict(str)
+    for name, rule in _CLASS_RULE.findall(sheet):
+        # A script, or another rule such as one for :hover, may well show what this one hides.
+        may_show = soup.script or len(re.findall(rf"\.{name}(?![\w-])", sheet)) > 1
+        rules[name] += f"{_HIDING.sub('', rule) if may_show else rule};"
+    for element in soup.find_all(class_=True) if rules else ():
+        given = (rules.get(name or "", "") for name in element.get_attribute_list("class"))
+        element["style"] = "".join([*given, str(element.get("style", ""))])
+    return set(rules)
+
+
+def apply_styles(soup: BeautifulSoup) -> None:
+    """Editors such as Google Docs raise or strike text, or set a symbol font, by CSS alone."""
+    for element in soup.find_all(style=re.compile("line-through")) + soup.find_all("strike"):
+        struck = Tag(name="s")
+        struck.extend(list(element.contents))
+        element.append(struck)
     for element in soup.find_all(["span", "font"]):
-        classes = element.get_attribute_list("class")
-        style = ";".join(
-            [str(element.get("style", "")), *(rules.get(c or "", "") for c in classes)]
-        )
+        style = str(element.get("style", ""))
         if shift := _SHIFT.search(style):
             element.name = (shift[1] or ("sup" if shift[2] else "sub")).lower()
         font = str(element.get("face") or "".join(_FONT.findall(style)[:1]))
         for text in element.find_all(string=True) if in_font("a", font) != "a" else ():
             text.replace_with(in_font(text, font))
-
-
-def hide_by_class(soup: BeautifulSoup, sheet: str) -> None:
-    """For a book only: on a web page, a script may well show what its CSS hides."""
-    simple = re.findall(r"(?:^|\})\s*\w*\.([\w-]+)\s*\{[^{}]*display\s*:\s*none", sheet)
-    for element in soup.find_all(class_=simple) if simple else ():
-        element["hidden"] = ""
 
 
 def gather_footnotes(root: Tag) -> None:

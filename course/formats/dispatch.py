@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 
 from tutorium.course.formats import FORMATS
+from tutorium.course.formats.decks import markdown_in, without_steps
 from tutorium.course.formats.decoding import decode
 from tutorium.course.formats.draft import Files, PageDraft, bounded
 from tutorium.course.formats.marks import Asides
@@ -27,6 +28,8 @@ def read_draft(
         draft = reader.read(path, data, asides, files)
     else:
         text, problems = decode(data)
+        if name == "html" and (source := markdown_in(text)):
+            name, text, reader = "markdown", source, import_module(f"{__package__}.markdown")
         text = text if name in _BULKY else bounded(text)
         draft = (
             reader.read(text, path) if name == "captions" else reader.read(text, asides, extension)
@@ -34,6 +37,7 @@ def read_draft(
         draft.problems += problems
     if name in ("sheets", "office.excel") or extension == "ods":  # a sheet's name is no title
         draft.name = PurePosixPath(path).stem
+    draft.text = without_steps(draft.text)
     if re.search("[\ue000-\uf8ff]", bounded(draft.text)):
         draft.problems.append("some of its characters are from a symbol font that is not known")
     draft.problems = list(dict.fromkeys(draft.problems))

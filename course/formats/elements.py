@@ -4,13 +4,51 @@ import re
 from collections.abc import Mapping
 
 from tutorium.course.document import Mark
+from tutorium.course.formats.colours import blends
 from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of_name
 
 CAPTIONS = ("title", "name", "label", "summary", "caption", "header")
 
+_UNSEEN = re.compile(
+    r"display\W+none|visibility\W+(?:hidden|collapse)|mso-hide\W+all|(?<![\w-])(?:"
+    r"color\s*:\s*(?:transparent|rgba\([^()]*,\s*0\s*\))(?!.*background-clip)"
+    r"|font-size\s*:\s*(?:0|[01](?:\.[0-4]\d*)?p[xt])\s*(?:[;!]|$)"
+    r"|(?:left|top|text-indent|margin-left)\s*:\s*-(?:\d{4,}px|\d{3,}r?em)"
+    r"|opacity\s*:\s*0(?:\.0+)?\s*(?:[;!]|$)(?!.*(?:transition|animation)))",
+    re.IGNORECASE,
+)
+# As Google Docs and Word save a reviewer's comments, and the marks that lead to them.
+_COMMENT = re.compile(r"\bcmnt_ref\d|\bmsocom(?:txt|anchor)\b|mso-element: ?comment")
 
-def kind_of_element(name: str, attributes: Mapping[str, str]) -> Mark | None:
-    """Why an element may not be for learners."""
+
+def _property(attributes: Mapping[str, str], name: str) -> str | None:
+    found = re.findall(rf"(?i)(?<![\w-]){name}\s*:\s*([^;!]+)", attributes.get("style", ""))
+    return found[-1].strip() if found else None
+
+
+def ink_of(attributes: Mapping[str, str]) -> str | None:
+    return _property(attributes, "color") or attributes.get("color")
+
+
+def ground_of(attributes: Mapping[str, str], outer: str | None) -> str | None:
+    """The colour behind an element's text, given that behind the element."""
+    if _property(attributes, "background-image") or "background" in attributes:
+        return None
+    if _property(attributes, "position") in ("absolute", "fixed"):
+        outer = None
+    own = _property(attributes, "background(?:-color)?") or attributes.get("bgcolor")
+    return outer if own in (None, "transparent", "none", "inherit") else own
+
+
+def input_text(attributes: Mapping[str, str]) -> str:
+    kind = attributes.get("type", "text").lower()
+    if kind in ("checkbox", "radio"):
+        return "☒ " if "checked" in attributes else "☐ "
+    return attributes.get("value", "") if kind in ("text", "number", "date", "time") else ""
+
+
+def kind_of_element(name: str, attributes: Mapping[str, str], ground: str | None) -> Mark | None:
+    """Why an element may not be for learners. `ground` is the colour behind it, if known."""
     kinds = [kind_of_name(name)]
     for key in (
         "class",
@@ -29,7 +67,10 @@ def kind_of_element(name: str, attributes: Mapping[str, str]) -> Mark | None:
     if not re.fullmatch(r"a|h[1-6]", name):  # whose ids are made from their words
         kinds.append(kind_of_label(attributes.get("id", ""), strict=False))
     style = attributes.get("style", "")
-    if "hidden" in attributes or re.search(r"display\W+none|visibility\W+hidden", style):
+    is_comment = _COMMENT.search(" ".join(attributes.get(k, "") for k in ("id", "class", "style")))
+    if "hidden" in attributes or is_comment or _UNSEEN.search(style):
+        kinds.append("hidden")
+    if blends(ink_of(attributes), ground_of(attributes, ground)):
         kinds.append("hidden")
     if attributes.get("data-visibility") == "hidden":  # reveal.js
         kinds.append("hidden")

@@ -8,7 +8,7 @@ import re
 
 from tutorium.course.document import LeftOut, Mark
 from tutorium.course.formats.marks import TOKEN, Asides, Masks, fenced
-from tutorium.course.formats.source import with_labelled
+from tutorium.course.formats.source import kind_of_cell, with_labelled
 from tutorium.course.visibility.labels import first_kind, kind_of_name
 
 MAX_NESTING = 40
@@ -18,7 +18,10 @@ _CODE = (
     r"|(?<![`\\])(?P<ticks>`{1,3})(?!`)[^\n]{1,500}?(?<!`)(?P=ticks)(?!`)"
 )
 _CODE_ONLY = re.compile(_CODE, re.MULTILINE)
-_CODE_OR_COMMENT = re.compile(_CODE + r"|(?P<comment><!--|\{/\*)", re.MULTILINE)
+_CODE_OR_COMMENT = re.compile(
+    _CODE + r"|(?P<comment><!--|\{/\*|\{>>|^%%(?=\s|.*%%$)|(?<= )%%(?=.*%%$))", re.MULTILINE
+)
+_CLOSERS = {"<!--": "-->", "{/*": "*/}", "{>>": "<<}", "%%": "%%"}  # the last is Obsidian's
 _CODE_DIRECTIVES = {"code", "code-block", "code-cell", "sourcecode", "math", "mermaid"}
 _ENGINES = {"r", "python", "julia", "bash", "sh", "sql", "ojs", "webr", "pyodide", "js", "cpp"}
 _OPTION = re.compile(r"^(?::[\w-]+:|#\| ).*\n?", re.MULTILINE)
@@ -56,8 +59,11 @@ def mask_code(text: str, masks: Masks, asides: Asides, *, markup: bool, depth: i
             else:
                 parts.append(match["prefix"] + _code(info, body, masks, asides))
         else:
-            closer = "-->" if match["comment"] == "<!--" else "*/}"
+            closer = _CLOSERS[match["comment"]]
             found = text.find(closer, position)
+            if found < 0 and closer == "%%":  # no comment, but an operator or a line of MATLAB
+                parts.append(closer)
+                continue
             comment = text[position : len(text) if found < 0 else found]
             parts.append(asides.mark("hidden", comment.replace(match["comment"], "").strip()))
             position += len(comment) + len(closer)
@@ -85,6 +91,6 @@ def _code(info: str, body: str, masks: Masks, asides: Asides) -> str:
     directives = _CODE_DIRECTIVES - {"math", "mermaid"}
     language = next((name for name in names if name not in directives), "")
     code = fenced(body, "" if kind_of_name(language) else language)
-    if kind := first_kind(kinds):
+    if kind := first_kind([*kinds, kind_of_cell(body) if info[:1] in ("{", "") else None]):
         return asides.mark(kind, masks.hide(code))
     return masks.hide(code if TOKEN.sub("", body).strip() else asides.joined(code))

@@ -7,15 +7,16 @@ from typing import cast
 from bs4 import BeautifulSoup, Comment, Tag, UnusualUsageWarning
 
 from tutorium.course.document import Mark
+from tutorium.course.formats.colours import WHITE
 from tutorium.course.formats.converter import (
     ASIDE,
     apply_styles,
     convert,
     gather_footnotes,
-    hide_by_class,
+    inline_styles,
 )
 from tutorium.course.formats.draft import PageDraft
-from tutorium.course.formats.elements import kind_of_element
+from tutorium.course.formats.elements import ground_of, input_text, kind_of_element
 from tutorium.course.formats.formulas import drop_drawn_copies, write_formulas
 from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.notation import UNREAD_PICTURES, picture
@@ -24,10 +25,14 @@ from tutorium.course.visibility.labels import heading_prefix, kind_of_label
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
+MAX_OPTIONS = 12  # a longer list to choose from is a menu
+
 _FURNITURE = (
     "title, script, style, template, noscript, nav, select, button, body > footer,"
     " [role=navigation], [role=search], [role=contentinfo], a.headerlink, a.anchor, .system-message"
 )
+_RESTYLED = re.compile(r"(?<![\w-])(?:color|font-size|background[\w-]*)\s*:")
+_THEME = re.compile(r"(?:^|\})(?!\s*\w*\.[\w-]+\s*\{)[^{}]*+\{[^{}]*background")
 _INLINE = ("a", "b", "strong", "i", "em", "s", "del", "code", "sup", "sub")
 _CAPTION = re.compile(r"admonition-title|callout-title|callout-header|card-header|panel-heading")
 
@@ -52,10 +57,27 @@ def read(text: str, asides: Asides, extension: str = "html", style: str = "") ->
         comment.extract()
     problems: list[str] = []
     drop_drawn_copies(soup)
-    hide_by_class(soup, style)
-    for element in soup.find_all(True):
-        _wrap_if_marked(element)
-    apply_styles(soup, style)
+    for mark in soup.select("a[id^=cmnt]:not([id^=cmnt_ref])"):  # a comment in Google Docs
+        (mark.find_parent("div") or mark.parent or mark)["hidden"] = ""
+    known = inline_styles(soup, style)
+    # The page's own colour is known only if no rule that is not followed here may set it.
+    sheet = style + "".join(each.string or "" for each in soup.find_all("style"))
+    is_themed = soup.select_one("link[rel=stylesheet]") or _THEME.search(sheet)
+    grounds = {id(soup): None if is_themed else WHITE}
+    for element, outer in [(each, id(each.parent)) for each in soup.find_all(True)]:
+        attributes = {k: " ".join(map(str, element.get_attribute_list(k))) for k in element.attrs}
+        is_styled_elsewhere = set(attributes.get("class", "").split()) - known
+        ground = None if is_styled_elsewhere else grounds[outer]
+        grounds[id(element)] = ground_of(attributes, ground)
+        _wrap_if_marked(element, attributes, ground)
+    for element in soup.find_all("input"):
+        element.replace_with(input_text({key: str(value) for key, value in element.attrs.items()}))
+    for element in soup.find_all("select"):
+        options = element.select("option[selected]") or element.select("option")
+        if not element.find_parent(["header", "footer", "aside"]) and len(options) <= MAX_OPTIONS:
+            element.replace_with(f"({' / '.join(each.get_text(strip=True) for each in options)})")
+    soup.smooth()
+    apply_styles(soup)
     write_formulas(soup, problems)
     for element in soup.select(_FURNITURE):
         element.decompose()
@@ -92,14 +114,21 @@ def _describe_media(root: Tag, problems: list[str]) -> None:
         frame.replace_with(about and f"(Embedded: {about})")
 
 
-def _wrap_if_marked(element: Tag) -> None:
-    attributes = {key: " ".join(map(str, element.get_attribute_list(key))) for key in element.attrs}
+def _wrap_if_marked(element: Tag, attributes: dict[str, str], ground: str | None) -> None:
+    # What is within it may set the colour, the background or the size anew.
+    if (
+        element.find(style=_RESTYLED)
+        if "color" in attributes or _RESTYLED.search(attributes.get("style", ""))
+        else None
+    ):
+        attributes = attributes | {"style": _RESTYLED.sub("x:", attributes.get("style", ""))}
+        attributes.pop("color", None)
     classes = attributes.get("class", "")
     if re.fullmatch(r"h[1-6]", element.name) and (prefix := heading_prefix(classes.split())):
         element.insert(0, prefix)  # it must stay, for its whole section to be recognised
     elif classes == "notes" and element.find("h1"):
         pass  # lecture notes, not a speaker's
-    elif kind := kind_of_element(element.name, attributes):
+    elif kind := kind_of_element(element.name, attributes, ground):
         _wrap(element, kind)
     elif element.name in ("summary", "legend") or _CAPTION.search(classes):
         kind = kind_of_label(element.get_text(" ", strip=True))

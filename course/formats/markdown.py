@@ -8,16 +8,17 @@ import yaml
 from markdown_it import MarkdownIt
 
 from tutorium.course.formats.boxes import without_boxes
+from tutorium.course.formats.decks import with_skipped_slides, with_slides
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.fences import mask_code
-from tutorium.course.formats.marks import MASK, Asides, Masks, plain
+from tutorium.course.formats.knitr import as_rendered
+from tutorium.course.formats.marks import BLANK, MASK, Asides, Masks, plain
 from tutorium.course.formats.notation import UNREAD_INCLUDES, maths, picture, script
 from tutorium.course.formats.source import with_marked
 from tutorium.course.formats.tags import without_tags
 from tutorium.course.visibility.labels import first_kind, heading_prefix, kind_of_name
 
 MAX_FRONT_MATTER_CHARS = 20_000
-SLIDE_CHARS = 500
 
 _PARSER = MarkdownIt("commonmark").disable(["inline", "html_block"])
 _ROLE = re.compile(rf"(?<![\w}}\\])\{{([a-z][\w:-]*)\}}({MASK})(?=(.?))")
@@ -27,7 +28,9 @@ _INCLUDE = re.compile(r"\{(?:literal)?include\}|\{\{[<#] ?include |\{%-? include
 _OPENING = re.compile(r"\s*(---|\+\+\+)-*[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---+|\+\+\+|\.\.\.)[ \t]*$", re.MULTILINE)
 _FIELD = re.compile(r"^[ \t]*([\w-]+)[ \t]*[:=][ \t]*(.*)$", re.MULTILINE)
-_HEADING_ATTRIBUTES = re.compile(r"^(#{1,6} .*?) ?\{([#.:-][^{}\n]*)\} *$", re.MULTILINE)
+_HEADING_ATTRIBUTES = re.compile(
+    r"^(#{1,6} .*?) ?\{((?:[#.:-]|[\w-]+=\")[^{}\n]*)\} *$", re.MULTILINE
+)
 _IMAGE = re.compile(r"!\[([^\[\]]{0,2000})\]\([^()]*(?:\([^()]*\)[^()]*)?\)(\{[^{}]{0,2000}\})?")
 _SPAN = re.compile(r"\[([^\[\]]{0,2000})\]\{([#.][^{}\n]*)\}")
 _NOISE = re.compile(
@@ -38,43 +41,50 @@ _NOISE = re.compile(
     r"|\{\{#[^{}\n]*\}\}|\{:[^{}\n]*\}",
     re.MULTILINE,
 )
-# reveal.js and remark: all that follows, to the end of the slide.
-_REMARK_NOTES = re.compile(r"^\?\?\?[ \t]*$((?s:.*?))(?=^---|\Z)", re.MULTILINE)
-_REVEAL_NOTES = re.compile(r"^Notes?:((?s:.*?))(?=^---|\Z)", re.MULTILINE)
-_DECK_FIELDS = {"revealoptions", "slideoptions", "separator", "transition", "marp"}
+# Google Docs puts its comments at the end of a text file, each after its letter.
+_COMMENTS = re.compile(r"^\[a\]\S(?s:.*)", re.MULTILINE)
 
 
 def read(text: str, asides: Asides, extension: str = "md") -> PageDraft:
     fields, text = front_matter(text)
     draft = PageDraft("", fields=fields)
-    draft.text = _plain(with_marked(text, asides), draft, Masks(), asides)
+    if extension == "txt" and (found := _COMMENTS.search(text)) and "[a]" in text[: found.start()]:
+        letters = "|".join(re.findall(r"(?m)^\[([a-z]{1,2})\]", found[0]))
+        body = re.sub(rf"\[(?:{letters})\]", "", text[: found.start()])
+        text = f"{body}\n{asides.mark('hidden', found[0])}"
+    if extension in ("rmd", "qmd"):
+        text = as_rendered(text, draft, asides)
+    text = with_skipped_slides(with_marked(text, asides, graded=True), asides)
+    draft.text = _plain(text, draft, Masks(), asides, is_whole=True)
     return draft
 
 
-def _plain(text: str, draft: PageDraft, masks: Masks, asides: Asides) -> str:
+def _plain(
+    text: str, draft: PageDraft, masks: Masks, asides: Asides, *, is_whole: bool = False
+) -> str:
     """The body, or a block that was set aside from it."""
     fields, problems = draft.fields, draft.problems
     text = mask_code(text, masks, asides, markup=True)
     text = _ROLE.sub(lambda role: _role(role[1], masks.restore(role[2]), role[3], masks), text)
     problems += [UNREAD_INCLUDES] if _INCLUDE.search(text) else []
     text = without_boxes(without_tags(_numbered(text), masks, asides, problems), asides)
-    # Ordinary pages have rules and "Note:" paragraphs too, so those alone do not make a deck.
-    rules = len(re.findall(r"^\n---+\n", text, re.MULTILINE))
-    is_deck = _DECK_FIELDS & fields.keys() or (rules >= 3 and len(text) < SLIDE_CHARS * rules)
-    for notes in [_REMARK_NOTES] * bool(rules) + [_REVEAL_NOTES] * bool(is_deck):
-        text = notes.sub(lambda note: f"\n{asides.mark('notes', note[1].strip())}\n\n", text)
+    text = with_slides(text, fields, asides, is_whole=is_whole)
     if fields:  # only then does Jekyll fill in a page's variables
         text = _VARIABLE.sub(lambda found: _variable(found[1], fields, problems), text)
 
     def heading(match: re.Match[str]) -> str:
         if given := re.search(r"#([\w-]+)", match[2]):
             draft.anchors[masks.restore(match[1]).strip("# ")] = given[1]
-        prefix = heading_prefix(re.findall(r"\.([\w-]+)", match[2]))
+        prefix = heading_prefix(re.findall(r'(?:\.|visibility=")([\w-]+)', match[2]))
         return match[1].replace(" ", f" {prefix}", 1)
 
     def span(match: re.Match[str]) -> str:
         names = re.findall(r"\.([\w-]+)", match[2])
-        return asides.mark(first_kind(map(kind_of_name, names)), match[1])
+        kind = first_kind(map(kind_of_name, names))
+        is_in_sentence = re.match(r" \w", match.string[match.end() : match.end() + 2])
+        return asides.mark(
+            kind, match[1], blank=BLANK if kind == "solutions" and is_in_sentence else ""
+        )
 
     text = _HEADING_ATTRIBUTES.sub(heading, text)
     text = _NOISE.sub("", _SPAN.sub(span, _IMAGE.sub(_picture, text)))

@@ -9,10 +9,12 @@ from tutorium.course.document import LeftOut, Mark
 from tutorium.course.formats import html, markdown
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import Asides, fenced, plain
-from tutorium.course.formats.source import with_labelled, with_marked
+from tutorium.course.formats.source import kind_of_cell, region_marker, with_labelled, with_marked
 from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of_name
 
 MAX_OUTPUT_CHARS = 2000
+
+_OUTLINE = re.compile(r"# ?(?:BEGIN )?SOLUTION\b")
 
 
 class _Output(msgspec.Struct):
@@ -42,20 +44,30 @@ def read(text: str, asides: Asides, extension: str = "ipynb") -> PageDraft:
     language = str(_table(notebook.metadata, "language_info").get("name", "python"))
     parts: list[str] = []
     problems: list[str] = []
+    region: Mark | None = None  # that a raw cell of Otter's began
     for cell in notebook.cells:
         source = plain("".join(cell.source))
         if not source.strip():
             continue
-        kind = first_kind(_kinds(cell, source))
+        marker = region_marker(source.strip().partition("\n")[0], graded=True)
+        if marker and (cell.cell_type == "raw" or "\n" not in source.strip()):
+            region = marker[1] if marker[0] > 0 else None
+            continue
+        # In a solution's region, markers within a cell tell the answer from the learner's outline.
+        is_outline = region == "solutions" and cell.cell_type == "code" and _OUTLINE.search(source)
+        kind = first_kind([*_kinds(cell, source), None if is_outline else region])
         if cell.cell_type == "code":
-            shown = fenced(with_labelled(with_marked(source, asides), asides), language)
+            code = with_marked(source, asides, graded=True)
+            shown = fenced(with_labelled(code, asides), language)
             if output := _printed(cell, asides, problems):
                 # Once a solution has run, any later output may give its result away.
                 risk: Mark | None = "solutions" if "solutions" in asides.kinds else None
+                tags = str(cell.metadata.get("tags"))
+                risk = risk or ("hidden" if re.search("remove[-_]output", tags) else None)
                 shown += f"\n\n{asides.mark(risk, fenced(output, 'text'), guessed=True)}"
             parts.append(asides.mark(kind, shown))
-        elif cell.cell_type == "markdown" or not parts or "SOLUTION" in source:
-            parts.append(asides.mark(kind, source))  # a raw cell: front matter or a grader's marker
+        elif cell.cell_type == "markdown" or (not parts and source.startswith("---")):
+            parts.append(asides.mark(kind, source))  # a raw cell may hold front matter
     draft = markdown.read("\n\n".join(parts), asides)
     draft.fields = {key.lower(): value for key, value in notebook.metadata.items()} | draft.fields
     draft.problems += problems
@@ -80,6 +92,9 @@ def _kinds(cell: _Cell, source: str) -> list[Mark | None]:
     for key in ("solution", "solution2"):
         if metadata.get(key) and not metadata.get(f"{key}_first"):
             kinds.append("solutions")
+    if cell.cell_type == "code":
+        kinds.append(kind_of_cell(source))
+        kinds += ["hidden"] * bool(re.search(r"(?m)^#\| ?include: *false", source))
     if cell.cell_type == "code" and (
         label := re.search(r"^#\| ?(?:tags|label):(.*)", source, re.M)
     ):

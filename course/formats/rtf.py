@@ -223,7 +223,7 @@ class _Parser:
                 group.shift = word[:3] if number and word[0] == "s" else ""
             case "b":
                 group.bold = bool(number)
-            case "strike":
+            case "strike" | "striked":
                 group.struck = bool(number)
             case "v" | "deleted":
                 group.hidden = bool(number)

@@ -77,7 +77,9 @@ def draft_of(sheets: list[Sheet], asides: Asides) -> PageDraft:
         if any(cell.column >= MAX_COLUMNS for cell in cells if cell.text.strip()):
             draft.problems.append(f"only its first {MAX_COLUMNS} columns are read")
         kept = (cell for row in ordered for cell in row if cell.column < MAX_COLUMNS)
-        is_named = name and (visible > 1 or not re.fullmatch(r"[^\W\d]+ ?1", name))  # "Sheet1"
+        is_named = name and (
+            visible > 1 or not re.fullmatch(r"[^\W\d]+ ?1|Sheet", name)
+        )  # "Sheet1"
         heading = f"## {' '.join(name.split())}\n\n" * bool(is_named)
         parts.append(asides.mark(kind, plain(heading + table(kept))))
     draft.text = "\n\n".join(parts)

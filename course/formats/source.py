@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from tutorium.course.document import Mark
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import Asides, fenced
 from tutorium.course.visibility.labels import kind_of_label
@@ -16,24 +17,52 @@ _MARKER = re.compile(
     r"(?: NO PROMPT)?[^\w\n]*",
     re.IGNORECASE,
 )
+# Otter's tests, and what it leaves out of the learners' copy. In plain code these mean nothing.
+_GRADER = re.compile(r"[ \t]*(?:<!--)?[ \t]*#+ ?(BEGIN|END) (TESTS|IGNORE|PLUGIN)\W*")
+_PROMPT = re.compile(r"\W*(?:BEGIN|END) PROMPT\W*")
+_HIDDEN_CELL = re.compile(
+    r"\s*(?:#+ ?(?i:hidden(?: test)?|ignore) ?#*$|#\| ?hide$"
+    r"|(?:# ?)?(?:ASSIGNMENT CONFIG|BEGIN (?:QUESTION|ASSIGNMENT))$)",
+    re.MULTILINE,
+)
 _SOLUTION_LINE = re.compile(r"(?<=\S)[ \t]*(?:#|//) ?SOLUTION( NO PROMPT)?[ \t]*$")
 _ASSIGNMENT = re.compile(r"\s*[\w.]+(?:, *[\w.]+)* *(?:=(?!=)|<-) *")
 _COMMENT = re.compile(r"\s*(?:#+|//+|/\*+|--|%+)[ \t]*(?:@title )?(.*)")
 _LANGUAGES = {"py": "python", "rs": "rust", "rb": "ruby", "sh": "bash"}
 
 
-def with_marked(text: str, asides: Asides, convert: Callable[[str], str] = str) -> str:
+def region_marker(line: str, *, graded: bool) -> tuple[int, Mark] | None:
+    """1 if the line begins a region or -1 if it ends one, and the region's kind."""
+    if marker := _MARKER.fullmatch(line):
+        return -1 if (marker[1] or marker[2]).upper() == "END" else 1, "solutions"
+    if graded and (marker := _GRADER.fullmatch(line)):
+        return -1 if marker[1] == "END" else 1, "hidden"
+    return None
+
+
+def kind_of_cell(code: str) -> Mark | None:
+    """What a first line such as `# HIDDEN` says of a notebook's cell."""
+    return "hidden" if _HIDDEN_CELL.match(code) else None
+
+
+def with_marked(
+    text: str, asides: Asides, convert: Callable[[str], str] = str, *, graded: bool = False
+) -> str:
     """Set aside what lies between BEGIN SOLUTION and END SOLUTION, or the end if that is missing.
-    `convert` makes Markdown of it."""
+    `convert` makes Markdown of it. A `graded` text may have Otter's other markers too."""
     kept: list[str] = []
     inside: list[str] = []
     depth = 0
+    kind: Mark = "solutions"
     for line in text.split("\n"):
-        if marker := _MARKER.fullmatch(line):
-            depth = max(0, depth + (-1 if (marker[1] or marker[2]).upper() == "END" else 1))
+        if marker := region_marker(line, graded=graded):
+            kind = kind if depth else marker[1]
+            depth = max(0, depth + marker[0])
             if inside and not depth:
-                kept.append(asides.mark("solutions", convert("\n".join(inside))))
+                kept.append(asides.mark(kind, convert("\n".join(inside))))
                 inside = []
+        elif graded and _PROMPT.fullmatch(line):
+            continue  # what lies between these is for learners
         elif depth:
             inside.append(line)
         elif "SOLUTION" in line and (comment := _SOLUTION_LINE.search(line)):
@@ -43,7 +72,7 @@ def with_marked(text: str, asides: Asides, convert: Callable[[str], str] = str) 
             kept.append(name + asides.mark("solutions", answer, blank=name and "..."))
         else:
             kept.append(line)
-    kept += [asides.mark("solutions", convert("\n".join(inside)))] if inside else []
+    kept += [asides.mark(kind, convert("\n".join(inside)))] if inside else []
     return "\n".join(kept)
 
 

@@ -5,7 +5,8 @@ import re
 import textwrap
 
 from tutorium.course.document import Mark
-from tutorium.course.formats.elements import CAPTIONS, kind_of_element
+from tutorium.course.formats.colours import WHITE
+from tutorium.course.formats.elements import CAPTIONS, input_text, kind_of_element
 from tutorium.course.formats.html import to_markdown
 from tutorium.course.formats.marks import CLOSE, OPEN, Asides, Masks, fenced
 from tutorium.course.formats.notation import script
@@ -34,6 +35,7 @@ _CELLS = ("td", "th", "li")  # which must stay in their table or list
 _VOID = {"br", "hr", "img", "input", "meta", "link", "source", "wbr", "col"}
 _INLINE = {"a", "span", "small", "u", "font", "abbr", "mark", "var", "cite"}
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*", "code": "`", "kbd": "`", "tt": "`"}
+_EMPHASIS |= dict.fromkeys(["s", "del", "strike"], "~~")
 _IDS = ("tmcname", "id", "slug")
 
 
@@ -73,9 +75,10 @@ def _before(tag: re.Match[str]) -> str:
 def _set_aside(text: str, pattern: re.Pattern[str], asides: Asides) -> str:
     parts = []
     position = search = 0
+    ground = None if re.search("background|bgcolor|class[=:]|<style|:::", text) else WHITE
     while tag := pattern.search(text, search):
         search, name = tag.end(), tag["name"].lower()
-        if tag["close"] or tag["empty"] or name in _VOID or not (kind := _kind(tag)):
+        if tag["close"] or tag["empty"] or name in _VOID or not (kind := _kind(tag, ground)):
             continue
         end, search = _closing(tag)
         inner = "" if name in _NEVER_SHOWN - {"comment"} else text[tag.end() : end]
@@ -100,9 +103,9 @@ def _closing(opening: re.Match[str]) -> tuple[int, int]:
     return len(opening.string), len(opening.string)
 
 
-def _kind(tag: re.Match[str]) -> Mark | None:
+def _kind(tag: re.Match[str], ground: str | None) -> Mark | None:
     name, text = tag["name"], tag.string
-    kinds = [kind_of_element(name, _attributes(tag))]
+    kinds = [kind_of_element(name, _attributes(tag), ground)]
     kinds += ["hidden"] if name.lower() in _NEVER_SHOWN else []
     if any(kinds) and _before(tag).strip(" \t>") and not re.search("=[\"']", tag[0]):
         closing = re.compile(rf"(?:[<%]\s*/|%-?\s*end){re.escape(name)}\b", re.IGNORECASE)
@@ -144,6 +147,8 @@ def _unwrap(tag: re.Match[str], closed: set[str]) -> str:
     attributes = _attributes(tag)
     if name == "img":
         return attributes.get("alt", "")
+    if name == "input":
+        return input_text(attributes)
     if name in _VOID or tag["empty"]:
         return " " if name == "br" else ""
     if name not in closed:

@@ -25,6 +25,7 @@ _NO = ("false", "no", "off", "0", "n")
 _HIDES_IF_YES = ("hidden", "hide", "draft", "private", "unlisted", "instructor_only", "solution")
 _HIDES_IF_NO = ("published", "publish", "visible", "public")
 _STATES = ("draft", "hidden", "private", "unpublished", "instructor", "instructors", "teacher")
+_COURSE_CODE = re.compile(r"[A-Z]{2,8}[ -]?\d{3,5}[A-Z]?(?:\W+\w+ 20\d\d)?")
 _TOP = re.compile(rf"(?:[\s{OPEN}]|{PLACE}.*|{TOKEN.pattern})*+(?:#{{1,2}} +(.+)|(.+)\n===+\n)")
 
 
@@ -76,6 +77,8 @@ def _finish(draft: PageDraft, asides: Asides, file: PurePosixPath, preface: str)
     title = _field(fields, "title") or given or heading
     # The title is judged as the whole page's, so a page that is let in keeps its body.
     keep = first.end() if first and heading == title else 0
+    if _COURSE_CODE.fullmatch(title) and not is_index(file):  # every handout may begin so
+        title += f": {_field(fields, 'subtitle') or title_of_name(file.stem)}"
     assembly = Assembly(asides, f"{words(str(file))}\n{title}")
     assembly.add(masks.restore(text[:keep]), judge=False)
     assembly.add(f"{preface}\n\n{masks.restore(text[keep:])}")
@@ -109,7 +112,8 @@ def _finish(draft: PageDraft, asides: Asides, file: PurePosixPath, preface: str)
 
 
 def _line(text: str) -> str:
-    return " ".join(plain(TOKEN.sub("", text)).split())[:300]
+    line = " ".join(plain(TOKEN.sub("", text)).split())[:300]
+    return re.sub(r"(?<!\S)\*(\w[\w ]*)\*(?!\S)", r"\1", line)
 
 
 def _field(fields: dict[str, Any], *keys: str) -> str | None:

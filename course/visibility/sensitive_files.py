@@ -117,9 +117,9 @@ def _is_exam(names: list[str], folders: list[str], text: str) -> bool:
     if any(map(_ABOUT.search, names)):
         return False
     questions = len(_QUESTION.findall(text[:50_000]))
-    if any(map(_EXAM.search, names + folders)):
+    if any(map(_EXAM.search, names + folders)) and names[0] not in ("readme", "index"):
         return questions > 1 or bool(_PAPER.search(text)) or not _LOGISTICS.search(text)
-    if any(map(_QUIZ.search, names + folders)):
+    if any(_QUIZ.search(name) or _EXAM.search(name) for name in names + folders):
         return questions > 1
     opening = [words(line) for line in text[:400].split("\n") if line.strip()][:5]
     if any(map(_ABOUT.search, opening)):

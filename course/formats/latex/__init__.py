@@ -19,6 +19,7 @@ from tutorium.course.formats.latex.rewriting import (
     for_pandoc,
     with_own_lists,
     with_plain_columns,
+    without_overlays,
     without_trivlists,
 )
 from tutorium.course.formats.latex.source import Joiner, argument, body_of, definitions
@@ -98,8 +99,9 @@ def _usable(text: str, asides: Asides, secrets: Secrets) -> Iterator[tuple[int, 
             inner, after = argument(text, position)
             kept = inner
             if end == after and not bodies:  # an answer in an argument is set aside at each call
-                kept = TOKEN.sub(
-                    lambda token: "" if "#" in asides[token[0]].text else token[0],
+                kept = re.sub(
+                    rf"\n*({TOKEN.pattern})\n*",
+                    lambda token: "" if "#" in asides[token[1]].text else token[0],
                     with_hidden_tex(inner, asides, secrets),
                 )
             bodies.append(f"{text[position : after - len(inner) - 1]}{kept}}}")
@@ -107,7 +109,7 @@ def _usable(text: str, asides: Asides, secrets: Secrets) -> Iterator[tuple[int, 
         whole = re.sub(
             r"^\\(?:newcommand|DeclareRobustCommand)", r"\\renewcommand", text[start:middle]
         )
-        whole += "".join(bodies)
+        whole += without_overlays("".join(bodies))
         is_usable = not (name and _KEPT.fullmatch(name)) and not _PROGRAMMING.search(whole)
         yield start, end, whole * is_usable
 

@@ -12,12 +12,14 @@ from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of
 
 _RANKS = ("chapter", "section", "subsection", "subsubsection", "paragraph")
 _OPENING = re.compile(
-    r"\\begin\{(?P<environment>[A-Za-z]+\*?)\}(?:\[(?P<caption>[^\]\n]{0,200})\])?"
+    r"\\begin\{(?P<environment>[A-Za-z]+\*?)\}(?:\[[^\]\n]{0,50}\](?=<))?(?P<when><[^<>\n]{1,40}>)?"
+    r"(?:\[(?P<caption>[^\]\n]{0,200})\])?"
     rf"|\\(?P<rank>{'|'.join(_RANKS)})\*?(?:\[[^\]]*\])?\{{(?P<heading>[^{{}}]{{0,200}})\}}"
     r"|^[ \t]*(?:\\noindent *)?\\(?:textbf|textit|emph|underline)\{(?P<lead>[A-Z][^{}]{0,50})\}"
     r"|\\if(?:toggle|bool|thenelse|def|undef|not\w+)\s*\{(?P<test>[^\n]{0,80}?)\}(?=\s*\{)"
     r"|(?<!\\newif)\\if(?P<switch>(?:num|x|defined|case) ?\\(?:value\{)?[A-Za-z]+|[A-Za-z]+)"
-    r"|\\(?P<macro>[A-Za-z]+)(?:<[^<>\n]{1,30}>)?(?:\[[^\]\n]{0,50}\])?[ \t]*\{"
+    r"|\\(?P<macro>[A-Za-z]+)(?P<overlay><[^<>\n]{1,40}>)?(?:\[[^\]\n]{0,50}\])?[ \t]*\{"
+    r"|\\item(?P<item><[^<>\n]{1,40}>)"
     r"|\\(?P<bracketed>answerline)\[(?:[^\[\]]|\[[^\[\]]*\])*+\]",
     re.MULTILINE,
 )
@@ -29,6 +31,9 @@ ANSWERS = re.compile(
     r"(?i)(?<!re)(?<!dis)solution|answer|l(?:oe|o)sung|(?:\b|show|print|hide|with)(?:ans|sol[ns]?)\b"
 )
 _DECLARED = re.compile(r"(?:solution|answer)-env\s*=\s*\{?(\w+)")  # as by xsim
+_UNPRINTED = re.compile(r"[<|] *(?:(?:handout|all) *: *)?0 *[|>]")  # on no slide, or in class only
+_OVERLAID = ("only", "uncover", "visible", "onslide", "frame", "action")
+_COLOURED = re.compile(r"colorbox|(?:cell|row|page|column)color|\\begin\{(?:frame|tikz|tcolor)|#\d")
 _PLAIN_SWITCH = re.compile("(?:print|show|with)?(?:solution|answer)s?|false")
 _NEXT_GROUP = re.compile(r"[ \t%]*\n?[ \t]*(?=\{)")
 _NEXT_TASK = re.compile(
@@ -119,19 +124,31 @@ def _content(opening: re.Match[str], end: int) -> tuple[str, str]:
     """The label that begins a hidden part, if one does, and the rest without what marks it."""
     inner = opening.string[opening.end() : end]
     if name := opening["environment"]:
-        return "", inner.removesuffix(f"\\end{{{name}}}")
+        inner = re.sub(r"^\{[^{}]*\}", r"\\textbf\g<0>\\par ", inner) if name == "frame" else inner
+        return "", inner.removesuffix(f"\\end{{{name}}}").strip()
     if opening["bracketed"]:
         return "", opening[0].partition("[")[2][:-1]
     if opening["macro"]:
-        return "", f"{{{inner}"
+        return "", f"{{{inner}".removeprefix("{white}")
     if opening["switch"]:
         return "", re.sub(r"\\(?:else|fi)\Z", "", inner)
-    return "" if opening["test"] else opening[0], inner
+    return "" if opening["test"] or opening["item"] else opening[0], inner
 
 
 def _kind(opening: re.Match[str], secrets: Secrets, *, strict: bool) -> Mark | None:
     if label := opening["heading"] or opening["lead"]:
         return kind_of_label(label.rpartition(AFTER_NUMBER)[2], strict=strict)
+    overlay = (
+        opening["when"] or opening["item"] or (opening["macro"] in _OVERLAID and opening["overlay"])
+    )
+    if overlay and _UNPRINTED.search(overlay):
+        return "hidden"
+    if opening["item"]:
+        return None
+    if opening["macro"] == "invisible" and not opening["overlay"]:
+        return "hidden"
+    if opening["macro"] == "textcolor" and opening.string.startswith("white}", opening.end()):
+        return None if _COLOURED.search(opening.string) else "hidden"
     groups = ("environment", "switch", "test", "macro", "bracketed")
     name = next(filter(None, opening.group(*groups)), "")
     if name in ("comment", "false"):
@@ -160,7 +177,7 @@ def _end(opening: re.Match[str]) -> int:
         while group := _NEXT_GROUP.match(opening.string, end):  # any argument may be the answer
             end = group_end(opening.string, group.end())
         return end
-    following = _NEXT_TASK
+    following = re.compile(r"\\(?:item|end)\b") if opening["item"] else _NEXT_TASK
     if rank := opening["rank"]:
         following = re.compile(rf"\\(?:{'|'.join(_RANKS[: _RANKS.index(rank) + 1])})\b")
     found = following.search(opening.string, opening.end())

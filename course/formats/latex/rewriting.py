@@ -31,7 +31,8 @@ _COLUMNS = re.compile(
 )
 _REPEATED = re.compile(r"\*\s*\{(\d{1,3})\}")
 _NO_COLUMN = re.compile(r"\\[A-Za-z]+|\[[^\]]*\]")
-_OVERLAY = re.compile(r"(\\[A-Za-z]+|\\begin\{\w+\})<[\d+.,|@ a-z()-]{1,30}>")
+_OVERLAY = re.compile(r"(\\[A-Za-z]+|\\begin\{\w+\})<[\d+.,|@: a-z()-]{1,40}>")
+_SPACER = re.compile(r"\\item\[ *\](?:\s|\\vspace\*?\{[^{}]*\})*+(?=\\item|\\only\{\\item)")
 _ARGUMENT = r"\{(?:[^{}]|\{[^{}]*\})*+\}"
 # What Pandoc would drop with its text, or print as text, and what it gets in its place.
 _PLAINER = {
@@ -95,8 +96,13 @@ def _plain_columns(columns: str) -> str:
     return "l" * min(count, MAX_SPAN) or columns
 
 
+def without_overlays(text: str) -> str:
+    """Every step of a slide at once, and no empty item to make room for one."""
+    return _SPACER.sub("", _OVERLAY.sub(r"\1", text))
+
+
 def for_pandoc(body: str) -> str:
-    body = _OVERLAY.sub(r"\1", body.replace(AFTER_NUMBER, " "))
+    body = without_overlays(body.replace(AFTER_NUMBER, " "))
     for pattern, plainer in _PLAINER.items():
         body = re.sub(pattern, plainer, body)
     return _lists(body)

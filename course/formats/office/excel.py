@@ -11,6 +11,7 @@ import openpyxl
 from openpyxl.cell.rich_text import CellRichText
 
 from tutorium.course.formats.archive import open_archive
+from tutorium.course.formats.colours import WHITE, blends
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.notation import in_font, script, struck
@@ -64,9 +65,27 @@ def _cells(sheet: Any, asides: Asides) -> Iterator[Cell]:
                 text = f"[{text}]({address})"
             if cell.comment:
                 text += asides.mark("hidden", plain(f" ({cell.comment.text})"))
-            if y in rows or x in columns:
+            if y in rows or x in columns or _is_invisible(cell):
                 text = asides.mark("hidden", plain(text))
             yield Cell(y, x - 1, text, size.get("rows", 1), size.get("columns", 1))
+
+
+def _is_invisible(cell: Any) -> bool:
+    """Whether it has a format that shows nothing, or the colour of its fill."""
+
+    def rgb(colour: Any) -> str | None:
+        if colour is None or colour.tint:
+            return None
+        if colour.type == "rgb":
+            return str(colour.rgb[-6:])
+        return {("theme", 0): WHITE, ("theme", 1): "000000"}.get((colour.type, colour.value))
+
+    sheet = cell.parent
+    # A table's style, or a rule, may fill the cell.
+    paper = None if sheet.tables or sheet.conditional_formatting else WHITE
+    fill = getattr(cell.fill, "patternType", "gradient")
+    ground = rgb(cell.fill.fgColor) if fill == "solid" else None if fill else paper
+    return bool(cell.number_format == ";;;") or blends(rgb(cell.font.color), ground)
 
 
 def _text(value: Any, look: str) -> str:
@@ -102,4 +121,5 @@ def _number(value: float, look: str) -> str:
     before, after = (re.sub(r'\[[^\]]*\]|[_*].|["\\]', "", found[n]) for n in (1, 4))
     value *= 100 if "%" in re.sub(r'"[^"]*"', "", found[4]) else 1
     # Python would round a half to even, and Excel rounds it up.
-    return f"{before}{value * (1 + 1e-14):.{len(found[3] or '')}f}{after}"
+    whole, point, decimals = f"{value * (1 + 1e-14):.{len(found[3] or '')}f}".partition(".")
+    return f"{before}{whole.zfill(found[2].count('0'))}{point}{decimals}{after}"

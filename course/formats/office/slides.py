@@ -1,12 +1,13 @@
 """PowerPoint decks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeAlias
 
 from tutorium.course.document import Mark
 from tutorium.course.formats.archive import open_archive
+from tutorium.course.formats.decks import reading_order
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import PLACE, Asides, plain
 from tutorium.course.formats.notation import (
@@ -19,8 +20,11 @@ from tutorium.course.formats.notation import (
     struck,
 )
 from tutorium.course.formats.office import parts
+from tutorium.course.formats.office.canvas import Canvas
 from tutorium.course.formats.office.parts import Part, name_of
 from tutorium.course.formats.tables import Cell, table
+
+_Kind: TypeAlias = Callable[[Any], Mark | None]  # of a run
 
 _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("sldNum", "sldImg")
@@ -46,12 +50,19 @@ def read(data: bytes, asides: Asides) -> PageDraft:
         footers: set[str] = set()
         for number, (slide, notes) in slides.items():
             kind: Mark | None = "hidden" if slide.root.get("show") in ("0", "false") else None
-            reader = _Slide(slide, asides, draft.problems, set() if kind else footers)
+            reader = _Slide(
+                slide, Canvas(slide, deck), asides, draft.problems, set() if kind else footers
+            )
             body = list(reader.blocks(slide.root.find("{*}cSld/{*}spTree")))
             heading = f"## {reader.title or f'Slide {number}'}"
             draft.title = draft.title or (None if kind else reader.title)
             shapes = notes.root.iter("{*}sp") if notes else ()
-            said = reader.blocks(each for each in shapes if _role(each) == "body")
+            said = [
+                prose(line)
+                for shape in shapes
+                if _role(shape) == "body"
+                for line in _paragraphs(shape, [], lambda run: None, asides)
+            ]
             body.append(asides.mark("notes", "\n\n".join(said)))
             blocks += [f"{PLACE}slide {number}", asides.mark(kind, "\n\n".join([heading, *body]))]
     draft.text = "\n\n".join(blocks)
@@ -64,20 +75,24 @@ def _role(shape: Any) -> str | None:
 
 
 class _Slide:
-    def __init__(self, part: Part, asides: Asides, problems: list[str], footers: set[str]) -> None:
+    def __init__(
+        self, part: Part, canvas: Canvas, asides: Asides, problems: list[str], footers: set[str]
+    ) -> None:
         self.title = ""
         self._part = part
+        self._canvas = canvas
         self._asides = asides
         self._problems = problems
         self._footers = footers  # those that the deck has shown already
 
     def blocks(self, shapes: Any) -> Iterator[str]:
-        for shape in shapes:
+        shapes = list(shapes)
+        for shape in map(shapes.__getitem__, reading_order([*map(self._canvas.box, shapes)])):
             about = shape.find("*/{*}cNvPr")
             if about is None or _role(shape) in _FURNITURE:
                 continue
-            if about.get("hidden") in ("1", "true"):
-                unseen = _Slide(self._part, self._asides, [], set())
+            if about.get("hidden") in ("1", "true") or self._canvas.is_unseen(shape):
+                unseen = _Slide(self._part, self._canvas, self._asides, [], set())
                 blocks = [*unseen._shape(shape, about)]
                 yield self._asides.mark("hidden", "\n\n".join([unseen.title, *blocks]))
             else:
@@ -89,7 +104,7 @@ class _Slide:
         elif (body := shape.find("{*}txBody")) is not None:
             yield from self._text(shape, body)
         elif (grid := shape.find(".//{*}tbl")) is not None:
-            yield plain(table(_cells(grid)))
+            yield plain(table(_cells(grid, self._kind, self._asides)))
         elif shape.find(".//{*}oleObj") is not None:
             self._problems.append(parts.UNREAD_OBJECTS)
         elif (graphic := shape.find(".//{*}graphicData")) is not None:
@@ -100,7 +115,10 @@ class _Slide:
             self._problems.append(UNREAD_PICTURES)
 
     def _text(self, shape: Any, body: Any) -> Iterator[str]:
-        lines = list(_paragraphs(body, [body, *self._models(shape)]))
+        models = [
+            each for model in self._canvas.models(shape) for each in model.iterfind("{*}txBody")
+        ]
+        lines = list(_paragraphs(body, [body, *models], self._kind, self._asides))
         whole = " ".join(" ".join(lines).split())
         if _role(shape) in _TITLES and not self.title:
             self.title = whole
@@ -109,27 +127,24 @@ class _Slide:
         if _role(shape) in ("ftr", "dt"):
             self._footers.add(whole)
 
-    def _models(self, shape: Any) -> Iterator[Any]:
-        """The text body in the layout from which a placeholder takes its numbering."""
-        if (own := shape.find("*/{*}nvPr/{*}ph")) is not None and own.get("idx"):
-            for layout in self._part.all_related("slideLayout"):
-                for model in layout.root.iter("{*}ph"):
-                    if model.get("idx") == own.get("idx"):
-                        yield from next(model.iterancestors("{*}sp"), model).iterfind("{*}txBody")
+    def _kind(self, run: Any) -> Mark | None:
+        return "hidden" if self._canvas.is_invisible(run) else None
 
 
-def _cells(grid: Any) -> Iterator[Cell]:
+def _cells(grid: Any, kind: _Kind, asides: Asides) -> Iterator[Cell]:
     for y, row in enumerate(grid.iterfind("{*}tr")):
         for x, cell in enumerate(row.iterfind("{*}tc")):
             if not {cell.get("hMerge"), cell.get("vMerge")} & {"1", "true"}:
                 spans = (int(cell.get(key, 1)) for key in ("rowSpan", "gridSpan"))
-                yield Cell(y, x, " ".join(_paragraphs(cell, [])), *spans)
+                yield Cell(y, x, " ".join(_paragraphs(cell, [], kind, asides)), *spans)
 
 
-def _paragraphs(body: Any, models: list[Any]) -> Iterator[str]:
+def _paragraphs(body: Any, models: list[Any], kind: _Kind, asides: Asides) -> Iterator[str]:
     counts: dict[int, tuple[tuple[str, int], int]] = {}  # at each depth: the scheme, and how many
     for paragraph in body.iter("{*}p"):
-        if not (text := plain(_line(paragraph))).strip():
+        stretches = groupby(paragraph, kind)
+        text = "".join(asides.mark(mark, plain(_line(runs))) for mark, runs in stretches)
+        if not text.strip():
             continue
         own = paragraph.find("{*}pPr")
         depth = 0 if own is None else int(own.get("lvl", 0))
@@ -147,14 +162,14 @@ def _paragraphs(body: Any, models: list[Any]) -> Iterator[str]:
         yield text
 
 
-def _line(paragraph: Any) -> str:
+def _line(stretch: Iterable[Any]) -> str:
     def shift(run: Any) -> str:
         look = run.find("{*}rPr")
         height = 0 if look is None else float(look.get("baseline", "0").rstrip("%"))
         return "^" if height > 0 else "_" * (height < 0)
 
     line = ""
-    for mark, runs in reversed([(mark, [*runs]) for mark, runs in groupby(paragraph, shift)]):
+    for mark, runs in reversed([(mark, [*runs]) for mark, runs in groupby(stretch, shift)]):
         text = "".join(
             struck("".join(map(_run, same)), is_struck)
             for is_struck, same in groupby(runs, _is_struck)

@@ -13,6 +13,7 @@ from lxml import etree
 from tutorium.course.document import Mark
 from tutorium.course.formats import html
 from tutorium.course.formats.archive import open_archive
+from tutorium.course.formats.colours import SMALLEST_POINTS, WHITE, blends
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.notation import UNREAD_PICTURES, in_font, picture, prose
@@ -87,6 +88,12 @@ class _Styles:
         )
         self._by_id = {style.get(f"{W}styleId"): style for style in found}
         self._chains: dict[str | None, list[Any]] = {}
+        # A picture or a shape behind the text may be of any colour.
+        backdrop = (
+            "//*[local-name()='background' or @behindDoc='1' or contains(@style, 'z-index:-')]"
+        )
+        pages = (main, *main.all_related("header"))
+        self._paper = None if any(page.root.xpath(backdrop) for page in pages) else WHITE
         numbering = next(main.all_related("numbering"), None)
         self.numbering = Numbering(numbering.root if numbering else etree.Element("none"))
 
@@ -108,6 +115,31 @@ class _Styles:
     def kinds(self, element: Any) -> Iterator[Mark | None]:
         yield from (kind_of_name(value(style, "name") or "") for style in self.of(element))
         yield None if self.value(element, "rPr", "vanish") in _OFF else "hidden"
+        if parts.name_of(element) == "r" and element.find(f"{W}t") is not None:
+            size = self._inherited(element, "sz") or ""
+            is_tiny = size.isdigit() and int(size) < 2 * SMALLEST_POINTS
+            ink = self._inherited(element, "color")
+            yield "hidden" if is_tiny or self._blends(ink, element) else None
+
+    def _inherited(self, run: Any, name: str) -> str | None:
+        paragraph = next(run.iterancestors(f"{W}p"), run)
+        return self.value(run, "rPr", name) or self.value(paragraph, "rPr", name)
+
+    def _blends(self, ink: str | None, run: Any) -> bool:
+        if (marker := self._inherited(run, "highlight")) not in (None, "none"):
+            return blends(ink if ink not in (None, "auto") else "black", marker)
+        for element in (run, *run.iterancestors()) if ink not in (None, "auto") else ():
+            name = parts.name_of(element)
+            for holder in (element, *self.of(element)) if name in ("r", "p", "tc", "tbl") else ():
+                shading = holder.find(f"{W}{name}Pr/{W}shd")
+                if shading is not None and shading.get(f"{W}val") not in ("clear", "nil"):
+                    return False  # a pattern
+                if shading is not None and shading.get(f"{W}fill", "auto") != "auto":
+                    return blends(ink, shading.get(f"{W}fill"))
+            shaded = (style.find(f".//{W}shd") for style in self.of(element) * (name == "tbl"))
+            if name in ("txbxContent", "hdr", "ftr") or any(each is not None for each in shaded):
+                return False
+        return blends(ink, self._paper)
 
 
 def _mark(root: Any, styles: _Styles) -> None:
@@ -146,9 +178,15 @@ def _write_runs(root: Any, styles: _Styles) -> None:
         if shift := styles.value(run, "rPr", "vertAlign"):
             is_note = run.find(f"{W}footnoteReference") is not None
             _set(run, "vertAlign", "baseline" if is_note else shift)
+        if any(styles.value(run, "rPr", name) not in _OFF for name in ("strike", "dstrike")):
+            _set(run, "strike", "true")
         fonts = run.find(f"{W}rPr/{W}rFonts")
         for text in run.iterchildren(f"{W}t") if fonts is not None else ():
             text.text = in_font(text.text or "", fonts.get(f"{W}ascii", ""))
+    for choice in list(root.iter(f"{W}ddList")):  # a form's list shows the entry that was chosen
+        entries = [each.get(f"{W}val", "") for each in choice.iterfind(f"{W}listEntry")]
+        run = next(choice.iterancestors(f"{W}r"))
+        run.addprevious(_run("".join(entries[int(value(choice, "result") or 0) :][:1]), _kind(run)))
     for name, known in (("cr", "br"), ("ptab", "tab")):
         for element in root.iter(W + name):
             element.tag = W + known

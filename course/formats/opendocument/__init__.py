@@ -7,6 +7,7 @@ from typing import Any
 from tutorium.course.document import LeftOut
 from tutorium.course.formats import html
 from tutorium.course.formats.archive import open_archive
+from tutorium.course.formats.decks import Box, reading_order
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import PLACE, Asides
 from tutorium.course.formats.office.parts import name_of, parse
@@ -14,6 +15,8 @@ from tutorium.course.formats.opendocument.styles import Styles, get
 from tutorium.course.formats.opendocument.writer import HtmlWriter, repeats, rows_of
 from tutorium.course.formats.sheets import MAX_COLUMNS, MAX_ROWS, Sheet, draft_of
 from tutorium.course.formats.tables import Cell
+
+_POINTS = {"cm": 72 / 2.54, "mm": 72 / 25.4, "in": 72, "pt": 1}
 
 
 def read(data: bytes, asides: Asides) -> PageDraft:
@@ -36,7 +39,7 @@ def read(data: bytes, asides: Asides) -> PageDraft:
             ]
             draft = draft_of(sheets, asides)
         elif name_of(body) == "presentation":
-            draft = _slides(body, writer, asides)
+            draft = _slides(body, _page(roots[0]), writer, asides)
         else:
             text = writer.inside(body)
             margins = dict.fromkeys(map(writer.inside, roots[0].iterfind(".//{*}master-page/*")))
@@ -53,13 +56,39 @@ def _draft(page: str, asides: Asides) -> PageDraft:
     return html.read(re.sub(r"</pre>\s*<pre>", "\n", page), asides)
 
 
-def _slides(body: Any, writer: HtmlWriter, asides: Asides) -> PageDraft:
+def _length(element: Any, name: str) -> float | None:
+    found = re.fullmatch(r"(-?[\d.]+)(cm|mm|in|pt)", get(element, name))
+    return float(found[1]) * _POINTS[found[2]] if found else None
+
+
+def _box(shape: Any) -> Box | None:
+    x, y, width, height = (_length(shape, name) for name in ("x", "y", "width", "height"))
+    if x is None or y is None or not width or not height:
+        return None
+    return Box(x, y, x + width, y + height)
+
+
+def _page(styles: Any) -> Box | None:
+    """The largest that any slide may be."""
+    layouts = list(styles.iter("{*}page-layout-properties"))
+    width, height = (
+        max((_length(each, name) or 0 for each in layouts), default=0)
+        for name in ("page-width", "page-height")
+    )
+    return Box(0, 0, width, height) if width and height else None
+
+
+def _slides(body: Any, page: Box | None, writer: HtmlWriter, asides: Asides) -> PageDraft:
     deck = PageDraft("")
     for number, slide in enumerate(body.iterfind("{*}page"), 1):
         kind = writer.kind(slide)
         title, shapes = "", []
-        for shape in slide:
-            if get(shape, "class") == "title" and not title:
+        boxes = [*map(_box, slide)]
+        order = sorted(reading_order(boxes), key=lambda index: name_of(slide[index]) == "notes")
+        for shape, box in ((slide[index], boxes[index]) for index in order):
+            if box and page and not page.overlaps(box):
+                shapes.append(f'<div class="hidden">{writer.write(shape)}</div>')
+            elif get(shape, "class") == "title" and not title:
                 title = " ".join(_draft(writer.write(shape), asides).text.replace("**", "").split())
             elif name_of(shape) == "notes":
                 if "".join(shape.itertext()).strip():

@@ -1,9 +1,11 @@
 """An OpenDocument file's styles: what they raise, lower or hide, and how they number."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from tutorium.course.document import Mark
+from tutorium.course.formats.colours import SMALLEST_POINTS, WHITE, blends
 from tutorium.course.formats.notation import numeral
 from tutorium.course.formats.office.parts import name_of
 from tutorium.course.visibility.labels import kind_of_name
@@ -23,6 +25,16 @@ class Styles:
         self._lists = {
             get(each, "name"): each for root in roots for each in root.iter("{*}list-style")
         }
+        layouts = (each for root in roots for each in root.iter("{*}page-layout-properties"))
+        is_tinted = any(
+            get(each, "background-color") or get(each, "fill-color") for each in layouts
+        )
+        is_backed = any(
+            get(e, "run-through") == "background"
+            for r in roots
+            for e in r.iter("{*}graphic-properties")
+        )
+        self._paper = None if is_tinted or is_backed else WHITE
         self.outline = next(
             (each for root in roots for each in root.iter("{*}outline-style")), None
         )
@@ -45,6 +57,8 @@ class Styles:
     def kinds(self, element: Any) -> Iterator[Mark | None]:
         if name_of(element) in ("p", "h", "span"):
             yield from map(kind_of_name, self.names(element))
+            if not len(element) and self._is_invisible(element):
+                yield "hidden"
         looks = (
             get(element, "display"),
             self.value(element, "display"),
@@ -61,6 +75,19 @@ class Styles:
             yield "hidden"
         if get(element, "is-hidden") == "true":
             yield "hidden"
+
+    def _is_invisible(self, text: Any) -> bool:
+        size = re.fullmatch(r"([\d.]+)pt", self.value(text, "font-size"))
+        if size and float(size[1]) < SMALLEST_POINTS:
+            return True
+        if not (ink := self.value(text, "color")):
+            return False
+        for each in (text, *text.iterancestors()):
+            if (ground := self.value(each, "background-color")) not in ("", "transparent"):
+                return blends(ink, ground)
+            if name_of(each) in ("frame", "custom-shape", "page"):  # it may lie on anything
+                return False
+        return blends(ink, self._paper)
 
     def list_style(self, name: str) -> Any:
         return self._lists.get(name)

@@ -90,6 +90,18 @@ class HtmlWriter:
                 body = "".join(map(self.inside, element.iterfind("{*}note-body")))
                 self._notes.append(f'<ul><li data-marker="[{mark}]">{body}</li></ul>')
                 return f"[{mark}]"
+            case "control":
+                controls = element.getroottree().iterfind(".//{*}form/*")
+                control = next(
+                    (c for c in controls if get(c, "id") == get(element, "control")), None
+                )
+                if control is not None and name_of(control) in ("checkbox", "radio"):
+                    is_set = (
+                        get(control, "current-state") == "checked"
+                        or get(control, "current-selected") == "true"
+                    )
+                    return escape(f"{'☒' if is_set else '☐'} {get(control, 'label')}")
+                return escape(get(control, "current-value"))
             case "frame":
                 return self._frame(element)
         return self.inside(element)

@@ -1,0 +1,213 @@
+"""A page reads as a learner sees it. In each sample, 744 is what a learner does not see."""
+
+import json
+
+import docx
+import openpyxl
+import pptx
+import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from docx.shared import RGBColor
+from openpyxl.styles import Font, PatternFill
+from pptx.dml.color import RGBColor as SlideColor
+from pptx.util import Cm
+
+from support.documents import read_file, saved, text_of
+
+PARAMS = "---\nparams:\n  solutions: true\n  extra: false\n---\n"
+CHUNK = "```{r}\n744\n```"
+
+
+@pytest.mark.parametrize(
+    ("path", "block"),
+    [
+        ("a.Rmd", '`r if (!params$solutions) "<!--"`\n744\n`r if (!params$solutions) "-->"`'),
+        ("a.Rmd", f"```{{r, echo=F}}\nknitr::opts_chunk$set(include = FALSE)\n```\n{CHUNK}"),
+        ("a.Rmd", '`r if (params$extra) "744"`'),
+        ("a.Rmd", '`r ifelse(params$solutions, "744", "")`'),
+        ("a.Rmd", "```{r, echo=params$key, eval=params$key}\n744\n```"),
+        ("a.Rmd", "```{r, include=F}\nfull <- FALSE\n```\n```{asis, echo=full}\n744\n```"),
+        ("a.Rmd", '`r hide("Explain this answer")`\n744\n`r unhide()`'),
+        ("a.qmd", '[744]{.content-visible when-profile="solution"}'),
+        ("a.qmd", '::: {.content-hidden when-profile="student"}\n744\n:::'),
+        ("a.qmd", '::: {.content-visible when-meta="params.extra"}\n744\n:::'),
+        ("a.qmd", "```{python}\n#| echo: false\n744\n```"),
+        ("a.Rmd", f"<!-- # BEGIN TESTS -->\n{CHUNK}\n<!-- # END TESTS -->"),
+        ("a.md", "%% 744 %%"),
+        ("a.md", '<span style="color: #fff">744</span>'),
+        ("a.md", '---\n<!-- .slide: data-visibility="hidden" -->\n744\n\n---'),
+    ],
+)
+def test_what_markdown_switches_off_is_set_aside(path, block):
+    page = read_file(path, f"{PARAMS}Before\n\n{block}\n\nAfter")
+    assert page.text.replace("---", "").split() == ["Before", "After"]
+    assert any("744" in cut.text for cut in page.cuts)
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("It has `r fitb(744)` legs.", "It has ___ legs."),
+        ('Pick `r mcq(c("7, or so", answer = "8"))`.', "Pick (7, or so / 8)."),
+        ('`r hide("Hint")`\nCount.\n`r unhide()`', "**Hint**\n\nCount."),
+        ('A `r glossary("tibble")`.', "A tibble."),
+        ('`r if (params$solutions) "744" else "Try it."`', "Try it."),
+        ("```{r, echo=!params$extra}\nx\n```", "```r\nx\n```"),
+        ("```{r, echo=FALSE, results='asis'}\ncat(\"Count.\")\n```", "Count."),
+        ('::: {.content-hidden when-format="pdf"}\nCount.\n:::', "Count."),
+        ("Use 7 %% 2 or 9 %% 2 here.", "Use 7 %% 2 or 9 %% 2 here."),
+        ("Due <del>3</del> 5 May.", "Due ~~3~~ 5 May."),
+    ],
+)
+def test_r_markdown_reads_as_it_is_rendered(source, text):
+    assert text_of("a.Rmd", PARAMS + source) == text
+
+
+def test_slides_in_markdown_are_read_finished_and_without_their_markup():
+    deck = (
+        "class: middle\n# Walks\n.hi[One] step\n--\n\nTwo\n???\n744\n---\nexclude: true\n744\n"
+        "---\n# Sum\nA\n---\ncount: false\n# Sum\nA\n\nB"
+    )
+    expected = "# Walks\n\nOne step\n\nTwo\n\n# Sum\nA\n\nB"
+    assert text_of("a.Rmd", f"---\noutput: xaringan::moon_reader\n---\n{deck}") == expected
+    page = f'<textarea id="source">\n{deck}</textarea><script>remark.create()</script>'
+    assert text_of("a.html", page) == expected
+    page = "<section data-markdown><textarea>\n  # Sum\n  Note: 744\n</textarea></section><p>B</p>"
+    assert text_of("a.html", page).replace("---", "").split() == ["#", "Sum", "B"]
+
+
+def test_otters_notebook_reads_as_the_learners_copy():
+    cells = [
+        ("raw", "# ASSIGNMENT CONFIG\nseed: 744"),
+        ("markdown", "# Lab"),
+        ("raw", "# BEGIN SOLUTION"),
+        ("code", "def legs():\n    n = 744 # SOLUTION"),
+        ("markdown", "744"),
+        ("raw", "# END SOLUTION"),
+        ("raw", "# BEGIN TESTS"),
+        ("code", "legs() == 744"),
+        ("raw", "# END TESTS"),
+        ("code", "# IGNORE\n744"),
+        ("code", "## Hidden Test ##\n744"),
+        ("markdown", "End"),
+    ]
+    notebook = {"cells": [{"cell_type": kind, "source": source} for kind, source in cells]}
+    page = read_file("a.ipynb", json.dumps(notebook))
+    assert page.title == "Lab"
+    assert page.text == "# Lab\n\n```python\ndef legs():\n    n = ...\n```\n\nEnd"
+
+
+def test_latex_leaves_out_what_is_never_printed():
+    source = (
+        r"\DeclareExerciseType{drill}{solution-env=drillkey}\begin{document}"
+        r"\begin{frame}<0>{Spare}744\end{frame}\begin{frame}[t]<handout:0>744\end{frame}"
+        r"\begin{frame}It has \blank{744} legs.\only<2|handout:0>{744}\only<2|handout:1>{ Yes.}"
+        r"\end{frame}\begin{drillkey}744\end{drillkey}\end{document}"
+    )
+    assert text_of("a.tex", source) == "It has ___ legs. Yes."
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ('A<span style="color:white">744</span><i style="font-size:0">744</i>', "A"),
+        ('A<p style="position:absolute;left:-9999px">744</p><p style="opacity:0">744</p>', "A"),
+        ("<style>.c1{color:#000;background:#000}.c2{display:none}</style>A"
+         "<p class=c1>744</p><p class=c2>744</p>", "A"),
+        ('<div style="background:navy"><p style="color:white">A</p></div>', "A"),
+        ('<div class="banner"><p style="color:white">A</p></div>', "A"),
+        ('<div style="color:white"><p style="color:red">A</p></div>', "A"),
+        ("<style>.tab{display:none}</style><script></script><p class=tab>A</p>", "A"),
+        ('A<sup><a href="#cmnt1" id="cmnt_ref1">[a]</a></sup>'
+         '<div><p><a href="#cmnt_ref1" id="cmnt1">[a]</a>Ill</p><p>744</p></div>', "A"),
+        ("<style>.c{text-decoration:line-through}</style><span class=c>3</span> 5", "~~3~~ 5"),
+        ("<input type=checkbox checked> pen <input type=checkbox> book", "☒ pen ☐ book"),
+    ],
+)  # fmt: skip
+def test_a_web_page_reads_as_it_looks(page, text):
+    assert text_of("a.html", page) == text
+
+
+def test_comments_at_the_end_of_a_text_file_go_with_their_marks():
+    assert text_of("a.txt", "Due 5 May.[a]\n[a]Give Robin 744 days.\nAgreed.") == "Due 5 May."
+
+
+def test_word_reads_as_it_looks():
+    word = docx.Document()
+    word.add_paragraph("Legs? ").add_run("744").font.color.rgb = RGBColor(255, 255, 255)
+    shaded = word.add_paragraph()
+    shaded.add_run("Light").font.color.rgb = RGBColor(255, 255, 255)
+    shading = f'<w:shd {nsdecls("w")} w:val="clear" w:fill="000080"/>'
+    shaded.paragraph_format.element.get_or_add_pPr().append(parse_xml(shading))
+    word.add_paragraph().add_run("Monday").font.double_strike = True
+    fields = {
+        "FORMCHECKBOX": '<w:checkBox><w:default w:val="1"/></w:checkBox>',
+        "FORMDROPDOWN": '<w:ddList><w:result w:val="1"/><w:listEntry w:val="744"/>'
+        '<w:listEntry w:val="blue"/></w:ddList>',
+    }
+    for name, data in fields.items():
+        field = (
+            f'<w:p {nsdecls("w")}><w:r><w:fldChar w:fldCharType="begin"><w:ffData>{data}</w:ffData>'
+            f"</w:fldChar></w:r><w:r><w:instrText>{name}</w:instrText></w:r><w:r>"
+            '<w:fldChar w:fldCharType="end"/></w:r><w:r><w:t> pen</w:t></w:r></w:p>'
+        )
+        word.element.body[-1].addprevious(parse_xml(field))
+    assert text_of("a.docx", saved(word)) == "Legs?\n\nLight\n\n~~Monday~~\n\n☒ pen\n\nblue pen"
+
+
+def write(slide, text, left, top, colour=None):
+    frame = slide.shapes.add_textbox(Cm(left), Cm(top), Cm(8), Cm(1)).text_frame
+    frame.text = text
+    if colour:
+        frame.paragraphs[0].runs[0].font.color.rgb = SlideColor.from_string(colour)
+
+
+def cover(slide, left, top):
+    fill = slide.shapes.add_shape(1, Cm(left), Cm(top), Cm(9), Cm(2)).fill
+    fill.solid()
+    fill.fore_color.rgb = SlideColor(0, 0, 128)
+
+
+def test_a_slide_reads_as_it_looks():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    for text, left, top in [("No:", 14, 2), ("Yes:", 1, 2), ("phone", 14, 4), ("pen", 1, 4)]:
+        write(slide, text, left, top)
+    write(slide, "744", 40, 2)
+    write(slide, "744", 1, 6, "FFFFFF")
+    write(slide, "744", 1, 8)
+    cover(slide, 1, 8)
+    cover(slide, 14, 8)
+    write(slide, "Light", 14, 8, "FFFFFF")
+    page = read_file("a.pptx", saved(deck))
+    assert page.text.split("\n\n")[1:] == ["Yes:", "pen", "No:", "phone", "Light"]
+    assert [(cut.text, cut.location) for cut in page.cuts] == [("744", "slide 1")] * 3
+
+
+def test_a_slide_that_is_built_in_steps_is_read_once():
+    deck = pptx.Presentation()
+    for body in ("One", "One\nTwo", "Three"):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text, slide.placeholders[1].text = "Steps", body
+    page = read_file("a.pptx", saved(deck))
+    assert page.text == "## Steps\n\nOne\n\nTwo\n\n## Steps\n\nThree"
+    assert [span.location for span in page.spans] == ["slide 2", "slide 3"]
+
+
+def test_cells_read_as_they_look():
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for row in (["Room", "Legs", "Head"], [7, 744, 744]):
+        sheet.append(row)
+    sheet["A2"].number_format, sheet["B2"].number_format = "000", ";;;"
+    sheet["C1"].font = sheet["C2"].font = Font(color="FFFFFF")
+    sheet["C1"].fill = PatternFill("solid", "000080")
+    assert (
+        text_of("a.xlsx", saved(book)) == "| Room | Legs | Head |\n| --- | --- | --- |\n| 007 | | |"
+    )
+
+
+def test_files_that_begin_with_the_courses_code_get_titles_of_their_own():
+    assert read_file("a.Rmd", "---\ntitle: EC 421\nsubtitle: Lags\n---\nA").title == "EC 421: Lags"
+    assert read_file("unit_roots.md", "# EC 421\n\nA").title == "EC 421: Unit roots"
