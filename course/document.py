@@ -55,11 +55,12 @@ class Part(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
 
 
 class Listed(msgspec.Struct, frozen=True):
-    """The names under which an LMS shows what its export keeps in a folder such as `page_6`."""
+    """Where an LMS shows what its export keeps in a folder such as `activities/page_6`."""
 
     root: str  # the export's own folder, with its closing slash
     folder: str
-    names: tuple[str, ...]  # a section's, and then any below it
+    # By path, the names of its section and of any below that. Their switches bear on its files.
+    under: dict[str, str]
     rank: int  # among the export's folders
 
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from tutorium.course.document import Place
+from tutorium.course.document import Listed, Place
 
 Origin: TypeAlias = Literal["folder", "upload", "host"]
 
@@ -66,10 +66,14 @@ def digest_of(*facts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:32]
 
 
-def folders_of(path: str) -> list[str]:
-    """The innermost first. An archive is a folder too."""
+def folders_of(path: str, listed: Listed | None = None) -> list[str]:
+    """The innermost first. An archive is a folder too, and so is a section that lists the file."""
     parts = path.split("/")
-    return ["/".join(parts[:depth]) for depth in range(len(parts) - 1, 0, -1)]
+    folders = ["/".join(parts[:depth]) for depth in range(len(parts) - 1, 0, -1)]
+    if listed and listed.folder in folders:
+        at = folders.index(listed.folder) + 1
+        folders[at:at] = (each for each in reversed(listed.under) if each != listed.folder)
+    return folders
 
 
 def is_within(path: str, folder: str) -> bool:

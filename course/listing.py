@@ -140,7 +140,7 @@ class Listing:
             if path not in self.verdicts:
                 file.switch = PageSwitch.of(switches.get(path, NO_SWITCH))
         self.files = dict(sorted(self.files.items()))
-        self._folders = {folder for path in self.files for folder in folders_of(path)}
+        self._folders = {at for f in self.files.values() for at in folders_of(f.path, f.listed)}
         self.folders = {
             path: shown
             for path in self._folders & switches.keys() - self.files.keys()

@@ -269,9 +269,10 @@ class Surveyor:
 
 def _list(plan: Plan, items: dict[str, _Item], root: str, prefix: str) -> None:
     """Give each item in one of the plan's listed folders the names to show it under."""
+    top = prefix + root
     listed = {
-        root + folder: Listed(prefix + root, prefix + root + folder, names, rank)
-        for rank, (folder, names) in enumerate(plan.listed.items())
+        root + folder: Listed(top, top + folder, {top + at: under[at] for at in under}, rank)
+        for rank, (folder, under) in enumerate(plan.listed.items())
     }
     for path, item in items.items() if listed else ():
         if found := next((listed[each] for each in folders_of(path) if each in listed), None):

@@ -110,8 +110,8 @@ class Plan:
     name: str | None = None  # of the course
     export: str | None = None  # see `Place.export`
     places: dict[str, Place] = field(default_factory=dict)
-    # For folders whose own names say nothing: the names to list each under, in the course's order.
-    listed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # For folders whose own names say nothing: what each is `Listed.under`, in the course's order.
+    listed: dict[str, dict[str, str]] = field(default_factory=dict)
     # Pages that are not files of the tree under that path. They replace any that are.
     made: dict[str, File | str] = field(default_factory=dict)  # a file, or HTML
     skipped: dict[str, str] = field(default_factory=dict)  # path to reason; these are never opened

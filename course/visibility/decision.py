@@ -131,7 +131,7 @@ class Decision:
 
     def _judge_page(self, verdict: Verdict, document: Document) -> None:
         entry, own = verdict.entry, verdict.switch
-        folders = self.switches.around(entry.path)
+        folders = self.switches.around(entry.path, entry.place.listed)
         verdict.help = next((each.help for each in (own, *folders) if each.help), None)
         verdict.chapter = next((each.title for each in folders if each.title), None)
         hidden, is_shown, release = _switched(entry, own, folders)
@@ -252,7 +252,8 @@ class Decision:
     def _withheld(self) -> Iterator[Withheld]:
         for verdict in self.verdicts:
             entry, own = verdict.entry, verdict.switch
-            switches = (own, *self.switches.around(entry.path)) if verdict.state != "read" else ()
+            folders = self.switches.around(entry.path, entry.place.listed)
+            switches = (own, *folders) if verdict.state != "read" else ()
             if hiding := next((each for each in switches if each.holds_back(self._now)), None):
                 yield Withheld(entry.path, hiding.time, entry=entry)
             elif own.taken_out:
@@ -336,7 +337,7 @@ def _switched(entry: Entry, own: Switch, folders: list[Switch]) -> tuple[str | N
 def _marks(entry: Entry, document: Document) -> dict[str, str]:
     """What a whole file is said to be, by kind, each with its reason."""
     marks: dict[str, str] = {kind: reason for kind, reason in document.labels.items()}  # noqa: C416
-    names = entry.place.listed.names if entry.place.listed else ()
+    names = entry.place.listed.under.values() if entry.place.listed else ()
     for label in filter(None, (*names, entry.place.chapter, entry.place.label)):
         if kind := kind_of_label(label):
             marks[kind] = f"it is listed under {label!r}"

@@ -42,7 +42,9 @@ class BrightspaceReader(PackageReader):
             elif kind in ("d2ldropbox", "d2lnews") and paths:
                 self._tool(paths[0], "folder" if kind == "d2ldropbox" else "item")
             elif kind not in _RECORDS:
-                reason = QUIZ if kind in _QUIZZES else "this tool of Brightspace's is not read"
+                reason = (
+                    QUIZ if kind in _QUIZZES else "it belongs to another of Brightspace's tools"
+                )
                 plan.skipped |= dict.fromkeys(paths, reason)
         self.list_pages(self._topics())
         # The package has all of "Manage Files", which learners cannot browse.

@@ -45,7 +45,7 @@ class CanvasReader(CartridgeReader):
             elif path.startswith((_SETTINGS, "wiki_content/")):
                 del plan.places[path]
                 is_page = path.startswith("wiki_content/")
-                plan.skipped[path] = "the block editor's pages are not read" if is_page else RECORD
+                plan.skipped[path] = "it was made with the block editor" if is_page else RECORD
             elif record in self.tree:
                 self.describe(path, record)
 

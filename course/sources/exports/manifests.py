@@ -20,7 +20,7 @@ _CANVAS_FILE = re.compile(r"wiki_content/|course_settings/|[^/]+/assignment_sett
 _CARTRIDGE_TYPE = re.compile(r"webcontent|ims|assignment_xml|associatedcontent")
 _CARTRIDGE_ATTRIBUTES = {"identifier", "type", "href", "base", "intendeduse", "protected"}
 _BLACKBOARD = (
-    "it is Blackboard's own kind of package, which is not read; in Blackboard, export the course"
+    "it is Blackboard's own kind of package; in Blackboard, export the course"
     " as a Common Cartridge, or upload its files"
 )
 

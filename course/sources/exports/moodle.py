@@ -66,7 +66,7 @@ def course_events(calendar: Element) -> list[Element]:
 
 class _Section(NamedTuple):
     place: Place
-    names: tuple[str, ...] = ()  # that of a subsection follows its section's
+    names: dict[str, str]  # by folder: its own, after that of the section around a subsection
     sequence: tuple[str, ...] = ()  # the ids of its activities
 
 
@@ -96,7 +96,7 @@ class _BackupReader(ExportReader):
         self._front_page()
         activities = self._manifest.findall(ACTIVITIES)
         sections = self._sections(activities)
-        unlisted = _Section(Place(doubt=UNKNOWN_RULE if sections else None))
+        unlisted = _Section(Place(doubt=UNKNOWN_RULE if sections else None), {})
         for activity in activities:
             folder, kind = text(activity, "directory"), text(activity, "modulename")
             place, names, sequence = sections.get(text(activity, "sectionid"), unlisted)
@@ -104,7 +104,7 @@ class _BackupReader(ExportReader):
             if place.rank and id in sequence:
                 place = replace(place, rank=(place.rank[0], place.rank[1] + sequence.index(id) + 1))
             if kind == "folder":
-                names += (self._name(activity, "title") or "Folder",)
+                names = names | {folder: self._name(activity, "title") or "Folder"}
             self._list(folder, names, place)
             try:
                 self._activity(folder, kind, id, place)
@@ -131,7 +131,7 @@ class _BackupReader(ExportReader):
             plan.export = f"moodle:{site}:{id}"
         address = self._address("course", self._course.get("id", ""))
         place = Place(item="course", rank=(0, -2), address=address)
-        self._list("course", (), place)
+        self._list("course", {}, place)
         summary = self._html(self._course, "summary")
         self.make("course/course.html", summary, replace(place, title=plan.name))
         self._attach(self._course.get("contextid", "none"), "course", place)
@@ -153,13 +153,13 @@ class _BackupReader(ExportReader):
             rank = number(section, "number")
             name = self._name(section, "name") or (f"Section {rank}" if rank else "General")
             place = replace(state(section, "its section"), chapter=name, rank=(rank, 0))
-            outer = _Section(Place(doubt=UNKNOWN_RULE))
+            outer = _Section(Place(doubt=UNKNOWN_RULE), {})
             if (home := homes.get(text(each, "parentcmid"))) is not None:  # a subsection
                 outer = sections.get(text(home, "sectionid"), outer)
                 module = parse(self.tree, f"{text(home, 'directory')}/module.xml")
                 place = outer.place.within(state(module, "its section")).within(place)
                 place = replace(place, rank=place.rank and (place.rank[0], len(outer.sequence) + 1))
-            names = (*outer.names, name)
+            names = outer.names | {folder: name}
             sections[id] = _Section(place, names, (*text(section, "sequence").split(","),))
             self._list(folder, names, place)
             place = replace(place, item=f"section {id}")
@@ -207,7 +207,7 @@ class _BackupReader(ExportReader):
                     f"{folder}/instructions.html", instructions, own.within(working).within(place)
                 )
         elif kind not in _READ_IN_FULL:
-            reason = "only the description and dates of this kind of activity are read"
+            reason = "this kind of activity gives only its description and dates"
             self.plan.skipped[f"{folder}/{kind}.xml"] = reason
         dates = self.dated({label: time(facts, *tags) for label, tags in _DATES.items()})
         body = "".join(f"<div>{part}</div>" for part in parts if part)
@@ -261,7 +261,7 @@ class _BackupReader(ExportReader):
             self.plan.places[path] = own.within(place)
             self.plan.used.add(stored_path(file))
 
-    def _list(self, folder: str, names: tuple[str, ...], place: Place) -> None:
+    def _list(self, folder: str, names: dict[str, str], place: Place) -> None:
         self.plan.listed[folder], self._ranks[folder] = names, place.rank or (0, 0)
 
     def _optional(self, path: str) -> Element:

@@ -293,12 +293,14 @@ def test_a_moodle_backup(write, pack):
 def test_a_backup_is_listed_by_its_sections_under_unchanged_paths(write):
     backup = Backup().add("page", name="Cells", content="Small")
     backup.add("folder", name="Shelf", files=[("content", "a.mp4", "")])
-    verdicts = Read(write({"x/bio.mbz": zipped(backup.files())})).decision.verdicts
-    listed = {each.entry.path: each.entry.place.listed for each in verdicts}
+    folder, week = write({"x/bio.mbz": zipped(backup.files())}), "x/bio.mbz/sections/section_1"
+    listed = {each.entry.path: each.entry.place.listed for each in Read(folder).decision.verdicts}
     page = listed["x/bio.mbz/activities/page_1/page.html"]
     assert (page.root, page.folder) == ("x/bio.mbz/", "x/bio.mbz/activities/page_1")
-    assert page.names == ("Week 1",)
-    assert listed["x/bio.mbz/activities/folder_2/a.mp4"].names == ("Week 1", "Shelf")
+    assert page.under == {week: "Week 1"}
+    assert [*listed["x/bio.mbz/activities/folder_2/a.mp4"].under.values()] == ["Week 1", "Shelf"]
+    hidden = {week: Switch(path=week, visibility="hidden")}
+    assert Read(folder).texts and not Read(folder, switches=hidden).texts
 
 
 def test_the_decision_follows_a_backups_pauses_doubts_and_parts(write):

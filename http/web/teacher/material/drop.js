@@ -57,7 +57,7 @@ export function DropZone({ id, files: { items, limits } }) {
       <div>
         <h2>Drop files, a folder, a zip or an LMS export here</h2>
         <p class="hint">
-          PDF, Word, PowerPoint, Markdown, notebooks and more, or a course from Moodle (.mbz) or Canvas (.imscc).
+          PDF, Word, PowerPoint, Markdown, notebooks and more, or a course from Moodle (.mbz), Canvas (.imscc) or Brightspace.
           Up to ${size(limits.file_bytes)} for a file, ${size(limits.archive_bytes)} for a zip or an export,
           and ${size(limits.course_bytes)} in all${limits.used_bytes > 0 && `, of which ${size(limits.used_bytes)} is used`}.
         </p>

@@ -14,7 +14,7 @@ import { counted, dateTime, number, sentence } from "../ui/format.js";
  * @property {"reading" | "read" | "hidden" | "skipped"} state
  * @property {string | null} reason
  * @property {string | null} title
- * @property {{root: string, folder: string, names: string[], rank: number} | null} listed its LMS has `names` for what is `folder`, in the export at `root`
+ * @property {{root: string, folder: string, under: Record<string, string>, rank: number} | null} listed the sections that its `folder` is in, in the export at `root`
  * @property {string | null} upload the path of the upload that holds it
  * @property {boolean} is_archive
  * @property {number | null} size

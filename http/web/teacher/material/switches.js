@@ -13,11 +13,11 @@ import { baseName, inAddress, why } from "./files.js";
 
 /**
  * @param {Desk} desk
- * @param {string | string[]} paths
+ * @param {string} path
  * @param {{visibility?: string, release?: string, confirmed?: boolean}} body
  */
-export async function setSwitch({ chatbot, reload }, paths, body) {
-  for (const path of [paths].flat()) await about(chatbot, `switches/${inAddress(path)}`, { method: "PATCH", body });
+export async function setSwitch({ chatbot, reload }, path, body) {
+  await about(chatbot, `switches/${inAddress(path)}`, { method: "PATCH", body });
   await reload();
 }
 
@@ -61,13 +61,13 @@ function VisibilityChoice({ current, isPage }) {
         max="9000-01-01T00:00" defaultValue=${current.release ? localTime(current.release) : ""} />`}`;
 }
 
-/** @param {{desk: Desk, paths: string[], name: string, current: PageSwitch, isPage: boolean}} props */
-export function ScheduleButton({ desk, paths, name, current, isPage }) {
+/** @param {{desk: Desk, path: string, name: string, current: PageSwitch, isPage: boolean}} props */
+export function ScheduleButton({ desk, path, name, current, isPage }) {
   const open = () => askInDialog({
     title: name,
     action: "Save",
     body: html`<${VisibilityChoice} current=${current} isPage=${isPage} />`,
-    submit: ({ visibility, release }) => setSwitch(desk, paths, { visibility, release: release && exactTime(release) }),
+    submit: ({ visibility, release }) => setSwitch(desk, path, { visibility, release: release && exactTime(release) }),
   });
   return html`<${Button} kind="quiet" aria-label="When: ${name}" onClick=${open}>When…<//>`;
 }

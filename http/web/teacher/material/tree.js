@@ -10,43 +10,45 @@ import { baseName, size, takenOut, why } from "./files.js";
 import { PreviewButton } from "./preview.js";
 import { RemoveButton, ScheduleButton, ShownSwitch } from "./switches.js";
 
-/** @import { CourseFile, Desk, Files, PageSwitch } from "./files.js" */
-/**
- * A file, a folder, or a section of an LMS. A section has no path: it stands for several folders.
- * @typedef {{name: string, path: string, folders: Set<string>, file?: CourseFile, children: Map<string, Node>, files: CourseFile[]}} Node `files` are all below it
- */
+/** @import { CourseFile, Desk, Files } from "./files.js" */
+/** @typedef {{path: string, name: string, rank: number, file?: CourseFile, children: Map<string, Node>, files: CourseFile[]}} Node `files` are all below it */
 
 const ROWS = 100; // of one folder, at a time
 const STATES = { reading: ["Reading…", "plain"], read: ["Read", "good"], hidden: ["Hidden", ""], skipped: ["Skipped", "plain"] };
-/** @type {PageSwitch} */
-const AUTO = { visibility: "auto", release: null };
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /**
- * The rows from the top down to a file's own.
+ * The rows from the top down to a file's own. An LMS's sections stand in for its export's folders,
+ * unless one of those has a switch, which must stay within reach.
  * @param {CourseFile} file
+ * @param {Files["folders"]} switched
  */
-function wayTo({ path, listed }) {
-  const way = path.split("/").map((name, depth, names) => ({ name, path: names.slice(0, depth + 1).join("/") }));
+function wayTo({ path, listed }, switched) {
+  const way = path.split("/").map((name, depth, names) => ({ name, path: names.slice(0, depth + 1).join("/"), rank: 0 }));
   if (!listed) return way;
-  const top = way.findIndex(({ path }) => path.length > listed.root.length);
-  return [...way.slice(0, top), ...listed.names.map((name) => ({ name, path: "" })), ...way.filter(({ path }) => path.length > listed.folder.length)];
+  const { root, folder, under, rank } = listed;
+  const isShown = Object.hasOwn(switched, folder) && !Object.hasOwn(under, folder);
+  return [
+    ...way.filter(({ path }) => path.length < root.length),
+    ...Object.entries(under).map(([path, name]) => ({ name, path, rank })),
+    ...way.filter(({ path }) => path.length > folder.length || (isShown && path === folder)).map((row) => ({ ...row, rank })),
+  ];
 }
 
-/** @param {CourseFile[]} files */
-export function treeOf(files) {
-  /** @type {(name: string, path: string) => Node} */
-  const empty = (name, path) => ({ name, path, folders: new Set(), children: new Map(), files: [] });
-  const root = empty("", "");
+/**
+ * @param {CourseFile[]} files
+ * @param {Files["folders"]} switched
+ */
+export function treeOf(files, switched) {
+  /** @type {Node} */
+  const root = { path: "", name: "", rank: 0, children: new Map(), files: [] };
   for (const file of files) {
     let node = root;
-    for (const { name, path } of wayTo(file)) {
+    for (const row of wayTo(file, switched)) {
       if (!file.is_archive) node.files.push(file);
-      const key = path || `/${name}`;
-      const child = node.children.get(key) ?? empty(name, path);
-      node.children.set(key, child);
+      const child = node.children.get(row.path) ?? { ...row, children: new Map(), files: [] };
+      node.children.set(row.path, child);
       node = child;
-      node.folders.add(path || (file.listed?.folder ?? ""));
     }
     node.file = file;
   }
@@ -76,7 +78,7 @@ function FileRow({ desk, file }) {
       </div>
       <div class="actions">
         ${file.upload === file.path && html`<${RemoveButton} desk=${desk} path=${file.path} />`}
-        ${switchable && html`<${ScheduleButton} desk=${desk} paths=${[file.path]} name=${file.title || name} current=${file.switch} isPage />`}
+        ${switchable && html`<${ScheduleButton} desk=${desk} path=${file.path} name=${file.title || name} current=${file.switch} isPage />`}
         <${State} file=${file} />
         ${switchable ? html`<${ShownSwitch} desk=${desk} file=${file} run=${run} />` : html`<span class="bare" />`}
       </div>
@@ -91,12 +93,10 @@ function FolderRow({ desk, node, all, expanded }) {
   const [toggled, setOpen] = useState(/** @type {boolean | null} */ (null));
   const read = node.files.filter(({ state }) => state === "read").length;
   // A folder of pictures is of little interest, and a long course is easier to survey closed.
-  const open = toggled ?? (expanded || (node.files.some(({ has_preview }) => has_preview) && (all.items.length <= 3 * ROWS || (node.path !== "" && !node.path.includes("/")))));
+  const open = toggled ?? (expanded || (node.files.some(({ has_preview }) => has_preview) && (all.items.length <= 3 * ROWS || !node.path.includes("/"))));
   const { name } = node;
   const archive = node.file ?? all.items.find(({ path }) => path === node.path);
-  const switches = [...node.folders].map((path) => archive?.switch ?? (Object.hasOwn(all.folders, path) ? all.folders[path] : AUTO));
-  const isMixed = switches.some(({ visibility, release }) => visibility !== switches[0].visibility || release !== switches[0].release);
-  const current = isMixed ? AUTO : switches[0];
+  const current = archive?.switch ?? (Object.hasOwn(all.folders, node.path) ? all.folders[node.path] : { visibility: "auto", release: null });
   const uploaded = archive?.upload === node.path || node.files.some(({ upload }) => upload?.startsWith(`${node.path}/`));
   return html`
     <div class="file folder">
@@ -106,14 +106,13 @@ function FolderRow({ desk, node, all, expanded }) {
           `${counted(node.files.length, "file")}, ${number(read)} read`,
           archive?.uploaded_at && `${size(archive.size ?? 0)}, uploaded on ${dateTime(archive.uploaded_at)}`,
           current.release && `Held until ${dateTime(current.release)}`,
-          isMixed && "A teacher has hidden or scheduled part of it",
         ]} />
         ${archive && html`<${Problems} file=${archive} />`}
         ${archive?.changes && html`<${WhatChanged} path=${node.path} changes=${archive.changes} />`}
       </div>
       <div class="actions">
         ${uploaded && html`<${RemoveButton} desk=${desk} path=${node.path} />`}
-        <${ScheduleButton} desk=${desk} paths=${[...node.folders]} name=${name} current=${current} isPage=${false} />
+        <${ScheduleButton} desk=${desk} path=${node.path} name=${name} current=${current} isPage=${false} />
         ${archive?.state === "reading" ? html`<${State} file=${archive} />`
           : current.visibility === "hidden" ? html`<span class="badge">Hidden</span>` : html`<span class="gap" />`}
         <span class="bare" />
@@ -126,13 +125,11 @@ function FolderRow({ desk, node, all, expanded }) {
 export function Tree({ node, ...props }) {
   const [most, setMost] = useState(ROWS);
   const hasPages = (/** @type {Node} */ { file, files }) => Number(file?.has_preview || files.some(({ has_preview }) => has_preview));
-  const rank = (/** @type {Node} */ { path, file, files }) => (file || !path ? (file ?? files[0]).listed?.rank : 0) ?? 0;
-  const inOrder = (/** @type {Node} */ one, /** @type {Node} */ other) => rank(one) - rank(other) || byName(one.name, other.name);
-  const children = [...node.children].sort(([, one], [, other]) => hasPages(other) - hasPages(one) || inOrder(one, other));
+  const children = [...node.children.values()].sort((one, other) => hasPages(other) - hasPages(one) || one.rank - other.rank || byName(one.name, other.name));
   return html`
     <ul class="tree">
-      ${children.slice(0, most).map(([key, child]) => html`
-        <li key=${key}>
+      ${children.slice(0, most).map((child) => html`
+        <li key=${child.path}>
           ${child.children.size ? html`<${FolderRow} node=${child} ...${props} />` : html`<${FileRow} desk=${props.desk} file=${child.file} />`}
         </li>`)}
       ${children.length > most && html`

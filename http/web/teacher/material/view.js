@@ -50,7 +50,7 @@ function FileList({ desk, files }) {
   const tree = useMemo(() => {
     const sought = words.trim().toLowerCase();
     return treeOf(files.items.filter((file) =>
-      (state === "all" || (file.state === state && !file.is_archive)) && `${file.path}\n${file.title ?? ""}`.toLowerCase().includes(sought)));
+      (state === "all" || (file.state === state && !file.is_archive)) && `${file.path}\n${file.title ?? ""}`.toLowerCase().includes(sought)), files.folders);
   }, [files, state, words]);
   const pills = Object.entries({ All: reading + read + hidden + skipped, Read: read, Hidden: hidden, Skipped: skipped });
 
