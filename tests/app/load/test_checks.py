@@ -102,12 +102,6 @@ def test_learners_ask_about_the_course_and_miss_a_lost_citation(proxy, run):
     assert run()[1]["misses"] == {"an answer cites a passage that is not stored": 1}
 
 
-def test_a_node_of_an_older_release_is_read_as_before(proxy, run):
-    proxy.refuse = lambda path: refusal(404, "not_found") if "after-turn" in path else None
-    status, report = run()
-    assert (status, report["endings"]) == (0, {"Done": 2})
-
-
 def test_a_broken_connection_is_counted_and_resumed(proxy, run):
     proxy.cut = once("send-message", True)
     status, report = run()

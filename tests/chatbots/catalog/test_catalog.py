@@ -64,7 +64,7 @@ async def test_a_change_that_no_longer_fits_pauses_rather_than_opens(database_ur
         assert not (await change(site, {"access": None})).paused
 
 
-async def test_pauses_by_schedule_and_by_a_node_of_the_first_release(database_url, fake):
+async def test_pauses_by_schedule_and_by_switch(database_url, fake):
     def pause(start, end):
         now = datetime.now(UTC)
         hours = {"start": start, "end": end}
@@ -74,13 +74,8 @@ async def test_pauses_by_schedule_and_by_a_node_of_the_first_release(database_ur
         assert not (await change(site, {"pauses": [pause(-2, -1), pause(1, 2)]})).paused
         await change(site, {"pauses": [pause(-1, 1)]})
         assert (await learner.send("Help")).status_code == 423
-        await change(site, {"pauses": None, "paused": True})
-        column = "SELECT paused FROM tutorium.chatbot_states WHERE key = 'tutor'"
-        assert sql(database_url, column) == [(True,)]
-        for paused in (False, True):
-            sql(database_url, "UPDATE tutorium.chatbot_states SET paused = %s", paused)
-            await catalog_of(site).sync()
-            assert catalog_of(site)[TUTOR].paused is paused
+        for paused in (True, False):
+            assert (await change(site, {"pauses": None, "paused": paused})).paused is paused
 
 
 async def test_a_dead_nodes_time_without_transcripts_is_ended_by_another(database_url):

@@ -33,13 +33,18 @@ UNPROMISED = {
 }
 
 
-@pytest.mark.parametrize("library", [*UNPROMISED, "mammoth", "openpyxl", "psycopg"])
+@pytest.mark.parametrize("library", [*UNPROMISED, "dateparser", "mammoth", "openpyxl", "psycopg"])
 def test_the_library_has_an_upper_bound_and_the_functions_that_we_use(library):
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     [requirement] = [each for each in map(Requirement, listed) if each.name == library]
     assert "<" in {each.operator for each in requirement.specifier}
     for name, parameters in UNPROMISED.get(library, {}).items():
         assert list(inspect.signature(resolve_name(name)).parameters) == parameters.split(), name
+
+
+def test_dateparser_has_a_table_of_each_languages_months():
+    loader = resolve_name("dateparser.languages.loader:default_loader")
+    assert "tammikuu" in loader.get_locale("fi").info["january"]
 
 
 def test_mammoth_has_a_table_of_symbol_fonts():
