@@ -15,7 +15,8 @@ import trio
 from search_speed import random_passages, words
 
 from tutorium.course.indexing.embedding import Embedder
-from tutorium.course.library import CourseSettings, SearchSettings, open_library
+from tutorium.course.library import open_library
+from tutorium.course.settings import CourseSettings, SearchSettings
 from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import open_database

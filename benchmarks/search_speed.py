@@ -21,8 +21,9 @@ import numpy as np
 import trio
 
 from tutorium.course.indexing.embedding import Embedder
-from tutorium.course.library import CourseSettings, SearchSettings, open_library
+from tutorium.course.library import open_library
 from tutorium.course.material import Inquiry
+from tutorium.course.settings import CourseSettings, SearchSettings
 from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import open_database

@@ -18,15 +18,13 @@ from tutorium.course.indexing.reader_process import Readers
 from tutorium.course.indexing.watching import Pace
 from tutorium.course.live import LiveCourse
 from tutorium.course.search.index import IndexBuilder
-from tutorium.course.settings import CourseError, CourseSettings, SearchSettings
+from tutorium.course.settings import CourseSettings, SearchSettings
 from tutorium.course.sources.hosted import HostedPage, check_name, put_hosted
 from tutorium.course.sources.tree import sweep_scratch
 from tutorium.course.sources.uploads import UploadedFiles
 from tutorium.course.upgrading import upgrade_pages
 from tutorium.db.course import CourseStore
 from tutorium.db.postgres.pool import Database
-
-__all__ = ["CourseError", "CourseSettings", "Library", "SearchSettings", "open_library"]
 
 FOLDER_SECONDS = 5  # how long a start gives all its folders together, before it goes on
 FIRST_READING_SECONDS = 20  # until when a course that has never been read holds its own questions

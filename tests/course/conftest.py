@@ -4,7 +4,8 @@ from uuid import uuid4
 import pytest
 import trio
 
-from tutorium.course.library import SearchSettings, open_library
+from tutorium.course.library import open_library
+from tutorium.course.settings import SearchSettings
 from tutorium.db.catalog import CatalogTable
 from tutorium.db.secret_key import SecretKey
 

@@ -10,7 +10,7 @@ import pytest
 import trio
 
 from tutorium.course.indexing.reader_process import ReaderProcess, Request
-from tutorium.course.library import CourseError, CourseSettings
+from tutorium.course.settings import CourseError, CourseSettings
 from tutorium.db.course import CourseStore
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tutorium.course.indexing.watching import SHARE_OF_A_CORE, Pace
-from tutorium.course.library import CourseSettings
+from tutorium.course.settings import CourseSettings
 
 SETTINGS = CourseSettings(id="c")
 

@@ -12,8 +12,8 @@ import trio
 from support.paths import ROOT
 from support.programs import free_port
 from tutorium.commands import search as command
-from tutorium.course.library import CourseSettings, SearchSettings
 from tutorium.course.offline import read_course
+from tutorium.course.settings import CourseSettings, SearchSettings
 
 EXAMPLE = CourseSettings(id="example", folder=str(ROOT / "app/example_course"))
 OFF_TOPIC = ["hi", "Thanks!", "What is the capital of Australia?", "How do I bake bread?", "?!"]
