@@ -46,7 +46,7 @@ class _Suggested(msgspec.Struct):
 
 
 @lru_cache(maxsize=256)
-def _headings(text: str) -> list[tuple[int, str]]:
+def headings_in(text: str) -> list[tuple[int, str]]:
     """Each with its place in the page."""
     return [(each.start(), heading_text(each[2])) for each in _HEADING.finditer(text) if each[2]]
 
@@ -69,8 +69,8 @@ async def _from_course(course: Course, transcript: Transcript) -> list[str]:
         return chance.sample(titles, min(COUNT, len(titles)))
     at = max(page.text.find(source.content), 0)
     after = pages.index(page.info) + 1 if page.info in pages else 0
-    onward = [heading for place, heading in _headings(page.text) if place >= at]
-    before = [heading for place, heading in _headings(page.text) if place < at]
+    onward = [heading for place, heading in headings_in(page.text) if place >= at]
+    before = [heading for place, heading in headings_in(page.text) if place < at]
     following = [each.title for each in pages[after : after + COUNT]]
     options = [*onward[: COUNT + 1], *following, *before]
     options += (each.title for each in pages[:COUNT])  # for the end of the course

@@ -131,6 +131,7 @@ class Editor:
             removed = {each.path for each in gone}
             vanished = removed - {each.path for each in left if each.stage != "draft"}
             there = {e.path for e in stored.entries() if e.upload not in vanished and drafts_only}
+            there |= {each.path for each in left if each.stage != "draft"}
             for item, switch in stored.switches.items():
                 around = [switch.path, *folders_of(switch.path)]
                 is_gone = not removed.isdisjoint(around) or (

@@ -6,7 +6,7 @@ The first two parts are a prefix of the next turn's request. What is sent is les
 stored: the passages and the page of earlier turns are left out.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import accumulate
@@ -40,6 +40,8 @@ class Ground:
     page: str | None = None  # a sentence on the one being read
     findings: Findings | None = None  # None unless this round searched
     solutions: Sequence[str] = ()  # that no answer may reproduce
+    outdated: Container[str] = ()  # earlier calls that quoted what is no longer served
+    help_varies: bool = False  # by page, so the level is told with each message
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,17 @@ def compose(
         course,
         tools,
         turn.options.instructions,
+        help_varies=ground.help_varies,
         searches_first=ground.searches_first,
     )
-    situation = prompt.situation(settings, today, ground.page, ground.help)
+    situation = prompt.situation(today, ground.page, ground.help if ground.help_varies else None)
     fixed = estimate_tokens(system + situation) + len(msgspec.json.encode(tools)) // 4
     room = model_request.input_limit(model) - fixed
     room = room if approach.room is None else min(room, approach.room)
 
-    sendable = history.sendable(stored, turn.id, earlier_results=not ground.searches_first)
+    sendable = history.sendable(
+        stored, turn.id, earlier_results=not ground.searches_first, outdated=ground.outdated
+    )
     own = history.size([each for each in sendable if each.turn_id == turn.id])
     given = _fitting(ground.findings, int((room - own) * _PASSAGES_SHARE))
     found = passages.briefing(given, turn.citations + 1) or turn.options.passages

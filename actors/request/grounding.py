@@ -8,6 +8,7 @@ from typing import get_args
 
 from tutorium.actors.request import history, prompt
 from tutorium.actors.request.composing import Ground
+from tutorium.actors.withdrawn import outdated_results
 from tutorium.chatbots import passages
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.chatbots.settings import ChatbotSettings
@@ -39,6 +40,7 @@ async def survey(
     )
     page = await course.page(turn.options.page) if turn.options.page else None
     outline = await course.outline()
+    help_varies = bool(settings.help_by_path) or any(each.help for each in outline)
     question, findings = history.question(messages, turn.id), None
     level = turn.options.help or settings.help
     # A later round has the first one's passages, and its level of help.
@@ -46,7 +48,7 @@ async def survey(
         earlier = history.exchanges(messages, turn.id, MAX_LOOK_BACK)
         inquiry = Inquiry(question, earlier, turn.options.page, PASSAGE_TOKENS, passages.cost)
         findings = await course.find(inquiry) if searches_first else None
-        if settings.help_by_path or any(each.help for each in outline):
+        if help_varies:
             subjects = [findings or await course.find(inquiry)]
             if task := _task_before(inquiry):
                 subjects.append(await course.find(task))
@@ -59,6 +61,8 @@ async def survey(
         page_context(page.info) if page else None,
         findings,
         await course.solutions() if level == "hints" else (),
+        () if searches_first else await outdated_results(course, messages, turn.id),
+        help_varies,
     )
 
 

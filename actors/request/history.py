@@ -1,7 +1,7 @@
 """Stored messages as a model's input. Pure."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import assert_never
 from uuid import UUID
 
@@ -103,9 +103,15 @@ def exchanges(messages: Sequence[Message], turn_id: UUID, most: int) -> list[Exc
     return found
 
 
-def sendable(messages: Sequence[Message], turn_id: UUID, *, earlier_results: bool) -> list[Message]:
+def sendable(
+    messages: Sequence[Message],
+    turn_id: UUID,
+    *,
+    earlier_results: bool,
+    outdated: Container[str] = (),
+) -> list[Message]:
     """Without what only served an earlier turn. `earlier_results` keeps what tools read from the
-    course, for a model that gets no passages unless it asks."""
+    course, for a model that gets no passages unless it asks, but for the `outdated` calls."""
     kept, reads = [], set()
     for message in messages:
         body = message.body
@@ -119,8 +125,8 @@ def sendable(messages: Sequence[Message], turn_id: UUID, *, earlier_results: boo
             message = msgspec.structs.replace(message, body=body, tokens=weigh(body))
         if isinstance(body, Call) and body.name in (SEARCH, LOOKUP):
             reads.add(body.call_id)
-        stale = message.turn_id != turn_id and not earlier_results
-        if stale and isinstance(body, Output) and body.call_id in reads:
+        stale = reads if message.turn_id != turn_id and not earlier_results else outdated
+        if isinstance(body, Output) and body.call_id in stale:
             body = msgspec.structs.replace(body, output=_NOT_REPEATED)
             message = msgspec.structs.replace(message, body=body, tokens=weigh(body))
         kept.append(message)

@@ -47,6 +47,7 @@ def system(
     tools: Sequence[Json],
     extra: str | None,
     *,
+    help_varies: bool = False,
     searches_first: bool,
 ) -> str:
     """`course` is from `about_course`, and `extra` is the caller's own instructions."""
@@ -70,7 +71,7 @@ def system(
     contact = settings.contact.strip()
     parts = [
         settings.prompt,
-        "" if settings.help_by_path else _HELP[settings.help],
+        "" if help_varies else _HELP[settings.help],
         " ".join(rules),
         course,
         contact and f"If the learner is in distress, or asks for a person, say: {contact}",
@@ -84,9 +85,9 @@ def today(day: date | None) -> str:
     return f"Today is {day:%A}, {day.day} {day:%B %Y}." if day else ""
 
 
-def situation(settings: ChatbotSettings, today: str, page: str | None, level: Help) -> str:
+def situation(today: str, page: str | None, level: Help | None) -> str:
     """`page` is the sentence that says which page the learner is reading."""
-    lines = [today, page, _HELP[level] if settings.help_by_path else ""]
+    lines = [today, page, level and _HELP[level]]
     return "\n".join(line for line in lines if line)
 
 

@@ -133,34 +133,38 @@ def _other(request: Request, path: str) -> bytes:
     return Path(os.fsdecode(request.others[path])).read_bytes()
 
 
-def _serve() -> None:
+def reply_to(request: Request) -> Reply:
+    """Reads in this process. Its imports are here so that the server never loads them."""
     from tutorium.course.formats.pandoc import MISSING
     from tutorium.course.indexing.reading import read_document
 
+    try:
+        data = Path(os.fsdecode(request.file)).read_bytes()
+        if request.digest and hashlib.sha256(data).hexdigest() != request.digest:
+            raise OSError(0, "it changed as it was read")
+        document = read_document(
+            request.path,
+            data,
+            title=request.title,
+            preface=request.preface,
+            files=partial(_other, request),
+        )
+        may_pass = any(MISSING in each for each in document.problems)
+        return Reply(Outcome(None, may_pass), msgspec.json.encode(document).decode())
+    except LeftOut as error:
+        return Reply(Outcome(str(error), MISSING in str(error)))
+    except OSError as error:
+        return Reply(Outcome(f"it cannot be opened ({error.strerror})", may_pass=True))
+
+
+def _serve() -> None:
     with suppress(ValueError, OSError):  # a lower limit may be in force already
         resource.setrlimit(resource.RLIMIT_DATA, (READ_MEMORY_GB << 30, READ_MEMORY_GB << 30))
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not pass for a reply
     for line in sys.stdin.buffer:
         request = msgspec.json.decode(line, type=Request)
-        try:
-            data = Path(os.fsdecode(request.file)).read_bytes()
-            if request.digest and hashlib.sha256(data).hexdigest() != request.digest:
-                raise OSError(0, "it changed as it was read")
-            document = read_document(
-                request.path,
-                data,
-                title=request.title,
-                preface=request.preface,
-                files=partial(_other, request),
-            )
-            may_pass = any(MISSING in each for each in document.problems)
-            reply = Reply(Outcome(None, may_pass), msgspec.json.encode(document).decode())
-        except LeftOut as error:
-            reply = Reply(Outcome(str(error), MISSING in str(error)))
-        except OSError as error:
-            reply = Reply(Outcome(f"it cannot be opened ({error.strerror})", may_pass=True))
-        replies.write(msgspec.json.encode(reply) + b"\n")
+        replies.write(msgspec.json.encode(reply_to(request)) + b"\n")
         replies.flush()
 
 

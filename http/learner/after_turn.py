@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 from quart import Blueprint
 
+from tutorium.actors.withdrawn import without_withdrawn
 from tutorium.http.auth.access import anonymous_token
 from tutorium.http.learner import shapes
 from tutorium.http.learner.allowance import Allowance, allowance
@@ -45,6 +46,7 @@ def after_turn_routes(services: Services) -> Blueprint:
                 used_since=[cap.since for cap in caps],
             )
         if transcript is not None:
+            transcript = await without_withdrawn(chatbot, transcript)
             suggestions = await services.suggester.at_hand(chatbot, transcript)
             transcript = replace(transcript, suggestions=suggestions)
             left = allowance(caps, transcript.tokens_used)

@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 from quart import Blueprint
 
 from tutorium.actors.commands import Delete
 from tutorium.actors.suggestions import MESSAGES_NEEDED
+from tutorium.actors.withdrawn import without_withdrawn
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core.errors import Invalid, NotFound, Refused, Unauthorized
 from tutorium.core.records import Conversation, Principal
@@ -102,6 +104,7 @@ def conversation_routes(services: Services) -> Blueprint:
                 if services.suggester.is_due(chatbot, transcript):
                     await services.admit(chatbot, principal)
                     services.background.start_soon(suggest_quietly, chatbot, transcript, principal)
+        transcript = transcript and await without_withdrawn(chatbot, transcript)
         return shapes.info(chatbot, transcript, anonymous_token())
 
     @routes.get("/<bot>/conversations/page")
@@ -119,6 +122,7 @@ def conversation_routes(services: Services) -> Blueprint:
                 turns=which.turns,
                 before=which.before,
             )
+        transcript = transcript and await without_withdrawn(chatbot, transcript)
         return shapes.page(chatbot, transcript, anonymous_token())
 
     @routes.get("/<bot>/conversations/current/id")
@@ -185,7 +189,8 @@ def conversation_routes(services: Services) -> Blueprint:
         if services.suggester.is_due(chatbot, transcript):
             await services.admit(chatbot, principal)
         made = await services.suggester.suggest(chatbot, transcript, principal)
-        return [shapes.suggestion(each) for each in made]
+        shown = await without_withdrawn(chatbot, replace(transcript, suggestions=made))
+        return [shapes.suggestion(each) for each in shown.suggestions]
 
     @routes.delete(one)
     @operation("owner")

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -12,6 +13,7 @@ from support.server import running_tutor
 from support.teacher import sql
 from tutorium.actors.turn import distress, quote, solution_guard
 from tutorium.chatbots.citations import MARKER, marker, numbers_in
+from tutorium.chatbots.tools.names import LOOKUP
 
 CONTACT = "Write to Ada at ada@example.edu."
 SOLUTION = "```python\ntotal = 0\nfor mass in masses:\n    total += mass * 9.81\nprint(total)\n```"
@@ -226,3 +228,16 @@ async def test_quote_mode_greets_and_gives_the_contact_line(database_url):
             text = text_of(await learner.ask(message))
             assert reply in text and quote.NOT_COVERED not in text
         assert CONTACT in text and await rows(learner) == {}
+
+
+async def test_what_a_tool_read_of_a_withdrawn_page_is_not_sent_again(chat, fake):
+    tables = {"courses": {"python": {"id": "python"}}}
+    async with chat(chatbot={"grounding": "auto"}, tables=tables) as learner:
+        put = partial(learner.site.tutor.put_page, "python", "p", title="Trip", text="The quarry.")
+        await put()
+        fake.script(Reply(Call(LOOKUP, {"page": "Trip"})), "Yes.", "Yes.", "No.")
+        await learner.ask("Is there a trip?")
+        for hidden in (False, True):
+            await put(hidden=hidden)
+            await learner.ask("Are you sure?")
+            assert ("quarry" in str(fake.requests[-1]["input"])) != hidden

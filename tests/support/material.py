@@ -1,7 +1,10 @@
-"""Decisions on small courses, with no database and no reader process."""
+"""Small courses: decisions with no database, and uploads with no server."""
+
+import trio
 
 from tutorium.course.entry import Entry
 from tutorium.course.indexing.outline import ServedPage
+from tutorium.course.indexing.reader_process import Readers, reply_to
 from tutorium.course.indexing.reading import read_document
 from tutorium.course.settings import CourseSettings
 from tutorium.course.visibility.decision import Decision
@@ -35,3 +38,35 @@ def texts(decision):
 
 def held(decision):
     return {each.entry.path: each.reason for each in decision.verdicts if each.is_held}
+
+
+def quicken(monkeypatch):
+    """Read in this process, and shorten the pauses of a library's tasks."""
+
+    async def read(self, request):
+        return await trio.to_thread.run_sync(reply_to, request)
+
+    monkeypatch.setattr(Readers, "read", read)
+    for name in ("live.GATHER", "feeding.QUIET", "feeding.RETRY", "feeding.WATCH"):
+        monkeypatch.setattr(f"tutorium.course.{name}_SECONDS", 0.01)
+
+
+async def upload(editor, path, content, **options):
+    async def body():
+        yield content.encode() if isinstance(content, str) else content
+
+    return await editor.put(path, body(), **options)
+
+
+async def listed(editor):
+    """The listing, once all has been read."""
+    with trio.fail_after(60):
+        while (listing := await editor.listing()).counts.reading:  # noqa: ASYNC110
+            await trio.sleep(0.02)
+    return listing
+
+
+async def served(course):
+    """What learners get, by path."""
+    pages = [await course.page(info.id) for info in await course.outline()]
+    return {each.info.path: each.text for each in pages if each}

@@ -1,13 +1,16 @@
 """Uploads, the list of files, previews and switches, through the teacher's API."""
 
 import io
+import re
 import zipfile
 
 import pytest
 import trio
 
+from support.fake_model import FakeModel
+from support.learner import open_learner
 from support.server import running_tutor
-from support.teacher import got, open_teacher, sql
+from support.teacher import everything_stored, got, open_teacher, sql
 from tutorium.course.sources.receiving import CHUNK_BYTES, Limits, TooLarge
 
 NO_FOLDER = {"courses": {"c": {"id": "c"}}, "chatbots": {"tutor": {"course": "c"}}}
@@ -234,3 +237,80 @@ async def test_what_is_refused_leaves_nothing_behind(database_url):
         assert (await teacher.get(f"files/{name}")).status_code == 405
         editor.limits = Limits(course_bytes=9)
         assert "course's uploads" in (await teacher.put("files/b.md", content=b"bb")).text
+
+
+async def test_drafts_are_summed_up_and_then_published_or_discarded(database_url):
+    async with running_tutor(database_url, tables=NO_FOLDER) as site, open_teacher(site) as teacher:
+        await put(teacher, "c.zip", zipped({"a.md": "Owls", "b.md": "Wrens", "c.md": "Larks"}))
+        await settled(teacher)
+        before = await served(site)
+        new = {"a.md": "Owls", "b.md": "Eels", "d.md": "Jays", "hw_solutions.md": "Twelve"}
+        await put(teacher, "c.zip?draft=true", zipped(new))
+        await put(teacher, "e.md?draft=true", b"Bats")
+        await put(teacher, "torn.zip?draft=true", b"PK")
+        listed = await settled(teacher)
+        assert await served(site) == before and not await course_of(site).search("eels", 5)
+        drafts = [listed[f"c.zip/{name}.md"]["draft"] for name in "abcd"]
+        assert drafts == [None, "changed", "removed", "added"]
+        assert (await got(teacher, "previews/c.zip/b.md"))["parts"][0]["text"] == "Eels"
+        await teacher.patch("switches/e.md", json={"visibility": "hidden"})
+        summary = await got(teacher, "drafts")
+        assert [summary[kind] for kind in ("added", "changed", "removed")] == [
+            [f"c.zip/{name}.md"] for name in "dbc"
+        ]
+        assert [each["path"] for each in summary["held"] + summary["refused"]] == [
+            "c.zip/hw_solutions.md",
+            "torn.zip",
+        ]
+        assert (await teacher.post("publish")).json() == summary
+        assert await served(site) == {"c.zip/a.md", "c.zip/b.md", "c.zip/d.md"}
+        assert (await got(teacher, "drafts"))["uploads"] == []
+
+        await put(teacher, "c.zip?draft=true", zipped({"z.md": "Yaks"}))
+        await settled(teacher)
+        assert (await teacher.delete("drafts")).status_code == 200
+        assert "c.zip/z.md" not in await settled(teacher) and len(await served(site)) == 3
+        assert "Yaks" not in everything_stored(database_url)
+
+
+async def test_parts_title_help_and_withdrawal_reach_the_learner(database_url):
+    lesson = "# Owls\n\nExercise 1: count.\n\n::: solution\nTwelve\n:::\n\nOwls hunt {}."
+    with FakeModel("Hm.") as fake:
+        async with (
+            running_tutor(database_url, fake, tables=NO_FOLDER) as site,
+            open_teacher(site) as teacher,
+            open_learner(site.url) as learner,
+        ):
+
+            async def switch(path="w/owls.md", status=200, **body):
+                response = await teacher.patch(f"switches/{path}", json=body)
+                assert response.status_code == status, response.text
+                return await course_of(site).page("w/owls.md")
+
+            await put(teacher, "w/owls.md", lesson.format("mice") + "\n\n## Night flight\n\nQuiet.")
+            await settled(teacher)
+            blocks = (await got(teacher, "previews/w/owls.md"))["blocks"]
+            ids = {each["text"]: each["id"] for each in blocks}
+            page = await switch(parts={ids["Twelve"]: True, ids["Owls hunt mice."]: False})
+            assert "Twelve" in page.text and "mice" not in page.text
+            assert "Twelve" not in (await switch(parts={ids["Twelve"]: None})).text
+            await switch(status=422, parts={"none": False})
+            await put(
+                teacher, "w/owls.md", lesson.format("voles") + "\n\n## Night flight\n\nQuiet."
+            )
+            assert (await settled(teacher))["w/owls.md"]["looks_like"]
+            assert "voles" in (await switch(confirmed=True)).text
+            assert (await switch(title="Night birds")).info.title == "Night birds"
+            assert (await switch("w", title="Birds", help="hints")).info.chapter == "Birds"
+
+            for level in ("hints", None):
+                await switch("w", help=level)
+                await learner.begin()
+                await learner.ask("What do owls hunt?")
+                assert ("only hints" in fake.requests[-1]["input"][-1]["content"]) == bool(level)
+
+            assert (await learner.post("suggestions")).json()
+            assert "voles" in str(await learner.info())
+            await switch(visibility="hidden")
+            assert (await learner.post("suggestions")).json() == []
+            assert not re.search("voles|Night", str(await learner.info()))

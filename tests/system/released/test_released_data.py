@@ -13,6 +13,7 @@ from support.teacher import sql
 from tutorium.commands.backup import restore
 
 RELEASES = ["schema6", "schema16"]
+CITATIONS = "current_conversation_message_citations"
 
 
 def as_far_as(new, old):
@@ -46,6 +47,9 @@ def test_a_released_backup_reads_the_same_and_can_be_continued(release, database
             reply = client.get(path, headers=bearer(token)).json()
             if release == "schema6" and "/teacher/" in path:  # it left out an open quiz
                 reply["items"] = [each for each in reply["items"] if each.get("ending") != "open"]
+            if citations := isinstance(released, dict) and released.get(CITATIONS):
+                # That page is now held, and no answer cited it.
+                released[CITATIONS] = [each for each in citations if each["title"] != "Midterm"]
             assert as_far_as(reply, released) == released, path
 
         paused = client.post("/v1/responses", json={"model": "closed", "input": "Hi"}, headers=key)
