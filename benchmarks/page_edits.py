@@ -42,11 +42,11 @@ async def measure(database, folder, pages):
             await library.remove_page(course.id, f"put {number}")
 
         async def look(number):
-            await course.look_at_folder()
+            await library.open(course.settings)
 
         async def save(number):
             (folder / f"{number}.md").write_text(f"# Page {number}\n\n{text()}")
-            await course.look_at_folder()
+            await library.open(course.settings)
 
         print(f"{pages:,} pages")
         for label, work in (

@@ -9,8 +9,8 @@
 import os
 import random
 import time
-from collections.abc import Collection, Sequence
-from contextlib import closing
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import closing, nullcontext
 from pathlib import Path
 from uuid import UUID
 
@@ -50,7 +50,7 @@ class _Feed:
         self._course = course
         self._indexer = Indexer(course.id, origin, course.store, readers, course.report)
         self._lock = trio.Lock()  # held while its files are surveyed or read
-        self._is_stale = False  # the store has better readings than its source names
+        self._stale: set[str] = set()  # the sources that may name a reading which has been bettered
         self._has_read = trio.Event()
 
     async def finish_readings(self) -> None:
@@ -68,7 +68,8 @@ class _Feed:
                 await trio.Path(file := scratch.path(key)).write_bytes(data)
                 request = replace(request, file=os.fsencode(file))
                 await self._indexer.finish(key, request, self._course.settings.language)
-                self._is_stale = True
+                self._indexer.unfinished.pop(key, None)  # the feed may have listed it again
+                self._stale = {FOLDER, UPLOADS, DRAFTS}
                 self._course.invalidate()
 
 
@@ -112,9 +113,9 @@ class FolderFeed(_Feed):
             while course.settings.folder is not None:
                 root, scan, work = await self._scanned(course.settings, course.settings.folder)
                 self.scan = scan
-                if scan == self._scan and not self._is_stale:
+                if scan == self._scan and FOLDER not in self._stale:
                     return work
-                self._is_stale = False
+                self._stale.discard(FOLDER)
                 stored = await course.catch_up()
                 earlier = stored.source(FOLDER).entries
                 if stored.folder == root and _has_vanished(scan, earlier):
@@ -140,7 +141,7 @@ class FolderFeed(_Feed):
                     self._has_read.set()
                     break
                 seconds = SAVE_SECONDS
-            if is_first:
+            if is_first and self._scan:
                 course.announce()
             elif before and self._scan:
                 if changed := len({path for path, _ in _material(before) ^ _material(self._scan)}):
@@ -167,11 +168,19 @@ class FolderFeed(_Feed):
 
 
 class UploadFeed(_Feed):
-    def __init__(self, course: LiveCourse, readers: Readers, node: UUID) -> None:
+    def __init__(
+        self, course: LiveCourse, readers: Readers, node: UUID, chores: trio.CapacityLimiter
+    ) -> None:
+        """Courses share `chores` for the work that no new upload is waiting for."""
         super().__init__(course, "upload", readers)
-        self._node = node
+        self._node, self._chores = node, chores
         self._files: UploadedFiles | None = None
-        self._checked = ""  # the rules under which this node has seen the uploads read
+        # By source, the rules and the basis under which this node has last seen it read. Nodes with
+        # different settings thus read it again once each, and not in turn for ever.
+        self._checked: dict[str, tuple[str, str]] = {}
+        for name in (UPLOADS, DRAFTS):
+            if any(each.unfinished for each in course.stored.source(name).entries):
+                self._stale.add(name)
 
     async def run(self) -> None:
         """Runs until cancelled."""
@@ -183,13 +192,15 @@ class UploadFeed(_Feed):
                         while await self._hears(QUIET_SECONDS):
                             pass
                     with trouble.tolerate(Exception):  # the course is worth more than a crash
-                        if await self._work():
+                        if await self._in_turn(self._work):
                             continue
                     await trio.sleep(RETRY_SECONDS)  # the node that is reading may die
                 elif self._files or not all(each.pruned for each in course.stored.uploads):
                     if not await self._hears(IDLE_SECONDS) and not self._indexer.unfinished:
                         with trouble.tolerate(Exception):
-                            await self._rest()
+                            self._forget()
+                            if not all(each.pruned for each in course.stored.uploads):
+                                await self._in_turn(self._prune)
                 else:
                     await self._hears(float("inf"))
         finally:
@@ -203,33 +214,43 @@ class UploadFeed(_Feed):
     def _due(self, stored: Snapshot) -> Stage | None:
         """The stage of uploads that is to be read next."""
         published, drafts = stored.staged("published"), stored.staged("draft")
-        source, rules = stored.source(UPLOADS), _rules(self._course.settings)
-        if source.rules == rules or not published:
-            self._checked = rules
-        is_outdated = source.basis != basis_of(published) or self._checked != rules
-        if stored.staged("incoming") or is_outdated or self._is_stale:
+        if stored.staged("incoming") or self._is_outdated(stored, UPLOADS, published):
             return "incoming"
-        return "draft" if drafts and not stored.has_read_drafts else None
+        return "draft" if drafts and self._is_outdated(stored, DRAFTS, published + drafts) else None
 
-    async def _work(self) -> bool:
-        """Returns False if another node is at it."""
-        course = self._course
-        if not await course.store.claim(self._node):
+    def _is_outdated(self, stored: Snapshot, name: str, uploads: list[Upload]) -> bool:
+        source, rules = stored.source(name), _rules(self._course.settings)
+        if source.rules == rules or not uploads:
+            self._checked[name] = rules, source.basis
+        return self._checked.get(name) != (rules, basis_of(uploads)) or name in self._stale
+
+    async def _in_turn(self, work: Callable[[Snapshot], Awaitable[None]]) -> bool:
+        """Returns False if another node is at this course, or this one has chores enough."""
+        course, stored = self._course, self._course.stored
+        is_chore = not (stored.staged("incoming") or stored.staged("draft"))
+        if is_chore and not self._chores.available_tokens:
             return False
-        try:
-            async with self._lock:
-                if stage := self._due(stored := await course.catch_up()):
-                    await self._read(stored, stage)
-        finally:
-            with trio.move_on_after(1, shield=True), tolerate("a claim was kept", StorageError):
-                await course.store.release(self._node)
-        await course.catch_up()
-        course.tell()
-        self._has_read.set()
+        async with self._chores if is_chore else nullcontext():
+            if not await course.store.claim(self._node):
+                return False
+            try:
+                async with self._lock:
+                    await work(await course.catch_up())
+            finally:
+                with trio.move_on_after(1, shield=True), tolerate("a claim was kept", StorageError):
+                    await course.store.release(self._node)
         return True
 
+    async def _work(self, stored: Snapshot) -> None:
+        if stage := self._due(stored):
+            await self._read(stored, stage)
+            await self._course.catch_up()
+            self._course.tell()
+            self._has_read.set()
+
     async def _read(self, stored: Snapshot, stage: Stage) -> None:
-        course, settings, self._is_stale = self._course, self._course.settings, False
+        course, settings = self._course, self._course.settings
+        self._stale.discard(DRAFTS if stage == "draft" else UPLOADS)
         published, new = stored.staged("published"), stored.staged(stage)
         if self._files is None or self._files.settings != settings:
             self._forget()
@@ -259,8 +280,7 @@ class UploadFeed(_Feed):
                 ]
                 await change.uploads.replace((), marked)
             elif _blobs(there, stage) == _blobs(stored.uploads, stage):
-                rules = _rules(settings) if stage == "incoming" else stored.source(UPLOADS).rules
-                source = Source(entries, basis_of([*published, *new]), rules)
+                source = Source(entries, basis_of([*published, *new]), _rules(settings))
                 changes = changes_of(new, published, earlier, entries)
                 new = [replace(each, changes=changes.get(each.path)) for each in new]
                 if stage == "draft":
@@ -271,11 +291,8 @@ class UploadFeed(_Feed):
             if not any(each.stage == "draft" for each in there):
                 await change.remove_source(DRAFTS)
 
-    async def _rest(self) -> None:
-        async with self._lock:
-            self._forget()
-            stored = await self._course.catch_up()
-            await prune_stored(self._course.store, stored.uploads, self._course.settings)
+    async def _prune(self, stored: Snapshot) -> None:
+        await prune_stored(self._course.store, stored.uploads, self._course.settings)
 
     def _forget(self) -> None:
         files, self._files = self._files, None

@@ -30,6 +30,7 @@ FOLDER_SECONDS = 5  # how long a start gives all its folders together, before it
 FIRST_READING_SECONDS = 20  # until when a course that has never been read holds its own questions
 MEANING_SECONDS = 10  # how long a start waits for vectors, for all its courses together
 PATIENT_SECONDS = 20  # a start that has taken this long waits for them no longer
+CHORES_AT_ONCE = 2  # courses whose uploads are unpacked again, as they all are after an upgrade
 
 
 @dataclass
@@ -55,6 +56,7 @@ class Library:
         self._courses: dict[str, _Open] = {}
         self._embedders: dict[str, Embedder] = {}
         self._readers, self._pace = Readers(), Pace()
+        self._chores = trio.CapacityLimiter(CHORES_AT_ONCE)
         # Courses embed a batch in turn, so that a learner's question waits behind one at most.
         self._embedding = trio.Lock()
 
@@ -92,9 +94,10 @@ class Library:
         embedder, store = self._embedder(settings), CourseStore(self._database, settings.id)
         await store.make()
         if known := self._courses.get(settings.id):
-            await trio.to_thread.run_sync(IndexBuilder, settings)  # it knows the languages
-            known.course.settings, known.course.embedder = settings, embedder
-            known.course.invalidate(at_once=True)
+            if settings != known.course.settings:
+                await trio.to_thread.run_sync(IndexBuilder, settings)  # it knows the languages
+                known.course.settings, known.course.embedder = settings, embedder
+                known.course.invalidate(at_once=True)
             return known.course
         facts = settings, embedder, store, self._report, self._embedding
         course = await trio.to_thread.run_sync(LiveCourse, *facts)
@@ -189,7 +192,7 @@ class Library:
                 nursery.start_soon(opened.folder.run, self._pace)
                 nursery.start_soon(opened.folder.finish_readings)
                 if self._reads_uploads:
-                    uploads = UploadFeed(course, self._readers, self.node_id)
+                    uploads = UploadFeed(course, self._readers, self.node_id, self._chores)
                     nursery.start_soon(uploads.run)
                     nursery.start_soon(uploads.finish_readings)
 

@@ -18,6 +18,7 @@ from tutorium.course.document import Document
 from tutorium.course.entry import DRAFTS, UPLOADS, Entry, Source
 from tutorium.course.indexing.embedding import Embedder
 from tutorium.course.indexing.indexed import IndexedCourse
+from tutorium.course.report import printable
 from tutorium.course.search.index import Index
 from tutorium.course.settings import CourseSettings
 from tutorium.course.sources.uploads import basis_of
@@ -114,10 +115,21 @@ class LiveCourse(IndexedCourse):
     async def keep_current(self) -> None:
         """Runs until cancelled."""
         trouble = Trouble("a course was not updated", course=self.id)
+        told: Collection[str] = {each.entry.id for each in self.decision.verdicts if each.is_held}
         while True:
             self._invalidated, loaded = trio.Event(), self.loaded
             with trouble.tolerate(Exception):  # the course as it stands is worth more than a crash
                 await self.refresh()
+            held = {
+                v.entry.id: v
+                for v in self.decision.verdicts
+                if v.is_held and v.entry.origin == "host"
+            }
+            for id in held.keys() - told:  # a host that puts a page is not told of the decision
+                self.report(
+                    printable(f"{self.name}: the page {id!r} is held, as {held[id].reason}")
+                )
+            told = held.keys()
             await trio.sleep(GATHER_SECONDS)
             if not trouble.failing and loaded is self.loaded:
                 with trio.move_on_after(max(0, self.decision.next_change - time.time())):

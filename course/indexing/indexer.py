@@ -12,7 +12,6 @@ from tutorium.course.document import READER_VERSION
 from tutorium.course.entry import Entry, Origin, digest_of, is_within, item_of, page_id
 from tutorium.course.indexing.progress import Progress
 from tutorium.course.indexing.reader_process import Outcome, Readers, Reply, Request
-from tutorium.course.sources.kinds import is_archive
 from tutorium.course.sources.survey import Scan, SourceFile
 from tutorium.course.sources.tree import extension
 from tutorium.course.visibility.rules import EXCLUDED
@@ -119,7 +118,7 @@ class Indexer:
             if not (old and same and same.path in there):  # an LMS may list an item twice
                 old = same or old or renamed.get(file.file.digest)
             entries.append(self._entry(file, old, read.get(file.path), now))
-            if is_archive(file.path) and file.left_out != EXCLUDED:  # it could not be unpacked
+            if file.is_unopened:
                 entries += _members(earlier, file)
         return entries
 
@@ -161,8 +160,13 @@ class Indexer:
 
 
 def _members(earlier: Iterable[Entry], archive: SourceFile) -> list[Entry]:
+    """The pages that an archive gave before it was damaged."""
+    restrictions = archive.place.restrictions
     members = (each for each in earlier if each.reading and is_within(each.path, archive.path))
-    return [replace(each, problem=archive.left_out) for each in members]
+    return [
+        replace(each, problem=archive.left_out, place=each.place.within(restrictions))
+        for each in members
+    ]
 
 
 def _keyed(scan: Scan) -> dict[str, SourceFile]:

@@ -66,6 +66,7 @@ class SourceFile:
     left_out: str | None = None  # why it is not to be read
     file: File = File()  # noqa: RUF009 (it is frozen)
     place: Place = Place()  # noqa: RUF009
+    is_unopened: bool = False  # it is an archive that could not be unpacked
     upload: str | None = None  # the one that it came from
     as_written: bool = False  # a teacher wrote it for learners, so nothing in it is hidden
 
@@ -90,6 +91,7 @@ class _Item(NamedTuple):
     file: File
     place: Place
     aside: str | None = None  # why it is no material, unless `include` names it
+    is_unopened: bool = False
 
 
 class Surveyor:
@@ -156,7 +158,7 @@ class Surveyor:
             except LeftOut as error:
                 if isinstance(error, Overflow):
                     self._scan.overflow = str(error)
-                yield path, _Item(File(refusal=str(error)), item.place)
+                yield path, _Item(File(refusal=str(error)), item.place, is_unopened=True)
             else:
                 label = item.place.label or item.place.title
                 place = msgspec.structs.replace(item.place, title=None, label=label, preface="")
@@ -217,7 +219,9 @@ class Surveyor:
                 items[root + name] = _Item(File(refusal=refusal), Place())
 
     def _found(self, path: str, item: _Item) -> SourceFile:
-        file, place, aside = item
+        file, place, aside, is_unopened = item
+        if is_unopened:
+            return SourceFile(path, file.refusal, place=place, is_unopened=True)
         unread, listed = self._rules.unread(path), Place(listed=place.listed)
         if unread == EXCLUDED:
             return SourceFile(path, EXCLUDED, place=listed)

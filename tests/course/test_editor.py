@@ -163,6 +163,39 @@ async def test_nothing_waits_for_a_slow_file_and_settings_read_nothing_again(
     assert asked == ["book.md", "a.md"]
 
 
+async def test_a_draft_follows_settings_that_change_before_it_is_published(opened):
+    async with opened() as (library, course, editor):
+        await upload(editor, "c.zip", zipped({"a.md": "A", "LICENSE.md": "Ours"}), draft=True)
+        await listed(editor)
+        await library.add(CourseSettings(id="c", include=("LICENSE.md",)))
+        await editor.publish()
+
+        async def has_both():
+            return len(await served(course)) == 2
+
+        await until(has_both)
+
+
+async def test_a_folders_damaged_file_or_archive_keeps_its_pages(opened, write, said):
+    folder = write({"z.zip": zipped({"a.md": "A"}), "b.md": "B"})
+    async with opened(folder=folder) as (library, course, _):
+        write({"z.zip": b"PK half", "b.md": "C"})
+        await library.open(course.settings)
+        assert await served(course) == {"z.zip/a.md": "A", "b.md": "C"}
+        assert "its new version was not read" in str(said)
+
+
+async def test_a_hosts_page_that_is_held_is_reported(opened, said):
+    async with opened() as (library, course, _):
+        await library.put_page("c", "7", title="Midterm", text="Time allowed: 1 hour.")
+
+        async def is_told():
+            return "the page '7' is held, as it looks like an exam" in str(said)
+
+        await until(is_told)
+        assert not await served(course)
+
+
 async def test_a_thorough_reading_follows_behind_the_first(opened, monkeypatch):
     read, go = Readers.read, trio.Event()
 
