@@ -8,7 +8,8 @@ import trio
 from support.material import quicken, served
 from tutorium.commands.backup import restore
 from tutorium.course.entry import UPLOADS, page_id
-from tutorium.course.library import CourseSettings, SearchSettings, open_library
+from tutorium.course.library import open_library
+from tutorium.course.settings import CourseSettings, SearchSettings
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import open_database
 

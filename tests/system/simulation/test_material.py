@@ -22,8 +22,9 @@ from tutorium.course import feeding
 from tutorium.course.editor import Switching
 from tutorium.course.entry import DRAFTS, is_within
 from tutorium.course.indexing.indexer import Indexer
-from tutorium.course.library import CourseError, CourseSettings, SearchSettings, open_library
+from tutorium.course.library import open_library
 from tutorium.course.live import Snapshot
+from tutorium.course.settings import CourseError, CourseSettings, SearchSettings
 from tutorium.course.visibility.switches import NO_SWITCH, Switch
 
 STEPS = 50
