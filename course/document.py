@@ -54,7 +54,7 @@ class Part(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     blank: str = ""  # what stands in its place while it is hidden, such as "___"
 
 
-class Listed(msgspec.Struct, frozen=True):
+class LmsPosition(msgspec.Struct, frozen=True):
     """Where an LMS shows what its export keeps in a folder such as `activities/page_6`."""
 
     root: str  # the export's own folder, with its closing slash
@@ -79,7 +79,7 @@ class Place(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     preface: str = ""  # Markdown to put first, such as a due date
     export: str | None = None  # which LMS course this is, the same in each of its exports
     item: str | None = None  # its id in the LMS, which outlasts a new title
-    listed: Listed | None = None
+    listed: LmsPosition | None = None
     part_of: str | None = None  # a page, from `root`, whose switch holds it back unless it has one
     due: float | None = None
     needs_zone: bool = False  # it states a time in UTC, since nobody named a time zone

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from tutorium.course.document import Listed, Place
+from tutorium.course.document import LmsPosition, Place
 
 Origin: TypeAlias = Literal["folder", "upload", "host"]
 
@@ -66,7 +66,7 @@ def digest_of(*facts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:32]
 
 
-def folders_of(path: str, listed: Listed | None = None) -> list[str]:
+def folders_of(path: str, listed: LmsPosition | None = None) -> list[str]:
     """The innermost first. An archive is a folder too, and so is a section that lists the file."""
     parts = path.split("/")
     folders = ["/".join(parts[:depth]) for depth in range(len(parts) - 1, 0, -1)]

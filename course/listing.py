@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import msgspec
 from msgspec import Struct
 
-from tutorium.course.document import Listed
+from tutorium.course.document import LmsPosition
 from tutorium.course.entry import folders_of
 from tutorium.course.indexing.outline import ServedPage, arrange
 from tutorium.course.report import counted, problems_of, warnings_of
@@ -51,7 +51,7 @@ class CourseFile(Struct, kw_only=True):
     reason: str | None = None
     title: str | None = None
     chapter: str | None = None
-    listed: Listed | None = None
+    listed: LmsPosition | None = None
     source: Literal["upload", "folder", "host"] = "upload"
     upload: str | None = None
     is_archive: bool = False

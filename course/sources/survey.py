@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tutorium.course.document import LeftOut, Listed, Place
+from tutorium.course.document import LeftOut, LmsPosition, Place
 from tutorium.course.entry import folders_of
 from tutorium.course.settings import CourseSettings
 from tutorium.course.sources.archives import MAX_NESTING, Allowance, Overflow, unpack
@@ -275,7 +275,7 @@ def _list(plan: Plan, items: dict[str, _Item], root: str, prefix: str) -> None:
     """Give each item in one of the plan's listed folders the names to show it under."""
     top = prefix + root
     listed = {
-        root + folder: Listed(top, top + folder, {top + at: under[at] for at in under}, rank)
+        root + folder: LmsPosition(top, top + folder, {top + at: under[at] for at in under}, rank)
         for rank, (folder, under) in enumerate(plan.listed.items())
     }
     for path, item in items.items() if listed else ():

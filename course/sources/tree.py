@@ -110,7 +110,7 @@ class Plan:
     name: str | None = None  # of the course
     export: str | None = None  # see `Place.export`
     places: dict[str, Place] = field(default_factory=dict)
-    # For folders whose own names say nothing: what each is `Listed.under`, in the course's order.
+    # For folders whose names say nothing, in the course's order: see `LmsPosition.under`.
     listed: dict[str, dict[str, str]] = field(default_factory=dict)
     # Pages that are not files of the tree under that path. They replace any that are.
     made: dict[str, File | str] = field(default_factory=dict)  # a file, or HTML

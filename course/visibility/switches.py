@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import msgspec
 from msgspec.structs import replace
 
-from tutorium.course.document import Listed
+from tutorium.course.document import LmsPosition
 from tutorium.course.entry import Entry, folders_of
 from tutorium.course.settings import Help
 
@@ -69,7 +69,7 @@ class Switches:
                 return switch.restrictions(self._now)
         return NO_SWITCH
 
-    def around(self, path: str, listed: Listed | None = None) -> list[Switch]:
+    def around(self, path: str, listed: LmsPosition | None = None) -> list[Switch]:
         """Those of its folders, the nearest first."""
         folders = folders_of(path, listed) if self.by_item else ()
         return [self.by_item[each] for each in folders if each in self.by_item]
