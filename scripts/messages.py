@@ -31,7 +31,7 @@ def in_source() -> set[str]:
                 found.update(str(call[1]) for call in calls)
     web = ROOT / "http/web"
     for file in web.rglob("*.js"):
-        if web / "vendor" not in file.parents:
+        if web / "vendor" not in file.parents and ".bundle" not in file.suffixes:
             script = file.read_text("utf-8")
             if composed := _COMPOSED.search(script):
                 sys.exit(f"{file}: give t() one double-quoted string, not {composed[0]}")
