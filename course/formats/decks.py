@@ -83,7 +83,9 @@ def markdown_in(page: str) -> str | None:
     if remark := _REMARK_PAGE.search(page) if "remark" in page else None:
         title = re.search(r"<title>([^<>\n]*)</title>", page)
         head = f"title: {html.unescape(title[1])}\n" if title else ""
-        return f"---\n{head}output: moon_reader\n---\n{html.unescape(remark[1]).lstrip()}"
+        text = re.sub(r"`\\\((.*?)\\\)`", r"$\1$", html.unescape(remark[1]))  # for MathJax
+        text = text.replace("`$$", "$$").replace("$$`", "$$")
+        return f"---\n{head}output: moon_reader\n---\n{text.lstrip()}"
     if not _REVEAL_PAGE.search(page):
         return None
 

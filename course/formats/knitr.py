@@ -201,18 +201,12 @@ class _Renderer:
         return shown + ("" if is_markup else self._asides.mark(setting.kind, other))
 
     def _choices(self, code: str) -> str:
-        """The choices are the question's. Only which of them is right is set aside."""
         listed = re.search(r"\bc\((.*)\)", code, re.DOTALL)
-        choices = [
-            (key, _literal(value) or _literal(value.rstrip(") ")) or value.rstrip(") "))
-            for key, value in _arguments(listed[1] if listed else "")
-        ]
-        texts = [text for _, text in choices]
-        right = ", ".join(text for key, text in choices if key == "answer")
-        if not texts or any(re.fullmatch(r"[a-z]\w*[_.][\w.$]+", text) for text in texts):
-            return BLANK  # they are computed, and their names may tell which is right
-        offered = " / ".join(sorted(texts) if "sample(" in code else texts)
-        return f"({offered})" + self._asides.mark("solutions", right and f" (correct: {right})")
+        choices = (
+            (_literal(value.rstrip(") ")) or value.rstrip(") ")) + " (correct)" * (key == "answer")
+            for key, value in _arguments(listed[1] if listed else code)
+        )
+        return self._asides.mark("solutions", f"({' / '.join(choices)})", blank=BLANK)
 
     def _condition(self, attributes: str) -> str:
         """Quarto's conditional content, as a class that says whether learners see it."""

@@ -30,6 +30,10 @@ _TABLE = re.compile(r"^.*\|.*\n[ |]*:?-[-:| ]*\n(?:.*\|.*(?:\n|\Z))+", re.MULTIL
 _CELL = re.compile(r"(?:\\.|[^|\\])*+\\?(?:\||$)")
 _LEAD_LEVEL = 7  # below every heading, so any of them ends it
 _LOOK_AHEAD_LINES = 80
+_NEAR_LINES = 30
+_LECTURE = re.compile(
+    r"(?i)\b(?:lectures?|slides|vorlesung|folien|luento|luennot|föreläsning|diapo\w*)\b"
+)
 
 
 def with_sections(text: str, asides: Asides, about: str, inside: frozenset[Mark]) -> str:
@@ -41,6 +45,8 @@ def with_sections(text: str, asides: Asides, about: str, inside: frozenset[Mark]
     after_task = TASK_WORD.search(about) is not None
     has_work, in_faq = sets_work(about), is_faq(about)
     numbered = False  # the task was an item of a numbered list, so the next item ends its answer
+    is_lecture = _LECTURE.search(about) is not None and not has_work
+    work_until = -1  # in a lecture, only what follows closely on an exercise is its solution
     index = 0
     while index < len(lines):
         line = bare[index]
@@ -52,12 +58,19 @@ def with_sections(text: str, asides: Asides, about: str, inside: frozenset[Mark]
                 kind = kind if not in_faq and _answers_something(bare, index) else None
         else:
             kind = _lead_kind(line, bare[index - 1] if index else "", after_task)
+        if kind == "solutions" and is_lecture and index > work_until:
+            kind = kind if TASK_WORD.search(line[:60]) else None  # the lecturer's own answer
+        elif kind == "notes" and "syll" in about.lower() and re.search(r"['’]s note\b", line, re.I):
+            kind = None  # from the instructor, not for one
         if kind and kind not in inside:
+            work_until += _NEAR_LINES * (kind == "solutions")
             end = _section_end(lines, bare, index, level or _LEAD_LEVEL, kind, numbered=numbered)
             kept += ["", asides.mark(kind, "\n".join(lines[index:end]), guessed=True), ""]
             index = end
             continue
         after_task = after_task or TASK_WORD.search(line) is not None
+        if is_lecture and sets_work(line):
+            work_until = max(work_until, index + _NEAR_LINES * (3 if level else 1))
         has_work, in_faq = has_work or sets_work(line), in_faq or is_faq(line)
         numbered = bool(_NUMBERED.match(line)) or (numbered and not level)
         is_open = after_task and "solutions" not in inside

@@ -13,6 +13,10 @@ from pathlib import PurePosixPath
 from tutorium.course.document import Mark
 
 
+def _ascii(word: str) -> str:
+    return re.sub("[^a-z]", "", word)
+
+
 def _any_of(listed: str) -> str:
     """A pattern for these words, also as they are typed without accents in file names."""
     bare = "".join(
@@ -133,6 +137,9 @@ _FAQ = re.compile(
     r"(?i)\bfaqs?\b|(?:frequently asked|common) questions|häufige? (?:gestellte )?fragen"
     r"|usein kysyt|preguntas frecuentes|questions fréquentes|foire aux questions|vanliga frågor"
 )
+_SPOILT = {
+    _ascii(word) for word in re.findall(r"\w+", f"{_SOLUTION}|{_ANSWER}") if not word.isascii()
+} - {""}
 _BY_STRICTNESS: tuple[Mark, ...] = ("notes", "solutions", "hidden")
 _OTHER_KEY = re.compile(r"\b(?:primary|foreign|public|private|secret|api|ssh|major|minor) key$")
 
@@ -209,6 +216,16 @@ def first_kind(kinds: Iterable[Mark | None]) -> Mark | None:
 def sets_work(text: str) -> bool:
     """Whether a text has an exercise, so that a heading "Solutions" after it means answers."""
     return _WORK.search(text) is not None
+
+
+def may_be_spoilt_label(word: str) -> bool:
+    """Whether a word could be one such as "Lösung" or "Решение", read in a wrong encoding."""
+    rest = _ascii(word.lower())
+    if not rest:
+        return len(word) > 3 and any(map(str.isalpha, word))
+    return not word.isascii() and any(
+        each == rest or (len(each) > 4 and each in rest) for each in _SPOILT
+    )
 
 
 def is_faq(text: str) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from tutorium.course.document import Served
-from tutorium.course.visibility.labels import TASK_WORD, words
+from tutorium.course.visibility.labels import TASK_WORD, may_be_spoilt_label, words
 
 _EXAM = re.compile(
     r"\b(?:exams?|examinations?|midterms?|mid terms?|finals|resits?|retakes?"
@@ -44,7 +44,7 @@ _PAPER = re.compile(
     r"|durée de l.(?:épreuve|examen)|(?:tiempo|duración) del examen"
 )
 _KEY = re.compile(
-    r"\b(?:(?:grading|marking) (?:notes|guides?|keys?)|(?:\d+|exam|test) (?:key|memo)"
+    r"\b(?:(?:grading|marking) (?:notes|guides?|keys?)|(?:\d+|exam|test|practice) (?:key|memo)"
     r"|rubrics?|arvosteluperusteet|rättningsmall|erwartungshorizont|bareme|barème)\b|^key$"
 )
 _CHOSEN = re.compile(r"(?m)^[ |*-]*(?:Q ?)?\d+[.):| -]+\(?(?:[A-Ea-eTF]|[Tt]rue|[Ff]alse)\W*$")
@@ -64,9 +64,11 @@ _SHEET_OF_MARKS = re.compile(
 _SHEETS = (".csv", ".tsv", ".xlsx", ".ods", ".xls")
 _LEARNER = re.compile(
     r"(?:student|learner|matriculation|candidate|sis user|opiskelija|matrikel|elev|alumn[oa]"
-    r"|estudiante|[ée]tudiante?|élève) ?(?:names?|ids?|number|no|numero|nummer|nr)?"
-    r"|(?:first|last|given|family) ?name|surname|vorname|nachname|etunimi|sukunimi|apellidos?"
-    r"|prénom|förnamn|efternamn|personnummer"
+    r"|estudiante|[ée]tudiante?|élève) ?(?:names?|ids?|number|no|numero|nummer|nr)?|personnummer"
+)
+_PART_OF_NAME = re.compile(
+    r"(?:first|last|given|family) ?name|surname|vorname|nachname|etunimi|sukunimi|apellidos?"
+    r"|prénom|förnamn|efternamn"
 )
 _PERSON = re.compile(r"(?:full )?name|e ?mail(?: address)?|user ?name|nimi|nom|nombre|namn|nome")
 _NAME = r"[^\W\d_a-z][^\W\d_]+(?:,? [^\W\d_a-z][\w'’.-]*){1,3}|[\w.+-]+@[\w.-]+|[a-z]?\d{6,10}"
@@ -92,10 +94,10 @@ def looks_like(path: str, title: str, text: str) -> str | None:
     file = PurePosixPath(path)
     names = [words(file.stem), words(title)]
     folders = [words(folder) for folder in file.parent.parts if "." not in folder]
-    if names_marks(path) or any(map(_ROLL.search, names + folders)) or "submissions" in folders:
+    if names_marks(path) or any(map(_ROLL.search, names + folders)) or _lists_marks(names, text):
         return "learners' marks"
-    if _lists_marks(names, text):
-        return "learners' marks"
+    if "submissions" in folders:
+        return "a learner's work"
     chosen = sum(map(len, found := _CHOSEN.findall(text)))
     if any(map(_KEY.search, names)) or (len(found) >= 5 and 4 * chosen > len(text)):
         return "an answer key"
@@ -108,9 +110,10 @@ def may_hide_a_label(page: Served) -> bool:
     if any(cut.guessed and not cut.text.partition("\n")[0][:20].isascii() for cut in page.cuts):
         return False
     leads = re.findall(r"(?m)^[#*_> ]*([^\n:.|]{1,40})(?:[:.]|$)", page.text)
-    doubtful = [lead.strip("*_ ") for lead in leads if not lead.isascii() and lead.count(" ") < 5]
-    has_work = TASK_WORD.search(page.text) or any(lead[-1:].isdigit() for lead in doubtful)
-    return bool(doubtful and (has_work or _QUESTION.search(page.text)))
+    short = [lead.strip("*_ ") for lead in leads if lead.count(" ") < 5]
+    is_numbered = any(not lead.isascii() and lead[-1].isdigit() for lead in short)
+    has_work = is_numbered or TASK_WORD.search(page.text) or _QUESTION.search(page.text)
+    return bool(has_work) and any(map(may_be_spoilt_label, " ".join(short).split(" ")))
 
 
 def _is_exam(names: list[str], folders: list[str], text: str) -> bool:
@@ -130,9 +133,11 @@ def _is_exam(names: list[str], folders: list[str], text: str) -> bool:
 
 def _lists_marks(names: list[str], text: str) -> bool:
     for header, rows in _tables(text):
-        if any(map(_LEARNER.fullmatch, header)) and len(header) > 1 and rows:
+        named = [x for x, name in enumerate(header) if _PART_OF_NAME.fullmatch(name)]
+        if (any(map(_LEARNER.fullmatch, header)) or named[1:]) and header[1:] and rows:
             return True
-        person = next((x for x, name in enumerate(header) if _PERSON.fullmatch(name)), None)
+        named += (x for x, name in enumerate(header) if _PERSON.fullmatch(name))
+        person = next(iter(named), None)
         scored = [name for name in header if _MARKS.search(name) or _EXAM.search(name)]
         if person is not None and (scored or any(map(TASK_WORD.search, header))):
             marked = [

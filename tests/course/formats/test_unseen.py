@@ -49,7 +49,7 @@ def test_what_markdown_switches_off_is_set_aside(path, block):
     ("source", "text"),
     [
         ("It has `r fitb(744)` legs.", "It has ___ legs."),
-        ('Pick `r mcq(c("7, or so", answer = "8"))`.', "Pick (7, or so / 8)."),
+        ('Pick `r mcq(c("7, or so", answer = "8"))`.', "Pick ___."),
         ('`r hide("Hint")`\nCount.\n`r unhide()`', "**Hint**\n\nCount."),
         ('A `r glossary("tibble")`.', "A tibble."),
         ('`r if (params$solutions) "744" else "Try it."`', "Try it."),

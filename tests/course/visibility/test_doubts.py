@@ -43,6 +43,7 @@ def test_what_looks_sensitive_is_doubted(path, text, doubt):
         ("homework2.md", ASKED),
         ("quiz3.md", "This quiz has ten questions on stacks."),
         ("grades.md", "| Name | Points |\n|-|-|\n| Homework | 40 |\n| Final Project | 60 |"),
+        ("callbacks.csv", "first_name,city,called\nAda,Oslo,1"),
         ("staff.csv", "Name,Email,Room\nAda Byron,ada@example.org,4"),
     ],
 )
@@ -59,7 +60,9 @@ def test_a_guessed_encoding_is_doubted_only_where_a_solution_may_have_been_misse
     page = "## Aufgabe\n\nWie viele Beine haben drei Spinnen?\n\n## Lösung\n\nVierundzwanzig."
     assert document_of("a.md", page.encode("cp1252")).doubts == []
     assert "may have been missed" in document_of("a.md", page.encode() + b" Caf\xe9 zu.").doubts[0]
-    assert document_of("a.md", "## Größe\n\nSchön.".encode() + b" Caf\xe9 zu.").doubts == []
+    assert (
+        document_of("a.md", "## Aufgabe 1: Größe\n\nSchön.".encode() + b" Caf\xe9 zu.").doubts == []
+    )
 
 
 @pytest.mark.parametrize(

@@ -149,6 +149,11 @@ def test_other_formats_hide_too(path, text):
     assert "Kept" in text and "SECRET" not in text
 
 
+def test_a_lecture_keeps_its_own_answers_but_not_those_to_its_exercises():
+    talk = "**The problem:** bias.\n\n**Solution:** add the variable.\n\n## Exercise\n\nTry it."
+    assert text_of("lecture3.md", f"{talk}\n\n**Solution:** SECRET") == talk
+
+
 def test_an_answer_on_the_line_of_its_question_goes_alone():
     quiz = "1. What is 2+2? **Answer:** 4\n2. Expand it (Answer: (x+1)(x-1)) by hand.\n3. Why?"
     assert text_of("quiz.md", quiz) == "1. What is 2+2?\n2. Expand it by hand.\n3. Why?"
