@@ -1,7 +1,7 @@
 """HTML to Markdown, with what markdownify would lose: indices, list numbers and merged cells."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from bs4 import BeautifulSoup, Tag
@@ -33,11 +33,14 @@ _LIST_STYLES = {
 def inline_styles(soup: BeautifulSoup, linked: str) -> set[str]:
     """Give each element the rules that name one of its classes alone. Returns those classes."""
     sheet = linked + "".join(style.string or "" for style in soup.find_all("style"))
-    sheet = re.sub(r"/\*.*?\*/|@[^{};]*\{(?:[^{}]*\{[^{}]*\})*+[^{}]*\}", "", sheet, flags=re.S)
+    sheet = re.sub(
+        r"/\*.*?\*/|@[^{};]{0,200}\{(?:[^{}]*\{[^{}]*\})*+[^{}]*\}", "", sheet, flags=re.S
+    )
+    uses = Counter(re.findall(r"\.([\w-]+)", sheet))
     rules: dict[str, str] = defaultdict(str)
     for name, rule in _CLASS_RULE.findall(sheet):
         # A script, or another rule such as one for :hover, may well show what this one hides.
-        may_show = soup.script or len(re.findall(rf"\.{name}(?![\w-])", sheet)) > 1
+        may_show = soup.script or uses[name] > 1
         rules[name] += f"{_HIDING.sub('', rule) if may_show else rule};"
     for element in soup.find_all(class_=True) if rules else ():
         given = (rules.get(name or "", "") for name in element.get_attribute_list("class"))

@@ -17,11 +17,16 @@ _REVEAL_NOTES = re.compile(r"^[ \t]*Notes?:((?s:.*?))(?=^[ \t]*---|\Z)", re.MULT
 _PROPERTIES = re.compile(
     r"\s*(?:(?:name|class|layout|template|count|exclude|background-\w+) *:.*(?:\n|\Z))+"
 )
-_STYLED = re.compile(r"(?<![\\])((?:\.[A-Za-z][\w-]*)+)\[((?:[^\[\]]|\[[^\[\]]*\])*+)\](?!\()")
+_STYLED = re.compile(
+    r"(?<![\\])((?:\.[A-Za-z][\w-]{0,40}){1,5})\[((?:[^\[\]]|\[[^\[\]]*\])*+)\](?!\()"
+)
 _SKIPPED = re.compile(r"""<!-- *\.slide:[^>]*data-visibility=["']hidden["'][^>]*-->""")
-_REMARK_PAGE = re.compile(r"""<textarea\b[^<>]*\bid=["']?source\b[^<>]*>(.*?)</textarea>""", re.S)
+_REMARK_PAGE = re.compile(
+    r"""<textarea\b[^<>]*\bid=["']?source\b[^<>]*>(.*?)(?:</textarea>|\Z)""", re.S
+)
 _REVEAL_PAGE = re.compile(
-    r"<section\b([^<>]*\bdata-markdown\b[^<>]*)>\s*<(textarea|script)\b[^<>]*>(.*?)</\2>", re.S
+    r"<section\b([^<>]*\bdata-markdown\b[^<>]*)>\s*<(textarea|script)\b[^<>]*>(.*?)(?:</\2>|\Z)",
+    re.S,
 )
 
 
@@ -113,16 +118,19 @@ def with_skipped_slides(text: str, asides: Asides) -> str:
     return "".join(marked)
 
 
+def is_remark(fields: dict[str, Any]) -> bool:
+    return re.search("moon_reader|xaringan", str(fields.get("output"))) is not None
+
+
 def with_slides(text: str, fields: dict[str, Any], asides: Asides, *, is_whole: bool) -> str:
     """Markdown whose code is masked, with a deck's notes set aside and its markup gone."""
     # Ordinary pages have rules and "Note:" paragraphs too, so those alone do not make a deck.
     rules = len(re.findall(r"^\n---+\n", text, re.MULTILINE))
-    is_remark = re.search("moon_reader|xaringan", str(fields.get("output"))) is not None
     is_deck = _DECK_FIELDS & fields.keys() or (rules >= 3 and len(text) < SLIDE_CHARS * rules)
-    is_reveal = bool(is_deck) and not is_remark
-    for notes in [_REMARK_NOTES] * (is_remark or rules > 0) + [_REVEAL_NOTES] * is_reveal:
+    is_reveal = bool(is_deck) and not is_remark(fields)
+    for notes in [_REMARK_NOTES] * (is_remark(fields) or rules > 0) + [_REVEAL_NOTES] * is_reveal:
         text = notes.sub(lambda note: f"\n{asides.mark('notes', note[1].strip())}\n\n", text)
-    if not is_remark:
+    if not is_remark(fields):
         return text
 
     def styled(found: re.Match[str]) -> str:

@@ -9,16 +9,13 @@ from tutorium.course.formats.marks import plain
 
 GUESSED = "its encoding was guessed"
 
-_ERAS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")  # which would make a terminal's output pass for binary
 
 
 def decode_as_typed(data: bytes) -> tuple[str, str | None]:
     """The text, and its encoding if that is a guess. Only its line ends are changed: a no-break
     space may be the very bug that a learner asks about."""
-    found = chardet.detect(
-        _COLOUR.sub(b"", data), encoding_era=_ERAS, max_bytes=len(data) + 1, prefer_superset=True
-    )
+    found = chardet.detect(_COLOUR.sub(b"", data), max_bytes=len(data) + 1, prefer_superset=True)
     if (encoding := found["encoding"]) is None:
         raise LeftOut("it is not text; save it as UTF-8")
     text = data.decode(encoding, "replace")

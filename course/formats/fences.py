@@ -19,7 +19,8 @@ _CODE = (
 )
 _CODE_ONLY = re.compile(_CODE, re.MULTILINE)
 _CODE_OR_COMMENT = re.compile(
-    _CODE + r"|(?P<comment><!--|\{/\*|\{>>|^%%(?=\s|.*%%$)|(?<= )%%(?=.*%%$))", re.MULTILINE
+    _CODE + r"|(?P<comment><!--|\{/\*|\{>>|^%%(?=\s|[^%\n]*%%$)|(?<= )%%(?=[^%\n]*%%$))",
+    re.MULTILINE,
 )
 _CLOSERS = {"<!--": "-->", "{/*": "*/}", "{>>": "<<}", "%%": "%%"}  # the last is Obsidian's
 _CODE_DIRECTIVES = {"code", "code-block", "code-cell", "sourcecode", "math", "mermaid"}
@@ -91,6 +92,8 @@ def _code(info: str, body: str, masks: Masks, asides: Asides) -> str:
     directives = _CODE_DIRECTIVES - {"math", "mermaid"}
     language = next((name for name in names if name not in directives), "")
     code = fenced(body, "" if kind_of_name(language) else language)
-    if kind := first_kind([*kinds, kind_of_cell(body) if info[:1] in ("{", "") else None]):
+    if kind := first_kind(
+        [*kinds, kind_of_cell(body) if info[:1] in ("{", "") or info == "otter" else None]
+    ):
         return asides.mark(kind, masks.hide(code))
     return masks.hide(code if TOKEN.sub("", body).strip() else asides.joined(code))

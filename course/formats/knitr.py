@@ -18,7 +18,6 @@ from tutorium.course.visibility.labels import TASK_WORD, kind_of_name, words
 _STRING = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
 _PIECE = re.compile(
     r"^(?P<margin>[ \t>]*)(?P<fence>`{3,})(?P<info>[^`\n]*)\n"
-    r"(?P<body>(?s:.*?))(?:^[ \t>]*(?P=fence)`*[ \t]*$|(?P<unclosed>\Z))"
     rf"|(?<!`)`(?:r|\{{r\}}) (?P<inline>(?:{_STRING}|[^`\"']){{1,3000}}+)`"
     r"|\{(?P<condition>[^{}\n]*\.content-(?:visible|hidden)\b[^{}\n]*)\}",
     re.MULTILINE,
@@ -34,6 +33,7 @@ _CONSTANTS = {"true": True, "t": True, "yes": True, "false": False, "f": False, 
 _OUTPUTS = {"is_html_output": True, "is_latex_output": False, "interactive": False}
 _FOR_STAFF = re.compile(r"\b(?:key|keys|soln?s?|ans)\b")
 _FOLDED_ANSWER = re.compile(r"(?i)(?!.*\b(?:hint|tip)s?\b).*\b(?:show|our|activity)\b")
+_UNREAD_OUTPUT = "the tables and plots that its code makes are not read; add the rendered page"
 _UNFOLLOWED = "it shows or hides a part by {!r}, which cannot be worked out without running it"
 
 
@@ -43,7 +43,7 @@ class _Setting(NamedTuple):
 
 
 def as_rendered(text: str, draft: PageDraft, asides: Asides) -> str:
-    return _PIECE.sub(_Renderer(draft, asides).piece, text)
+    return _Renderer(draft, asides).render(text)
 
 
 def _arguments(text: str) -> list[tuple[str, str]]:
@@ -82,15 +82,31 @@ class _Renderer:
         given = _table(draft.fields, "execute") | _table(draft.fields, "knitr", "opts_chunk")
         self._defaults = {key: str(value) for key, value in given.items()}
 
-    def piece(self, found: re.Match[str]) -> str:
-        if found["inline"]:
-            return self._inline(found["inline"].strip(), found[0])
-        if found["condition"]:
-            return f"{{{self._condition(found['condition'])}}}"
-        if found["unclosed"] is not None:  # it shelters nothing
-            return found[0][: -len(found["body"]) or None] + _PIECE.sub(self.piece, found["body"])
-        header = _HEADER.fullmatch(found["info"])
-        return self._chunk(found, header[1].lower(), header[2]) if header else found[0]
+    def render(self, text: str) -> str:
+        parts = []
+        position = 0
+        unclosed: set[str] = set()  # such a fence shelters nothing
+        while found := _PIECE.search(text, position):
+            parts.append(text[position : found.start()])
+            position = found.end()
+            if found["inline"]:
+                parts.append(self._inline(found["inline"].strip(), found[0]))
+            elif found["condition"]:
+                parts.append(f"{{{self._condition(found['condition'])}}}")
+            else:
+                closing = re.compile(rf"^[ \t>]*{found['fence']}`*[ \t]*$", re.MULTILINE)
+                end = None if found["fence"] in unclosed else closing.search(text, position)
+                if end is None:
+                    unclosed.add(found["fence"])
+                    parts.append(found[0])
+                    continue
+                if header := _HEADER.fullmatch(found["info"]):
+                    body = text[position : end.start()]
+                    parts.append(self._chunk(found, header[1].lower(), header[2], body))
+                else:
+                    parts.append(text[found.start() : end.end()])
+                position = end.end()
+        return "".join([*parts, text[position:]])
 
     def _setting(self, expression: str, depth: int = 0) -> _Setting:
         expression = re.sub(r"""\[\[["'](\w+)["']\]\]""", r"$\1", expression.strip())
@@ -118,8 +134,7 @@ class _Renderer:
         self._draft.doubts.append(_UNFOLLOWED.format(expression[:60]))
         return _Setting(False)
 
-    def _chunk(self, found: re.Match[str], engine: str, header: str) -> str:
-        body = found["body"]
+    def _chunk(self, found: re.Match[str], engine: str, header: str, body: str) -> str:
         own = _arguments(header)
         options = self._defaults | dict(own) | dict(_OPTION.findall(body))
         body = _OPTION.sub(lambda line: "" if line[1] in _SWITCHES else line[0], body)
@@ -133,7 +148,7 @@ class _Renderer:
         switches: tuple[str, ...] = ("include", "echo")
         names = [value for key, value in own if not key] + [options.get("type", "")]
         if engine in _PROSE:
-            text, switches = _PIECE.sub(self.piece, _OPTION.sub("", body)), _SWITCHES
+            text, switches = self.render(_OPTION.sub("", body)), _SWITCHES
         elif printed is not None and not _CONSTANTS.get(options.get("echo", "t").lower(), False):
             text, switches = textwrap.dedent(printed), ("include", "eval")
             names += ["hidden"] * ("hide" in options.get("results", ""))
@@ -148,6 +163,11 @@ class _Renderer:
                 words(options.get("eval", ""))
             )
             switches += ("eval",) * bool(is_keyed)
+            if (
+                not _CONSTANTS.get(options.get("echo", "t").lower(), True)
+                and "include" not in options
+            ):
+                self._draft.problems.append(_UNREAD_OUTPUT)
         settings = [self._setting(options[key]) for key in switches if key in options]
         kinds = [each.kind for each in settings if not each.is_on]
         kinds += filter(None, map(kind_of_name, names))

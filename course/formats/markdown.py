@@ -8,7 +8,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from tutorium.course.formats.boxes import without_boxes
-from tutorium.course.formats.decks import with_skipped_slides, with_slides
+from tutorium.course.formats.decks import is_remark, with_skipped_slides, with_slides
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.fences import mask_code
 from tutorium.course.formats.knitr import as_rendered
@@ -53,7 +53,11 @@ def read(text: str, asides: Asides, extension: str = "md") -> PageDraft:
         body = re.sub(rf"\[(?:{letters})\]", "", text[: found.start()])
         text = f"{body}\n{asides.mark('hidden', found[0])}"
     if extension in ("rmd", "qmd"):
+        # The title block shows these, and the date is often when the work is due.
+        shown = (fields.get(key) for key in ("subtitle", "date", "abstract"))
+        lines = [line for line in shown if isinstance(line, str) and "`r " not in line]
         text = as_rendered(text, draft, asides)
+        text = "\n\n".join([*lines, "---" if lines and is_remark(fields) else "", text])
     text = with_skipped_slides(with_marked(text, asides, graded=True), asides)
     draft.text = _plain(text, draft, Masks(), asides, is_whole=True)
     return draft

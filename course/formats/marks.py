@@ -77,11 +77,11 @@ class Asides:
         return token
 
     def __getitem__(self, token: str) -> Aside:
-        return self._blocks[token]
+        return self._blocks.get(token) or Aside("hidden", "")  # a page may spell one out
 
     def within(self, text: str) -> list[Aside]:
         """The blocks whose tokens are in this text."""
-        return [self._blocks[token] for token in dict.fromkeys(TOKEN.findall(text))]
+        return [self[token] for token in dict.fromkeys(TOKEN.findall(text))]
 
     def rewrite(self, text: str, change: Callable[[str], str]) -> None:
         for aside in self.within(text):

@@ -81,7 +81,10 @@ def _table(metadata: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _kinds(cell: _Cell, source: str) -> list[Mark | None]:
     metadata = cell.metadata
-    kinds = [kind_of_name(tag) for tag in re.findall(r"[\w-]+", str(metadata.get("tags", "")))]
+    tags = re.findall(r"[\w-]+", str(metadata.get("tags", "")))
+    # Otter also tags the cell in which a learner is to write the answer.
+    is_blank = re.search(r"(?m)(?:^|\s)\.\.\.$|YOUR CODE HERE|Type your answer here", source)
+    kinds = [kind_of_name(tag) for tag in tags if not (is_blank and tag.startswith("otter_"))]
     slide = _table(metadata, "slideshow").get("slide_type")
     if slide in ("notes", "skip"):
         kinds.append("notes" if slide == "notes" else "hidden")

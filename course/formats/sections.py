@@ -69,9 +69,9 @@ def with_sections(text: str, asides: Asides, about: str, inside: frozenset[Mark]
             index = end
             continue
         after_task = after_task or TASK_WORD.search(line) is not None
-        if is_lecture and sets_work(line):
+        if is_lecture and sets_work(line[:2000]):
             work_until = max(work_until, index + _NEAR_LINES * (3 if level else 1))
-        has_work, in_faq = has_work or sets_work(line), in_faq or is_faq(line)
+        has_work, in_faq = has_work or sets_work(line[:2000]), in_faq or is_faq(line)
         numbered = bool(_NUMBERED.match(line)) or (numbered and not level)
         is_open = after_task and "solutions" not in inside
         kept.append(_with_answers(lines[index], asides) if is_open else lines[index])

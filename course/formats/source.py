@@ -18,7 +18,7 @@ _MARKER = re.compile(
     re.IGNORECASE,
 )
 # Otter's tests, and what it leaves out of the learners' copy. In plain code these mean nothing.
-_GRADER = re.compile(r"[ \t]*(?:<!--)?[ \t]*#+ ?(BEGIN|END) (TESTS|IGNORE|PLUGIN)\W*")
+_GRADER = re.compile(r"[ \t\"']*(?:<!--[ \t]*)?#+ ?(BEGIN|END) (TESTS|IGNORE|PLUGIN)\W*")
 _PROMPT = re.compile(r"\W*(?:BEGIN|END) PROMPT\W*")
 _HIDDEN_CELL = re.compile(
     r"\s*(?:#+ ?(?i:hidden(?: test)?|ignore) ?#*$|#\| ?hide$"
@@ -65,6 +65,8 @@ def with_marked(
             continue  # what lies between these is for learners
         elif depth:
             inside.append(line)
+        elif graded and line.rstrip().endswith((" # IGNORE", " # SEED")):
+            kept.append(asides.mark("hidden", line))
         elif "SOLUTION" in line and (comment := _SOLUTION_LINE.search(line)):
             # The name that a learner must assign to is a part of the question.
             name = "" if comment[1] or not (found := _ASSIGNMENT.match(line)) else found[0]

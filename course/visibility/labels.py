@@ -222,7 +222,7 @@ def may_be_spoilt_label(word: str) -> bool:
     """Whether a word could be one such as "Lösung" or "Решение", read in a wrong encoding."""
     rest = _ascii(word.lower())
     if not rest:
-        return len(word) > 3 and any(map(str.isalpha, word))
+        return sum(not each.isascii() for each in word) > 3 and any(map(str.isalpha, word))
     return not word.isascii() and any(
         each == rest or (len(each) > 4 and each in rest) for each in _SPOILT
     )

@@ -53,7 +53,7 @@ _ROLL = re.compile(
     r"|\w*notenliste|teilnehmerliste|punkteliste|klasslista|osallistujalista)\b"
 )
 _MARKS = re.compile(
-    r"\b(?:grades?|marks?|scores?|points|total|results?|attendance|note[ns]?|punkte|ergebnis\w*"
+    r"\b(?:grades?|marks?|scores?|points|results?|attendance|note[ns]?|punkte|ergebnis\w*"
     r"|arvosanat?|pisteet|tulo(?:s|kset)|betyg|poäng|r[ée]sulta\w+|karakter\w*|cijfers?"
     r"|calificaci\w+|notas?|vot[oi]|ocen[ay]|známk[ay]|оценк[аи])\b"
 )
@@ -63,7 +63,7 @@ _SHEET_OF_MARKS = re.compile(
 )
 _SHEETS = (".csv", ".tsv", ".xlsx", ".ods", ".xls")
 _LEARNER = re.compile(
-    r"(?:student|learner|matriculation|candidate|sis user|opiskelija|matrikel|elev|alumn[oa]"
+    r"(?:student|learner|matriculation|candidate(?= )|sis user|opiskelija|matrikel|elev|alumn[oa]"
     r"|estudiante|[ée]tudiante?|élève) ?(?:names?|ids?|number|no|numero|nummer|nr)?|personnummer"
 )
 _PART_OF_NAME = re.compile(
@@ -73,7 +73,7 @@ _PART_OF_NAME = re.compile(
 _PERSON = re.compile(r"(?:full )?name|e ?mail(?: address)?|user ?name|nimi|nom|nombre|namn|nome")
 _NAME = r"[^\W\d_a-z][^\W\d_]+(?:,? [^\W\d_a-z][\w'’.-]*){1,3}|[\w.+-]+@[\w.-]+|[a-z]?\d{6,10}"
 _NAMED_MARK = re.compile(
-    rf"(?m)^[ |*-]*(?:\d+[.)] )?({_NAME})[ |*:;,\t–-]+(?:\d[\d.,/]*|[A-F][+-]?)[\d.,/ |]*$"
+    rf"(?m)^[ |*-]*+(?:\d+[.)] )?({_NAME})[ |*:;,\t–-]+(?:\d[\d.,/]*|[A-F][+-]?)[\d.,/ |]*$"
 )
 # What a syllabus gives points for.
 _GRADED = re.compile(

@@ -64,6 +64,10 @@ def test_r_markdown_reads_as_it_is_rendered(source, text):
     assert text_of("a.Rmd", PARAMS + source) == text
 
 
+def test_r_markdown_shows_the_date_of_its_title_block():
+    assert text_of("a.Rmd", "---\ntitle: A\ndate: Due 5 May\n---\nCount.") == "Due 5 May\n\nCount."
+
+
 def test_slides_in_markdown_are_read_finished_and_without_their_markup():
     deck = (
         "class: middle\n# Walks\n.hi[One] step\n--\n\nTwo\n???\n744\n---\nexclude: true\n744\n"
