@@ -25,6 +25,10 @@ _BRACKETED = re.compile(
     r"(?:[^()\[\]]|\([^()]*\)|\[[^\[\]]*\])*+[)\]]"
 )
 _TRAILING = re.compile(r"(?<=[?.!=]) +[*_]{0,3}(?P<label>\w[\w ]{1,20})[*_]{0,3}:")
+_ASKS = re.compile(
+    r"\?(?!\w)|___|^[\W\d]*(?:Add|Count|Describe|Discuss|Draw|Estimate|Explain|Give|List|Name"
+    r"|Sketch|State|Translate|Convert|Complete|Fill|Try)\b"
+)
 _NUMBERED = re.compile(r"\d+[.)] ")
 _TABLE = re.compile(r"^.*\|.*\n[ |]*:?-[-:| ]*\n(?:.*\|.*(?:\n|\Z))+", re.MULTILINE)
 _CELL = re.compile(r"(?:\\.|[^|\\])*+\\?(?:\||$)")
@@ -86,7 +90,7 @@ def _answers_something(lines: list[str], heading: int) -> bool:
     is_result = re.match(r"\W*(?:\d|\(?[a-z][.)] )", after) and (
         len(after) < 40 or any(map(_NUMBERED.match, before))
     )
-    is_asked = any(re.search(r"\?(?!\w)|___", line) and line[0] != "#" for line in before)
+    is_asked = any(_ASKS.search(line) and line[0] != "#" for line in before)
     return bool(is_result) or is_asked or "?" in "".join(before[-1:])
 
 

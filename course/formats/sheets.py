@@ -12,6 +12,7 @@ from tutorium.course.document import Mark
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.tables import Cell, table
+from tutorium.course.visibility.labels import kind_of_label
 
 MAX_ROWS = 2000
 MAX_NUMERIC_ROWS = 100
@@ -81,6 +82,7 @@ def draft_of(sheets: list[Sheet], asides: Asides) -> PageDraft:
             visible > 1 or not re.fullmatch(r"[^\W\d]+ ?1|Sheet", name)
         )  # "Sheet1"
         heading = f"## {' '.join(name.split())}\n\n" * bool(is_named)
+        kind = kind or (kind_of_label(name) if visible > 1 else None)
         parts.append(asides.mark(kind, plain(heading + table(kept))))
     draft.text = "\n\n".join(parts)
     return draft

@@ -67,6 +67,7 @@ MARKDOWN = {
     "answer after a task": "Exercise 1: add.\n\nAnswer: SECRET\n\nExercise 2: subtract.",
     "answers": "1. Add them.\n\n## Answers\n1. SECRET\n## Next",
     "answer to a question": "A base is ACID. What is I?\n\n## Answer\nSECRET\n## Next",
+    "solutions to an order": "Describe a stack.\n\n## Solutions\nSECRET\n## Next",
     "answer column": "| Question | Answer |\n|-|-|\n| Why? | SECRET |",
     "emoji heading": "## :bulb: Solution\nSECRET\n## Next",
     "numbered heading": "## Solution to Q1\nSECRET\n## Next",
