@@ -8,6 +8,7 @@ from tutorium.course.formats.marks import CLOSE, OPEN, PLACE, TOKEN, Asides
 from tutorium.course.visibility.labels import (
     TASK_LEAD,
     TASK_WORD,
+    first_kind,
     is_faq,
     kind_of_label,
     sets_work,
@@ -30,7 +31,9 @@ _ASKS = re.compile(
     r"|Sketch|State|Translate|Convert|Complete|Fill|Try)\b"
 )
 _NUMBERED = re.compile(r"\d+[.)] ")
-_TABLE = re.compile(r"^.*\|.*\n[ |]*:?-[-:| ]*\n(?:.*\|.*(?:\n|\Z))+", re.MULTILINE)
+_TABLE = re.compile(
+    rf"^(?=.*\|).*+\n[ |]*+:?-[-:| ]*+\n(?:(?:(?=.*\|).*+|{TOKEN.pattern})(?:\n|\Z))+", re.MULTILINE
+)
 _CELL = re.compile(r"(?:\\.|[^|\\])*+\\?(?:\||$)")
 _LEAD_LEVEL = 7  # below every heading, so any of them ends it
 _LOOK_AHEAD_LINES = 80
@@ -135,11 +138,14 @@ def _with_columns(text: str, asides: Asides, about: str, inside: frozenset[Mark]
     def table(found: re.Match[str]) -> str:
         lines = found[0].rstrip("\n").split("\n")
         rows = [_CELL.findall(line)[:-1] for line in lines]
+        full = [row for row, line in zip(rows, lines, strict=True) if "|" in line]
         in_faq = is_faq(about) or is_faq(text[max(0, found.start() - 300) : found.start()])
         for x, name in enumerate(rows[0]):
-            column = [row[x] for row in rows if x < len(row)]
+            column = [row[x] for row in full if x < len(row)]
             cells = "".join(column[:1] + column[2:])
-            kind = kind_of_label(name.strip("|*_ "))
+            # A header may have two rows.
+            names = [name, *column[2:3]] if _is_header("".join(rows[2])) else [name]
+            kind = first_kind(kind_of_label(each.strip("|*_ ")) for each in names)
             if kind == "solutions" and (in_faq or not _has_questions(rows[0], found[0], about)):
                 kind = None
             is_named = kind is not None
@@ -147,12 +153,18 @@ def _with_columns(text: str, asides: Asides, about: str, inside: frozenset[Mark]
                 kind = asides.within(name)[0].kind
             if kind and kind not in inside:
                 whole = "".join(each.text for each in asides.within(cells)) + TOKEN.sub("", cells)
-                for row in (row for row in rows if x < len(row)):
+                for row in (row for row in full if x < len(row)):
                     cell = asides.opened(row[x], kind)
                     row[x] = asides.mark(kind, cell, guessed=is_named, whole=whole)
         return "\n".join(map("".join, rows)) + "\n" * found[0].endswith("\n")
 
     return _TABLE.sub(table, text) if "|" in text else text
+
+
+def _is_header(row: str) -> bool:
+    return (
+        re.search(r"(?i)\| *\**(?:questions?|frage|kysymys|fråga|pregunta)\** *\|", row) is not None
+    )
 
 
 def _has_questions(header: list[str], table: str, about: str) -> bool:

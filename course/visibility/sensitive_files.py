@@ -72,6 +72,7 @@ _PART_OF_NAME = re.compile(
 )
 _PERSON = re.compile(r"(?:full )?name|e ?mail(?: address)?|user ?name|nimi|nom|nombre|namn|nome")
 _NAME = r"[^\W\d_a-z][^\W\d_]+(?:,? [^\W\d_a-z][\w'’.-]*){1,3}|[\w.+-]+@[\w.-]+|[a-z]?\d{6,10}"
+_MARK = r"\d[\d.,/%eE+ -]*|[A-F][+-]?|(?i:pass|fail)(?:ed)?"
 _NAMED_MARK = re.compile(
     rf"(?m)^[ |*-]*+(?:\d+[.)] )?({_NAME})[ |*:;,\t–-]+(?:\d[\d.,/]*|[A-F][+-]?)[\d.,/ |]*$"
 )
@@ -140,11 +141,9 @@ def _lists_marks(names: list[str], text: str) -> bool:
         person = next(iter(named), None)
         scored = [name for name in header if _MARKS.search(name) or _EXAM.search(name)]
         if person is not None and (scored or any(map(TASK_WORD.search, header))):
-            marked = [
-                row for row in rows if any(re.fullmatch(r"[\d.,/% ]+|[A-F][+-]?", c) for c in row)
-            ]
-            people = [row for row in marked if _is_person("".join(row[person : person + 1]))]
-            if 2 * len(people) > len(rows):
+            people = [row for row in rows if _is_person("".join(row[person : person + 1]))]
+            is_marked = any(re.fullmatch(_MARK, cell) for row in people for cell in row)
+            if is_marked and 2 * len(people) > len(rows):
                 return True
     is_headed = any(map(_MARKS.search, [*names, words(text[:200])]))
     listed = [found[0] for found in _NAMED_MARK.finditer(text[:50_000]) if _is_person(found[1])]

@@ -6,6 +6,7 @@ import pytest
 
 from support.documents import document_of, read_file, text_of
 from tutorium.course.settings import CourseSettings
+from tutorium.course.visibility.labels import kind_of_path
 from tutorium.course.visibility.rules import Rules
 
 MARKDOWN = {
@@ -68,6 +69,8 @@ MARKDOWN = {
     "answers": "1. Add them.\n\n## Answers\n1. SECRET\n## Next",
     "answer to a question": "A base is ACID. What is I?\n\n## Answer\nSECRET\n## Next",
     "solutions to an order": "Describe a stack.\n\n## Solutions\nSECRET\n## Next",
+    "column past a hidden row": "|Q|Answer|\n|-|-|\n|<!--a-->|<!--b-->|\n|Why?|SECRET|",
+    "column in a second header": "|Week 1||\n|-|-|\n|Question|Answer|\n|Why?|SECRET|",
     "answer column": "| Question | Answer |\n|-|-|\n| Why? | SECRET |",
     "emoji heading": "## :bulb: Solution\nSECRET\n## Next",
     "numbered heading": "## Solution to Q1\nSECRET\n## Next",
@@ -206,8 +209,8 @@ def test_each_kind_is_counted_and_can_be_shown():
     assert read_file("a.md", page, show=["solutions"]).text == "Task\n\nFour"
 
 
-def judge(path, **settings):
-    return Rules(CourseSettings(id="c", **settings)).judge(path)
+def unread(path, **settings):
+    return Rules(CourseSettings(id="c", **settings)).unread(path)
 
 
 @pytest.mark.parametrize(
@@ -250,8 +253,7 @@ def judge(path, **settings):
     ],
 )
 def test_names_that_hide(path):
-    assert judge(path).hidden
-    assert not judge(path, include=(path,)).hidden
+    assert kind_of_path(path) or unread(path)
 
 
 @pytest.mark.parametrize(
@@ -276,15 +278,15 @@ def test_names_that_hide(path):
     ],
 )
 def test_names_that_do_not(path):
-    assert not judge(path).hidden
+    assert not kind_of_path(path) and not unread(path)
 
 
 @pytest.mark.parametrize(
     "pattern", ["exams", "exams/", "2031/exams/*", "**/*.PDF", "*.pdf", "./2031", "a [old].pdf"]
 )
 def test_exclude_patterns(pattern):
-    assert judge("2031/exams/a [old].pdf", exclude=(pattern,), include=("*",)).hidden
-    assert not judge("other/examsheet.md", exclude=(pattern,)).hidden
+    assert unread("2031/exams/a [old].pdf", exclude=(pattern,), include=("*",))
+    assert not unread("other/examsheet.md", exclude=(pattern,))
 
 
 def test_a_run_in_note_ends_at_a_label_with_commas():
