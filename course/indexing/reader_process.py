@@ -152,7 +152,8 @@ def reply_to(request: Request) -> Reply:
         may_pass = any(MISSING in each for each in document.problems)
         return Reply(Outcome(None, may_pass), msgspec.json.encode(document).decode())
     except LeftOut as error:
-        return Reply(Outcome(str(error), MISSING in str(error)))
+        is_machines = isinstance(error.__cause__, ImportError | MemoryError | OSError)
+        return Reply(Outcome(str(error), is_machines or MISSING in str(error)))
     except OSError as error:
         return Reply(Outcome(f"it cannot be opened ({error.strerror})", may_pass=True))
 

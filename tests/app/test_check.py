@@ -76,7 +76,8 @@ def test_a_pattern_that_matches_nothing_is_a_fault(check, course):
     Path("tutorium.toml").write_text(
         f'[courses.oceans]\nfolder = "{course}"\nrelease = {{ "tide.md" = 2090-01-01 }}'
     )
-    [line] = faults(check())
+    line, held = faults(result := check())
+    assert "no pages" in held and "was meant for: tides.md" in result[1]
     assert "'tide.md' matches nothing (the nearest name is 'tides.md')" in line
 
 

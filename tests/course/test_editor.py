@@ -185,6 +185,20 @@ async def test_a_folders_damaged_file_or_archive_keeps_its_pages(opened, write, 
         assert "its new version was not read" in str(said)
 
 
+async def test_a_failure_of_the_machine_is_not_held_against_a_file(opened, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    async with opened() as (_, course, editor):
+        with monkeypatch.context() as patch:
+            patch.setattr("tutorium.course.indexing.reading.read_draft", exhausted)
+            await upload(editor, "a.md", "A")
+            assert (await listed(editor)).files["a.md"].state == "skipped"
+        await upload(editor, "a.md", "A")
+        await listed(editor)
+        assert await served(course) == {"a.md": "A"}
+
+
 async def test_a_hosts_page_that_is_held_is_reported(opened, said):
     async with opened() as (library, course, _):
         await library.put_page("c", "7", title="Midterm", text="Time allowed: 1 hour.")
