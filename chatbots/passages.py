@@ -11,6 +11,7 @@ from tutorium.chatbots.citations import MARKER, marker
 from tutorium.core.languages import phrase, translate
 from tutorium.core.records import Citation
 from tutorium.core.text import clean
+from tutorium.course.album import FIGURE
 from tutorium.course.material import Passage
 
 _LISTED = re.compile(rf"^{MARKER.pattern} ", re.MULTILINE)
@@ -35,7 +36,9 @@ def text_in(language: str, text: str) -> str:
     return re.sub(
         r"(?m)^(#+ )Slide (\d+)$",
         lambda found: found[1] + translate(_UNTITLED_SLIDE, language, number=found[2]),
-        text.replace("(Picture: ", f"({translate(_PICTURE, language)} "),
+        FIGURE.sub(lambda mark: f"(Picture: {mark[1] or '…'})", text).replace(
+            "(Picture: ", f"({translate(_PICTURE, language)} "
+        ),
     )
 
 
@@ -44,7 +47,13 @@ def source(passage: Passage, language: str = "en") -> str:
 
 
 def _shown(number: int, passage: Passage) -> str:
-    return f"{marker(number)} {source(passage)}\n{passage.text.strip()}"
+    text = FIGURE.sub(_figure, passage.text.strip())
+    return f"{marker(number)} {source(passage)}\n{text}"
+
+
+def _figure(mark: re.Match[str]) -> str:
+    described = f": {mark[1]}" if mark[1] else ""
+    return f"[A figure, which you cannot see unless it is attached{described}]"
 
 
 def listing(passages: Iterable[Passage], first_number: int) -> str:

@@ -11,6 +11,8 @@ READER_VERSION = 7
 # Why a part may not be for learners. What is "hidden" does not show in the original.
 Mark: TypeAlias = Literal["solutions", "notes", "hidden"]
 
+NO_TEXT = "it has no text"
+
 
 class LeftOut(Exception):
     """A file gives no page. The text is the reason, fit to follow the file's name."""
@@ -141,6 +143,7 @@ class Document(_Described, kw_only=True, omit_defaults=True):
     labels: dict[Mark, str] = {}  # what the page says that all of it is, and how it says so
     release: str | None = None  # as the page gives it, perhaps with no time zone
     doubts: list[str] = []  # why a teacher should look at it first; each may follow its name
+    unfinished: bool = False  # it has scans, or pictures of text, that a reading with OCR would add
 
 
 class Served(_Described, kw_only=True, omit_defaults=True):

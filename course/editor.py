@@ -157,6 +157,9 @@ class Editor:
         last = self._listed
         if not (last and last[0] is stored and last[1] is served and time.time() < last[2]):
             last = self._listed = stored, served, *await trio.to_thread.run_sync(make)
+        for path, progress in course.scanning.items():
+            if (file := last[3].files.get(path)) and file.progress:
+                file.progress = progress
         return last[3]
 
     async def switch(self, path: str, asked: Switching) -> PageSwitch | None:

@@ -67,7 +67,8 @@ class _Feed:
                     data = await trio.Path(os.fsdecode(request.file)).read_bytes()
                 await trio.Path(file := scratch.path(key)).write_bytes(data)
                 request = replace(request, file=os.fsencode(file))
-                await self._indexer.finish(key, request, self._course.settings.language)
+                language = self._course.settings.language
+                await self._indexer.finish(key, request, language, self._course.scanning)
                 self._indexer.unfinished.pop(key, None)  # the feed may have listed it again
                 self._stale = {FOLDER, UPLOADS, DRAFTS}
                 self._course.invalidate()
@@ -80,7 +81,6 @@ class FolderFeed(_Feed):
         self.failure: CourseError | None = None  # of that look
         self._folder: tuple[CourseSettings, Folder] | None = None
         self._scan: Scan | None = None  # the last that was stored whole
-        self.scan = Scan()  # the latest
 
     async def run(self, pace: Pace) -> None:
         """Runs until cancelled."""
@@ -112,7 +112,6 @@ class FolderFeed(_Feed):
             course, before, is_first, seconds = self._course, self._scan, self._scan is None, 0.0
             while course.settings.folder is not None:
                 root, scan, work = await self._scanned(course.settings, course.settings.folder)
-                self.scan = scan
                 if scan == self._scan and FOLDER not in self._stale:
                     return work
                 self._stale.discard(FOLDER)

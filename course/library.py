@@ -1,7 +1,7 @@
 """The courses that a node serves. Opening or changing one never waits for a file to be read."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
@@ -11,17 +11,17 @@ import trio
 
 from tutorium.core.errors import NotFound
 from tutorium.course.editor import Editor
-from tutorium.course.entry import FOLDER, HOST, Entry, is_within
+from tutorium.course.entry import FOLDER, HOST
 from tutorium.course.feeding import FolderFeed, UploadFeed
 from tutorium.course.indexing.embedding import Embedder, model_name
 from tutorium.course.indexing.reader_process import Readers
 from tutorium.course.indexing.watching import Pace
 from tutorium.course.live import LiveCourse
+from tutorium.course.pictures.gallery import Gallery
 from tutorium.course.search.index import IndexBuilder
 from tutorium.course.settings import CourseSettings, SearchSettings
 from tutorium.course.sources.hosted import HostedPage, check_name, put_hosted
 from tutorium.course.sources.tree import sweep_scratch
-from tutorium.course.sources.uploads import UploadedFiles
 from tutorium.course.upgrading import upgrade_pages
 from tutorium.db.course import CourseStore
 from tutorium.db.postgres.pool import Database
@@ -55,7 +55,7 @@ class Library:
         self._nursery, self._reads_uploads = nursery, reads_uploads
         self._courses: dict[str, _Open] = {}
         self._embedders: dict[str, Embedder] = {}
-        self._readers, self._pace = Readers(), Pace()
+        self._readers, self._pace, self._gallery = Readers(), Pace(), Gallery()
         self._chores = trio.CapacityLimiter(CHORES_AT_ONCE)
         # Courses embed a batch in turn, so that a learner's question waits behind one at most.
         self._embedding = trio.Lock()
@@ -99,7 +99,7 @@ class Library:
                 known.course.settings, known.course.embedder = settings, embedder
                 known.course.invalidate(at_once=True)
             return known.course
-        facts = settings, embedder, store, self._report, self._embedding
+        facts = settings, embedder, store, self._report, self._embedding, self._gallery
         course = await trio.to_thread.run_sync(LiveCourse, *facts)
         await course.refresh()
         opened = _Open(course, Editor(course), FolderFeed(course, self._readers))
@@ -162,27 +162,6 @@ class Library:
         self._changed(course_id)
         return removed
 
-    async def original(self, course_id: str, entry: Entry) -> bytes | None:
-        """The bytes that an entry was read from, hidden parts and all, or None if this node cannot
-        have them: it lacks the folder, or they have been replaced. An archive is unpacked anew."""
-        opened = self._courses[course_id]
-        course = opened.course
-        if entry.origin == "host":
-            return await course.store.original(HOST + entry.id)
-        if entry.origin == "folder":
-            return await trio.to_thread.run_sync(opened.folder.scan.content, entry.digest)
-        published = course.stored.staged("published")
-        root = entry.place.root if entry.upload != entry.path else None
-        uploads = [each for each in published if is_within(entry.path, each.path)] or [
-            each for each in published if root is not None and each.path.startswith(root)
-        ]
-
-        def content() -> bytes | None:
-            with closing(UploadedFiles(course.store.uploads, course.settings)) as files:
-                return files.scan(uploads)[0].content(entry.digest)
-
-        return await trio.to_thread.run_sync(content)
-
     async def _keep(self, opened: _Open) -> None:
         course = opened.course
         with opened.upkeep:
@@ -240,6 +219,7 @@ async def open_library(
     async with trio.open_nursery() as nursery:
         library = Library(database, search, report, nursery, reads_uploads)
         nursery.start_soon(library._readers.end_when_idle)
+        nursery.start_soon(library._gallery.run)
         try:
             yield library
         except Exception as error:

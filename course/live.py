@@ -18,6 +18,9 @@ from tutorium.course.document import Document
 from tutorium.course.entry import DRAFTS, UPLOADS, Entry, Source
 from tutorium.course.indexing.embedding import Embedder
 from tutorium.course.indexing.indexed import IndexedCourse
+from tutorium.course.material import Picture
+from tutorium.course.pictures.gallery import Gallery
+from tutorium.course.pictures.order import order_for
 from tutorium.course.report import printable
 from tutorium.course.search.index import Index
 from tutorium.course.settings import CourseSettings
@@ -75,9 +78,12 @@ class LiveCourse(IndexedCourse):
         store: CourseStore,
         report: Callable[[str], None],
         embedding: trio.Lock,
+        gallery: Gallery,
     ) -> None:
         super().__init__(settings, embedder, store, report, embedding)
         self.store, self.stored = store, Snapshot()
+        self.scanning: dict[str, str] = {}  # by path, how far this node's OCR has come
+        self._gallery = gallery
         self.loaded = trio.Event()  # set, and replaced, whenever `stored` is
         self.first_reading: tuple[trio.Event, float] | None = None  # its end, and a deadline
         self._loading = trio.Lock()
@@ -91,6 +97,14 @@ class LiveCourse(IndexedCourse):
         self._invalidated.set()
         if at_once:
             self._changes_due = self._changes
+
+    async def picture(self, page_id: str, number: int, pixels: int) -> Picture | None:
+        page = await self.page(page_id)
+        served = (each for each in self.decision.served if page and each.entry.id == page.info.id)
+        if (verdict := next(served, None)) and verdict.page and verdict.entry.reading:
+            order = order_for(verdict.entry.reading, verdict.page, number, pixels)
+            return await self._gallery.picture(self.store, order) if order else None
+        return None
 
     async def catch_up(self) -> Snapshot:
         """Load what the store has now, without waiting to be told of a change."""

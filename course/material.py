@@ -24,6 +24,26 @@ class PageInfo:
 class Page:
     info: PageInfo
     text: str  # Markdown
+    pdf_pages: Sequence[int] = ()  # those of which anything is served, if it is a PDF
+
+
+@dataclass(frozen=True, slots=True)
+class Strip:
+    """Where a line or a table stands in the text of a PDF, and in the picture of its page."""
+
+    start: int
+    end: int
+    area: tuple[float, float, float, float]  # left, top, right and bottom, from 0 to 1
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A figure or a PDF's page, without what is hidden."""
+
+    jpeg: bytes
+    width: int
+    height: int
+    strips: tuple[Strip, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +121,11 @@ class Course(Protocol):
 
     async def page(self, reference: str) -> Page | None:
         """The page with this id, path, public address or title."""
+        ...
+
+    async def picture(self, page_id: str, number: int, pixels: int) -> Picture | None:
+        """That page of a PDF, or that figure, if it is served and can be shown safely. `pixels` is
+        the most that its longer side has."""
         ...
 
     async def outline(self) -> Sequence[PageInfo]:

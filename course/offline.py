@@ -31,7 +31,9 @@ class _Cache(msgspec.Struct):
         self.readings = {key: self.readings[key] for key in keys if key in self.readings}
         return {key: outcome for key, (outcome, _) in self.readings.items()}
 
-    async def put_reading(self, key: str, outcome: str, document: str | None) -> None:
+    async def put_reading(
+        self, key: str, outcome: str, document: str | None, album: bytes | None
+    ) -> None:
         self.readings.setdefault(key, (outcome, document))
 
     async def vectors(self, model: str, digests: Sequence[bytes]) -> dict[bytes, bytes]:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from tutorium.course.formats import FORMATS
+from tutorium.course.formats import FORMATS, PICTURE
 from tutorium.course.sources.exports import zone_question
 from tutorium.course.sources.tree import extension
 from tutorium.course.visibility.decision import PART, SWITCHED_OFF, Decision, Verdict, as_time
@@ -56,7 +56,7 @@ def left_out(decision: Decision) -> list[str]:
         lines.append("Put these in the course's table in tutorium.toml; see `tutorium init`.")
     lines += _grouped("Held until {}", scheduled, NAMES_PER_LINE)
     # A file of a kind that is read was meant as material, so it is always named.
-    meant = {why for why, path in skipped if extension(path) in FORMATS} - {TOOLING}
+    meant = {why for why, path in skipped if extension(path) in FORMATS} - {TOOLING, PICTURE}
     for is_meant, most in ((False, NAMES_PER_LINE), (True, 1000)):
         group = [each for each in skipped if (each[0] in meant) == is_meant]
         lines += _grouped("Not read, as {}", group, most)

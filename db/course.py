@@ -17,6 +17,7 @@ from tutorium.db.transaction import Row
 from tutorium.db.uploads import Execute, Upload, UploadTable
 
 _SQL = load_queries("course")
+_CHUNK = 4 << 20
 
 
 class StoredCourse(msgspec.Struct, frozen=True):
@@ -40,8 +41,10 @@ class _Rows:
         self.id, self.uploads = course_id, UploadTable(execute, course_id)
         self._execute = execute
 
-    async def put_reading(self, key: str, outcome: str, document: str | None) -> None:
-        await self._run("put_reading", key=key, outcome=outcome, document=document)
+    async def put_reading(
+        self, key: str, outcome: str, document: str | None, album: bytes | None = None
+    ) -> None:
+        await self._run("put_reading", key=key, outcome=outcome, document=document, album=album)
 
     async def _run(self, statement: str, **values: object) -> list[Row]:
         return await self._execute(_SQL[statement], values | {"course": self.id})
@@ -127,6 +130,10 @@ class CourseStore(_Rows):
 
     async def documents(self, keys: Sequence[str]) -> dict[str, str]:
         return dict(await self._run("documents", keys=list(keys)))
+
+    async def album_chunk(self, key: str, number: int) -> bytes | None:
+        rows = await self._run("album_chunk", key=key, start=number * _CHUNK, size=_CHUNK)
+        return rows[0][0] if rows else None
 
     async def original(self, source: str) -> bytes | None:
         rows = await self._run("original", name=source)

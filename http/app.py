@@ -24,6 +24,7 @@ from tutorium.http.learner.chatbots import chatbot_routes
 from tutorium.http.learner.conversations import conversation_routes
 from tutorium.http.learner.data import data_routes
 from tutorium.http.learner.identity import identity_routes
+from tutorium.http.learner.pictures import picture_routes
 from tutorium.http.learner.referrals import referral_routes
 from tutorium.http.learner.turns import turn_routes
 from tutorium.http.lti.platforms import Platforms
@@ -54,6 +55,7 @@ def create_app(
         conversation_routes,
         turn_routes,
         attachment_routes,
+        picture_routes,
         referral_routes,
         after_turn_routes,
         allowance_routes,

@@ -16,7 +16,14 @@ from msgspec.structs import replace
 
 from tutorium.actors.cluster.node import Node
 from tutorium.actors.permit import Permit
-from tutorium.actors.request import attached_files, attempts, grounding, history, model_request
+from tutorium.actors.request import (
+    attached_files,
+    attempts,
+    figures,
+    grounding,
+    history,
+    model_request,
+)
 from tutorium.actors.request.attempts import Approach, Circumstances
 from tutorium.actors.request.composing import Composed, Ground, compose
 from tutorium.actors.request.markers import CitationKey, Numbers
@@ -33,10 +40,10 @@ from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.chatbots.citations import MARKER
 from tutorium.chatbots.tools.azure_documents import fetch_citations
 from tutorium.chatbots.tools.calling import CallRefused, Toolbox
-from tutorium.core.errors import StorageUnavailable
+from tutorium.core.errors import StorageUnavailable, Unavailable
 from tutorium.core.languages import translate
 from tutorium.core.records import Body, Call, Message, Output, Reasoning, Spend, Text, Turn
-from tutorium.core.telemetry import count_failure, log
+from tutorium.core.telemetry import count_failure, log, tolerate
 from tutorium.course.material import Passage
 from tutorium.course.search.languages import language_code
 from tutorium.db.store import CapReached
@@ -133,7 +140,7 @@ class Driver:
             model, options = self._model(), self._turn.options
             if model is None and (options.text_format or not options.uses_course):
                 raise _NeedsModel
-            asked = self._messages
+            asked, self._files = self._messages, attached_files.Opened(self._messages, {})
             if attached_files.any_in(asked):
                 self._files = attached_files.opened(asked, await self._load_files(model))
                 asked = attached_files.questions_with_texts(asked, self._files)
@@ -142,6 +149,7 @@ class Driver:
             self._outcome.covered = ground.findings.covered if ground.findings else None
             if model is None:
                 return self._quote(ground)
+            await self._show_figures(model, ground)
             composed = self._compose(model, ground, await self._toolbox.offered_to(model))
             if not await self._wait_for_room(model, composed):
                 continue  # to quote, as the budget was spent meanwhile
@@ -172,6 +180,32 @@ class Driver:
             with self._node.health.reads.tolerate(StorageUnavailable):
                 return await self._node.store.load_files(self._conversation_id, ids) if ids else {}
         raise StorageUnavailable("attachments could not be read")
+
+    async def _show_figures(self, model: BoundModel, ground: Ground) -> None:
+        """Only to a model that is known to see them, which the first figure may have to test."""
+        course, limit = self._chatbot.course, model.picture_limit
+        if course is None or not limit.most_pictures:
+            return
+        question = history.question(self._messages, self._turn.id) or ""
+        if not (wanted := figures.wanted(question, ground.findings)):
+            return
+        await limit.test(model.stream, self._count_test)
+        most = min(limit.most_pictures, self._stretch.approach.most_pictures) * limit.surely_sees
+        drawn = []
+        with trio.move_on_after(figures.WAIT_SECONDS) as waiting:
+            for passage, number in wanted[: figures.room_in(self._files, most)]:
+                with tolerate("a figure was not drawn", Unavailable, StorageUnavailable):
+                    if picture := await course.picture(passage.page.id, number, figures.PIXELS):
+                        drawn.append((passage, picture))
+        if waiting.cancelled_caught:
+            count_failure("a figure was not drawn", "slow")
+        self._files = figures.shown_in(
+            self._files, drawn, model_request.input_limit(model.settings)
+        )
+
+    async def _count_test(self, usage: Usage) -> None:
+        if spend := attempts.spend_of(Spend(self._turn.id, 0, 0), usage, None):
+            self._outcome.spends.append(spend)
 
     async def _wait_for_room(self, model: BoundModel, composed: Composed) -> bool:
         """For half of the time that is left, so that the answer has the other half."""

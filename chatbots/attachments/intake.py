@@ -33,7 +33,7 @@ class AttachmentIntake:
     def __init__(self, database: Database, ledger: Ledger) -> None:
         self.table = AttachmentTable(database)
         self._usage, self._ledger = UsageTable(database), ledger
-        self.pictures = reading.PictureReader()
+        self.pictures, self._documents = reading.PictureReader(), reading.DocumentReader()
 
     def reader_of(self, chatbot: Chatbot) -> BoundModel:
         """The model that would read a file."""
@@ -51,6 +51,8 @@ class AttachmentIntake:
                 raise Invalid(NO_PICTURES)
             file = await self.pictures.read(name, data)
             await model.picture_limit.test(model.stream, partial(self._count_test, chatbot))
+        elif reading.is_document(data):
+            file = await self._documents.read(name, data)
         else:
             file = reading.read_text(name, data)
         self.check(chatbot, [file.attachment])

@@ -44,6 +44,11 @@ class PictureLimit:
             return 0
         return self._most if self._is_known() else MAX_COUNT
 
+    @property
+    def surely_sees(self) -> bool:
+        """Its settings say so, or it has passed the test."""
+        return self._settings.pictures is True or self._until == math.inf
+
     def _is_known(self) -> bool:
         return trio.current_time() < self._until
 

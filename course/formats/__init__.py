@@ -5,6 +5,8 @@ _CODE = (
     " bash ps1 sql hs ml m f90 dart ex exs erl clj scm rkt lisp asm vhd v"
 )
 
+PICTURE = "it is a picture"  # why one gives no page
+
 # Extension to the module that reads it.
 FORMATS = {
     **dict.fromkeys(["md", "markdown", "mdx", "qmd", "rmd", "txt"], "markdown"),
@@ -13,6 +15,7 @@ FORMATS = {
     **dict.fromkeys(["vtt", "srt", "sbv"], "captions"),
     **dict.fromkeys(["csv", "tsv"], "sheets"),
     **dict.fromkeys(["odt", "odp", "ods"], "opendocument"),
+    **dict.fromkeys(["png", "jpg", "jpeg", "gif", "webp"], "photo"),
     "tex": "latex",
     "epub": "epub",
     "rtf": "rtf",

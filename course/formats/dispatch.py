@@ -10,7 +10,16 @@ from tutorium.course.formats.decoding import decode
 from tutorium.course.formats.draft import Files, PageDraft, bounded
 from tutorium.course.formats.marks import Asides
 
-_BINARY = ("pdf", "office.word", "office.slides", "office.excel", "opendocument", "epub", "rtf")
+_BINARY = (
+    "pdf",
+    "photo",
+    "office.word",
+    "office.slides",
+    "office.excel",
+    "opendocument",
+    "epub",
+    "rtf",
+)
 _BULKY = ("notebook", "html", "sheets")  # their size says little about how much is read
 
 

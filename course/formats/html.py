@@ -19,7 +19,7 @@ from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.elements import ground_of, input_text, kind_of_element
 from tutorium.course.formats.formulas import drop_drawn_copies, write_formulas
 from tutorium.course.formats.marks import Asides, plain
-from tutorium.course.formats.notation import UNREAD_PICTURES, picture
+from tutorium.course.formats.notation import picture
 from tutorium.course.formats.source import with_marked
 from tutorium.course.visibility.labels import heading_prefix, kind_of_label
 
@@ -87,7 +87,7 @@ def read(text: str, asides: Asides, extension: str = "html", style: str = "") ->
     for wrapper in reversed(soup.find_all(ASIDE)):
         _set_aside(wrapper, asides)
     root = soup.select_one("main, [role=main]") or soup
-    _describe_media(root, problems)
+    _describe_media(root, asides, problems)
     anchors = {}
     for heading in root.select("h1, h2, h3, h4, h5, h6"):
         section = heading.parent if heading.parent and heading.parent.name == "section" else heading
@@ -98,11 +98,13 @@ def read(text: str, asides: Asides, extension: str = "html", style: str = "") ->
     return PageDraft(plain(convert(root)), title, fields=fields, anchors=anchors, problems=problems)
 
 
-def _describe_media(root: Tag, problems: list[str]) -> None:
+def _describe_media(root: Tag, asides: Asides, problems: list[str]) -> None:
     for image in root.find_all("img"):
-        if image.get("alt") is None:  # an empty one says that the picture is an ornament
-            problems.append(UNREAD_PICTURES)
-        image.replace_with(picture(str(image.get("alt", ""))))
+        alt = None if image.get("alt") is None else str(image["alt"])
+        is_ornament = alt == ""
+        image.replace_with(
+            "" if is_ornament else asides.figures.linked(str(image.get("src", "")), alt)
+        )
     for drawing in root.find_all("svg"):
         labels = drawing.select("desc, text, foreignobject")
         drawing.replace_with(picture("; ".join(each.get_text(" ") for each in labels)))
@@ -152,7 +154,7 @@ def _wrap(element: Tag, kind: Mark) -> None:
 
 
 def _set_aside(wrapper: Tag, asides: Asides) -> None:
-    _describe_media(wrapper, [])
+    _describe_media(wrapper, asides, [])
     text = wrapper.get_text() if wrapper.find_parent("pre") else convert(wrapper)
     token = asides.mark(cast(Mark, wrapper["kind"]), plain(text).strip("\n"))
     wrapper.clear()

@@ -7,13 +7,14 @@ from typing import Any
 import yaml
 from markdown_it import MarkdownIt
 
+from tutorium.course.album import FIGURE
 from tutorium.course.formats.boxes import without_boxes
 from tutorium.course.formats.decks import is_remark, with_skipped_slides, with_slides
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.fences import mask_code
 from tutorium.course.formats.knitr import as_rendered
 from tutorium.course.formats.marks import BLANK, MASK, Asides, Masks, plain
-from tutorium.course.formats.notation import UNREAD_INCLUDES, maths, picture, script
+from tutorium.course.formats.notation import UNREAD_INCLUDES, maths, script
 from tutorium.course.formats.source import with_marked
 from tutorium.course.formats.tags import without_tags
 from tutorium.course.visibility.labels import first_kind, heading_prefix, kind_of_name
@@ -31,7 +32,7 @@ _FIELD = re.compile(r"^[ \t]*([\w-]+)[ \t]*[:=][ \t]*(.*)$", re.MULTILINE)
 _HEADING_ATTRIBUTES = re.compile(
     r"^(#{1,6} .*?) ?\{((?:[#.:-]|[\w-]+=\")[^{}\n]*)\} *$", re.MULTILINE
 )
-_IMAGE = re.compile(r"!\[([^\[\]]{0,2000})\]\([^()]*(?:\([^()]*\)[^()]*)?\)(\{[^{}]{0,2000}\})?")
+_IMAGE = re.compile(r"!\[([^\[\]]{0,2000})\]\(([^()]*(?:\([^()]*\)[^()]*)?)\)(\{[^{}]{0,2000}\})?")
 _SPAN = re.compile(r"\[([^\[\]]{0,2000})\]\{([#.][^{}\n]*)\}")
 _NOISE = re.compile(
     r"^import (?:[^\n]*|\{[^{}]*\}) from ['\"].*$|^import ['\"].*$"  # MDX
@@ -91,7 +92,7 @@ def _plain(
         )
 
     text = _HEADING_ATTRIBUTES.sub(heading, text)
-    text = _NOISE.sub("", _SPAN.sub(span, _IMAGE.sub(_picture, text)))
+    text = _NOISE.sub("", _SPAN.sub(span, _IMAGE.sub(lambda image: _figure(image, asides), text)))
     asides.rewrite(text, lambda block: _plain(block, draft, masks, asides))
     return masks.restore(text)
 
@@ -136,9 +137,14 @@ def _numbered(text: str) -> str:
     return "\n".join(lines)
 
 
-def _picture(image: re.Match[str]) -> str:
-    described = re.search(r"""alt=(["'])(.*?)\1""", image[2] or "", re.DOTALL)
-    return picture(image[1] or (described[2] if described else ""))
+def _figure(image: re.Match[str], asides: Asides) -> str:
+    if FIGURE.fullmatch(image[0]):  # a notebook's, which has been reported
+        return image[0]
+    described = re.search(r"""alt=(["'])(.*?)\1""", image[3] or "", re.DOTALL)
+    address = re.sub(r"""\s+["'].*""", "", image[2].strip(), flags=re.DOTALL).strip("<>")
+    figure = asides.figures.linked(address, image[1] or (described[2] if described else ""))
+    classes = re.findall(r"(?<![^\s{])\.([\w-]+)", image[3] or "")
+    return asides.mark(first_kind(map(kind_of_name, classes)), figure)
 
 
 def front_matter(text: str) -> tuple[dict[str, Any], str]:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tutorium.course.document import Mark
+from tutorium.course.formats.figures import Figures
 
 OPEN = "\x02"  # on a line of its own: a box begins
 CLOSE = "\x03"  # and ends
@@ -55,7 +56,8 @@ class Asides:
     and a step that loses the token loses the block, and never lays it bare.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, figures: Figures | None = None) -> None:
+        self.figures = figures or Figures()  # which are set aside too, each for a mark
         self._blocks: dict[str, Aside] = {}
         self.kinds: set[Mark] = set()  # of those so far
 

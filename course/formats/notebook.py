@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 
@@ -15,6 +16,7 @@ from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of
 MAX_OUTPUT_CHARS = 2000
 
 _OUTLINE = re.compile(r"# ?(?:BEGIN )?SOLUTION\b")
+_ATTACHED = re.compile(r"!\[([^\[\]]{0,2000})\]\(attachment:([^()]*)\)")
 
 
 class _Output(msgspec.Struct):
@@ -29,6 +31,7 @@ class _Cell(msgspec.Struct):
     source: str | list[str] = ""
     metadata: dict[str, Any] = {}
     outputs: list[_Output] = []
+    attachments: dict[str, dict[str, Any]] = {}
 
 
 class _Notebook(msgspec.Struct):
@@ -59,19 +62,36 @@ def read(text: str, asides: Asides, extension: str = "ipynb") -> PageDraft:
         if cell.cell_type == "code":
             code = with_marked(source, asides, graded=True)
             shown = fenced(with_labelled(code, asides), language)
-            if output := _printed(cell, asides, problems):
+            printed = _printed(cell, asides, problems)
+            plots = (asides.figures.linked(_address(each.data), "") for each in cell.outputs)
+            if output := "\n\n".join(filter(None, [printed and fenced(printed, "text"), *plots])):
                 # Once a solution has run, any later output may give its result away.
                 risk: Mark | None = "solutions" if "solutions" in asides.kinds else None
                 tags = str(cell.metadata.get("tags"))
                 risk = risk or ("hidden" if re.search("remove[-_]output", tags) else None)
-                shown += f"\n\n{asides.mark(risk, fenced(output, 'text'), guessed=True)}"
+                shown += f"\n\n{asides.mark(risk, output, guessed=True)}"
             parts.append(asides.mark(kind, shown))
         elif cell.cell_type == "markdown" or (not parts and source.startswith("---")):
+            source = _with_attachments(source, cell, asides)
             parts.append(asides.mark(kind, source))  # a raw cell may hold front matter
     draft = markdown.read("\n\n".join(parts), asides)
     draft.fields = {key.lower(): value for key, value in notebook.metadata.items()} | draft.fields
     draft.problems += problems
     return draft
+
+
+def _address(data: dict[str, Any]) -> str:
+    kind = next((each for each in ("image/png", "image/jpeg", "image/gif") if each in data), None)
+    return f"data:{kind};base64,{''.join(map(str, data[kind]))}" if kind else ""
+
+
+def _with_attachments(source: str, cell: _Cell, asides: Asides) -> str:
+    def figure(image: re.Match[str]) -> str:
+        return asides.figures.linked(
+            _address(cell.attachments.get(unquote(image[2]), {})), image[1]
+        )
+
+    return _ATTACHED.sub(figure, source)
 
 
 def _table(metadata: dict[str, Any], key: str) -> dict[str, Any]:
@@ -131,4 +151,4 @@ def _shown(output: _Output, asides: Asides, problems: list[str]) -> Any:
         shown = html.read("".join(map(str, data["text/html"])), asides)
         problems += shown.problems
         return shown.text
-    return text
+    return "" if _address(data) else text  # such as <Figure size 640x480>

@@ -44,11 +44,22 @@ def without_tags(text: str, masks: Masks, asides: Asides, problems: list[str]) -
     text = _set_aside(text, _SHORTCODE, asides)
     text = _SHORTCODE.sub("", text)
     text = _set_aside(text, _TAG, asides)
+    text = _TAG.sub(lambda tag: _image(tag, asides), text) if "<img" in text.lower() else text
     text = _convert(text, masks, problems)
     for _ in range(3):  # an index may have one of its own
         text = _SHIFTED.sub(_script, text)
     closed = {tag["name"].lower() for tag in _TAG.finditer(text) if tag["close"]}
     return _TAG.sub(lambda tag: _unwrap(tag, closed), text)
+
+
+def _image(tag: re.Match[str], asides: Asides) -> str:
+    if tag["name"].lower() != "img":
+        return tag[0]
+    attributes = _attributes(tag)
+    figure = asides.figures.linked(
+        html.unescape(attributes.get("src", "")), attributes.get("alt", "")
+    )
+    return asides.mark(kind_of_element("img", attributes, None), figure)
 
 
 def _with_maths(text: str, masks: Masks, problems: list[str]) -> str:
@@ -145,8 +156,6 @@ def _convert(text: str, masks: Masks, problems: list[str]) -> str:
 def _unwrap(tag: re.Match[str], closed: set[str]) -> str:
     name = tag["name"].lower()
     attributes = _attributes(tag)
-    if name == "img":
-        return attributes.get("alt", "")
     if name == "input":
         return input_text(attributes)
     if name in _VOID or tag["empty"]:

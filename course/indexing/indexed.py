@@ -17,7 +17,7 @@ from tutorium.course.indexing.embedding import (
 )
 from tutorium.course.indexing.outline import ServedPage
 from tutorium.course.indexing.vectors import VectorStore, fetch_vectors, make_vectors
-from tutorium.course.material import Findings, Hit, Inquiry, Page, PageInfo, Topic
+from tutorium.course.material import Findings, Hit, Inquiry, Page, PageInfo, Picture, Topic
 from tutorium.course.report import counted, left_out, printable
 from tutorium.course.search.finding import Finder
 from tutorium.course.search.index import Index, IndexBuilder
@@ -85,6 +85,10 @@ class IndexedCourse:
     async def page(self, reference: str) -> Page | None:
         index = await self._current()
         return index.page(self.decision.aliases.get(reference, reference))
+
+    async def picture(self, page_id: str, number: int, pixels: int) -> Picture | None:
+        """Pictures are drawn from the database, so only a `LiveCourse` has any."""
+        return None
 
     async def outline(self) -> Sequence[PageInfo]:
         return (await self._current()).outline

@@ -12,6 +12,7 @@ from tutorium.course.document import READER_VERSION
 from tutorium.course.entry import Entry, Origin, digest_of, is_within, item_of, page_id
 from tutorium.course.indexing.progress import Progress
 from tutorium.course.indexing.reader_process import Outcome, Readers, Reply, Request
+from tutorium.course.report import printable
 from tutorium.course.sources.survey import Scan, SourceFile
 from tutorium.course.sources.tree import extension
 from tutorium.course.visibility.rules import EXCLUDED
@@ -19,12 +20,14 @@ from tutorium.course.visibility.rules import EXCLUDED
 MOVES_REMEMBERED = 5
 
 # What follows a file's key in the key of a reading, the best first.
-THOROUGH, FIRST, PROVISIONAL = "+", "", "?"
+THOROUGH, FLAWED, FIRST, PROVISIONAL = "+", "+?", "", "?"  # "?": a flaw may be the machine's
 
 
 class ReadingStore(Protocol):
     async def outcomes(self, keys: Sequence[str]) -> dict[str, str]: ...
-    async def put_reading(self, key: str, outcome: str, document: str | None) -> None: ...
+    async def put_reading(
+        self, key: str, outcome: str, document: str | None, album: bytes | None
+    ) -> None: ...
 
 
 class Indexer:
@@ -54,7 +57,7 @@ class Indexer:
     ) -> list[Entry]:
         """Reading stops after `seconds`. Until a file is read, it keeps its earlier reading."""
         keyed = await trio.to_thread.run_sync(_keyed, scan)
-        kinds = THOROUGH, FIRST, PROVISIONAL
+        kinds = THOROUGH, FLAWED, FIRST, PROVISIONAL
         stored = await self._store.outcomes([key + kind for key in keyed for kind in kinds])
         outcomes = {key: msgspec.json.decode(text, type=Outcome) for key, text in stored.items()}
 
@@ -84,20 +87,42 @@ class Indexer:
         read, self.unfinished = {}, {}
         for key, file in keyed.items():
             if found := best(key):
-                unfinished = outcomes[found].unfinished and key + THOROUGH not in outcomes
+                is_done = key + THOROUGH in outcomes or key + FLAWED in self._tried
+                unfinished = not is_done and (outcomes[found].unfinished or found == key + FLAWED)
                 read[file.path] = found, replace(outcomes[found], unfinished=unfinished)
                 if unfinished:
                     self.unfinished[key] = _request(file, scan)
         return await trio.to_thread.run_sync(self._entries, scan, earlier, read, now)
 
-    async def finish(self, key: str, request: Request, language: str) -> None:
-        """Read an unfinished file thoroughly. The next `entries` has the result."""
-        reply = await self._readers.read(replace(request, thorough=True, language=language))
-        await self._put(key + THOROUGH, replace(reply, outcome=Outcome(reply.outcome.failure)))
+    async def finish(
+        self, key: str, request: Request, language: str, scanning: dict[str, str] | None = None
+    ) -> None:
+        """Read an unfinished file thoroughly. The next `entries` has the result. Meanwhile
+        `scanning` says under the file's path how far it has come."""
+        template = printable(f"Reading the scans of {request.path}").replace("{", "{{")
+        progress = Progress(self._report, template.replace("}", "}}") + ": {} pages", 0)
+
+        def reached(done: int, total: int) -> None:
+            progress.total = total
+            progress.reached(done)
+            if scanning is not None:
+                scanning[request.path] = f"its scanned pages are being read: {done} of {total}"
+
+        reply = await self._readers.read(
+            replace(request, thorough=True, language=language), reached
+        )
+        if scanning:
+            scanning.pop(request.path, None)
+        if reply.outcome.failure:
+            self._report(
+                printable(f"  The scans of {request.path} are not read: {reply.outcome.failure}")
+            )
+        self._tried.add(key + FLAWED)
+        await self._put(key + (FLAWED if reply.outcome.may_pass else THOROUGH), reply)
 
     async def _put(self, key: str, reply: Reply) -> None:
         await self._store.put_reading(
-            key, msgspec.json.encode(reply.outcome).decode(), reply.document
+            key, msgspec.json.encode(reply.outcome).decode(), reply.document, reply.album
         )
 
     def _entries(
@@ -180,6 +205,7 @@ def _keyed(scan: Scan) -> dict[str, SourceFile]:
             each.place.title,
             each.place.preface,
             parts if _takes_parts(each) else None,
+            *((path, scan.pictures[path].digest) for path in each.pictures),
         ): each
         for each in scan.files
         if not each.left_out
@@ -192,7 +218,7 @@ def _takes_parts(file: SourceFile) -> bool:
 
 def _request(file: SourceFile, scan: Scan) -> Request:
     assert file.file.location is not None
-    parts = scan.parts if _takes_parts(file) else {}
+    parts = scan.parts if _takes_parts(file) else {p: scan.pictures[p] for p in file.pictures}
     return Request(
         file.path,
         os.fsencode(file.file.location),

@@ -1,7 +1,8 @@
 """Files are read in a child process.
 
 A parser that hangs or crashes then costs one file, holds no lock that turns need, and its
-libraries never enter the server's memory. Requests and replies are lines of JSON.
+libraries never enter the server's memory. Requests are lines of JSON. Replies are MessagePack, each
+after its length.
 """
 
 import hashlib
@@ -10,29 +11,36 @@ import resource
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import msgspec
 import trio
 
+from tutorium.course.album import Album, Order
 from tutorium.course.document import LeftOut
+from tutorium.course.material import Picture
 
 READ_SECONDS = 120
-THOROUGH_SECONDS = 1800
+THOROUGH_SECONDS = 1800  # between two reports of its progress
 READ_MEMORY_GB = 4
 PROCESSES = 4  # for all of a node's courses, which each read one file at a time for a source
 IDLE_SECONDS = 3
+_HEAD = 4  # bytes that give a reply's length
 
 
-class Request(msgspec.Struct, frozen=True):
+class Request(msgspec.Struct, frozen=True, tag=True):
     path: str
     file: bytes  # the name on disk, which need not be valid Unicode
     digest: str = ""  # what its bytes must be, since the reading is stored under it
     title: str | None = None
     preface: str = ""
-    others: dict[str, bytes] = {}  # by its path in the course, each file that this one may include
+    others: dict[
+        str, bytes
+    ] = {}  # by its path in the course, each file that this one may include or show
     thorough: bool = False  # do what a first reading left unfinished, however slow
     language: str = "en"  # the course's, for a thorough reading
 
@@ -46,6 +54,12 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
 class Reply(msgspec.Struct, frozen=True):
     outcome: Outcome
     document: str | None = None  # as JSON, which is only stored here
+    album: bytes | None = None  # likewise
+    picture: Picture | None = None  # in reply to an `Order`
+    progress: tuple[int, int] | None = None  # scanned pages done, and in all; more replies follow
+
+
+OnProgress: TypeAlias = Callable[[int, int], object]
 
 
 class ReaderProcess:
@@ -55,7 +69,13 @@ class ReaderProcess:
         self._seconds = seconds
         self._process: trio.Process | None = None
 
-    async def read(self, request: Request) -> Reply:
+    async def draw(self, order: Order) -> Picture | None:
+        """Raises `LeftOut`."""
+        if (reply := await self.read(order)).outcome.failure:
+            raise LeftOut(reply.outcome.failure)
+        return reply.picture
+
+    async def read(self, request: Request | Order, on_progress: OnProgress | None = None) -> Reply:
         if self._process is None:
             # -P: a course's own random.py in the working folder must not be imported.
             command = [sys.executable, "-P", "-m", __name__]
@@ -63,13 +83,20 @@ class ReaderProcess:
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
             )
         assert self._process.stdin is not None and self._process.stdout is not None
-        line, seconds = bytearray(), THOROUGH_SECONDS if request.thorough else self._seconds
+        is_slow = isinstance(request, Request) and request.thorough
+        received, seconds = bytearray(), THOROUGH_SECONDS if is_slow else self._seconds
         with trio.move_on_after(seconds) as timer, suppress(trio.BrokenResourceError):
             await self._process.stdin.send_all(msgspec.json.encode(request) + b"\n")
             async for chunk in self._process.stdout:
-                line += chunk
-                if line.endswith(b"\n"):
-                    return msgspec.json.decode(line, type=Reply)
+                received += chunk
+                while len(received) >= (end := _HEAD + int.from_bytes(received[:_HEAD])):
+                    reply = msgspec.msgpack.decode(memoryview(received)[_HEAD:end], type=Reply)
+                    if reply.progress is None:
+                        return reply
+                    del received[:end]
+                    timer.deadline = trio.current_time() + seconds
+                    if on_progress:
+                        on_progress(*reply.progress)
         await self.aclose()
         how = (
             f"took more than {seconds:g} seconds"
@@ -82,7 +109,7 @@ class ReaderProcess:
         process, self._process = self._process, None
         if process is not None:
             with suppress(ProcessLookupError, PermissionError):  # it has ended already
-                os.killpg(process.pid, signal.SIGKILL)  # with any Pandoc that it runs
+                os.killpg(process.pid, signal.SIGKILL)  # with any Pandoc or Tesseract that it runs
             with trio.move_on_after(5, shield=True):
                 for pipe in filter(None, (process.stdin, process.stdout)):
                     await pipe.aclose()
@@ -98,11 +125,11 @@ class Readers:
         self._idle: list[ReaderProcess] = []
         self._used = trio.Event()
 
-    async def read(self, request: Request) -> Reply:
+    async def read(self, request: Request, on_progress: OnProgress | None = None) -> Reply:
         async with self._slow_turns if request.thorough else self._turns:
             process = self._idle.pop() if self._idle else ReaderProcess()
             try:
-                reply = await process.read(request)
+                reply = await process.read(request, on_progress)
             except BaseException:  # its reply must not pass for the next request's
                 await process.aclose()
                 raise
@@ -133,11 +160,19 @@ def _other(request: Request, path: str) -> bytes:
     return Path(os.fsdecode(request.others[path])).read_bytes()
 
 
-def reply_to(request: Request) -> Reply:
+def reply_to(request: Request, send: Callable[[Reply], None] = lambda reply: None) -> Reply:
     """Reads in this process. Its imports are here so that the server never loads them."""
-    from tutorium.course.formats.pandoc import MISSING
+    from tutorium.course.formats import pandoc, tesseract
+    from tutorium.course.formats.ocr import Ocr
     from tutorium.course.indexing.reading import read_document
 
+    def may_pass(*causes: str) -> bool:
+        return any(pandoc.MISSING in each or tesseract.MISSING in each for each in causes)
+
+    ocr = Ocr(
+        partial(tesseract.read_lines, request.language),
+        lambda done, total: send(Reply(Outcome(), progress=(done, total))),
+    )
     try:
         data = Path(os.fsdecode(request.file)).read_bytes()
         if request.digest and hashlib.sha256(data).hexdigest() != request.digest:
@@ -148,25 +183,42 @@ def reply_to(request: Request) -> Reply:
             title=request.title,
             preface=request.preface,
             files=partial(_other, request),
+            album=(album := Album()),
+            ocr=ocr if request.thorough else None,
         )
-        may_pass = any(MISSING in each for each in document.problems)
-        return Reply(Outcome(None, may_pass), msgspec.json.encode(document).decode())
     except LeftOut as error:
         is_machines = isinstance(error.__cause__, ImportError | MemoryError | OSError)
-        return Reply(Outcome(str(error), is_machines or MISSING in str(error)))
+        return Reply(Outcome(str(error), is_machines or may_pass(str(error))))
     except OSError as error:
         return Reply(Outcome(f"it cannot be opened ({error.strerror})", may_pass=True))
+    return Reply(
+        Outcome(None, may_pass(*document.problems), document.unfinished),
+        msgspec.json.encode(document).decode(),
+        msgspec.msgpack.encode(album) if album.layouts or album.figures else None,
+    )
+
+
+def _draw(order: Order) -> Reply:
+    from tutorium.course.pictures.drawing import draw
+
+    return Reply(Outcome(), picture=draw(order))
 
 
 def _serve() -> None:
     with suppress(ValueError, OSError):  # a lower limit may be in force already
         resource.setrlimit(resource.RLIMIT_DATA, (READ_MEMORY_GB << 30, READ_MEMORY_GB << 30))
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy would set memory aside for every core
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not pass for a reply
-    for line in sys.stdin.buffer:
-        request = msgspec.json.decode(line, type=Request)
-        replies.write(msgspec.json.encode(reply_to(request)) + b"\n")
+
+    def send(reply: Reply) -> None:
+        packed = msgspec.msgpack.encode(reply)
+        replies.writelines([len(packed).to_bytes(_HEAD), packed])
         replies.flush()
+
+    for line in sys.stdin.buffer:
+        request: Request | Order = msgspec.json.decode(line, type=Request | Order)
+        send(_draw(request) if isinstance(request, Order) else reply_to(request, send))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
+from tutorium.course.album import Album
 from tutorium.course.document import Document, LeftOut
 from tutorium.course.formats import FORMATS
 from tutorium.course.formats.assembly import Assembly
@@ -12,7 +13,9 @@ from tutorium.course.formats.decoding import GUESSED
 from tutorium.course.formats.dispatch import read_draft
 from tutorium.course.formats.draft import Files, PageDraft, bounded
 from tutorium.course.formats.fences import mask_code
+from tutorium.course.formats.figures import Figures
 from tutorium.course.formats.marks import OPEN, PLACE, TOKEN, Asides, Masks, plain
+from tutorium.course.formats.ocr import Ocr
 from tutorium.course.indexing.outline import is_index, title_of_name
 from tutorium.course.indexing.splitting import heading_text
 from tutorium.course.settings import moment
@@ -37,11 +40,15 @@ def read_document(
     preface: str = "",
     files: Files | None = None,
     extension: str | None = None,
+    album: Album | None = None,
+    ocr: Ocr | None = None,
 ) -> Document:
-    """Raises `LeftOut`. `title` and `preface` are what an export or a host says of the file."""
+    """Raises `LeftOut`. `title` and `preface` are what an export or a host says of the file.
+    `album` is filled with what its pictures are drawn from. Scans are read only with `ocr`."""
     file = PurePosixPath(path)
     extension = extension or file.suffix[1:].lower()
-    asides = Asides()
+    figures = Figures(path, files, ocr, album)
+    asides = Asides(figures)
     try:
         draft = read_draft(path, extension, data, asides, files)
         if title:
@@ -53,6 +60,8 @@ def read_document(
         raise LeftOut("its parts are nested too deeply") from None
     except Exception as error:  # each library fails in its own way on a damaged file
         raise LeftOut(f"it is damaged ({type(error).__name__}: {str(error)[:80]!r})") from error
+    document.problems = list(dict.fromkeys(document.problems + figures.problems))
+    document.unfinished = figures.awaits_ocr
     if not document.title:
         stem = (is_index(file) and file.parent.name) or file.stem
         document.title = file.name if FORMATS[extension] == "source" else title_of_name(stem)

@@ -16,6 +16,7 @@ import numpy as np
 from tutorium.course.document import Served, Span
 from tutorium.course.indexing.outline import ServedPage, arrange, course_name, remembered
 from tutorium.course.material import Page, PageInfo, Passage
+from tutorium.course.pictures.order import pdf_pages
 from tutorium.course.search.languages import language_codes
 from tutorium.course.search.meaning import MeaningIndex, passage_text, searchable, windows
 from tutorium.course.search.preparing import Prepared, prepare
@@ -94,7 +95,10 @@ class Index:
 
     def page(self, reference: str) -> Page | None:
         number = self._contents.number(reference)
-        return None if number is None else Page(self.outline[number], self._documents[number].text)
+        if number is None:
+            return None
+        served = self._documents[number]
+        return Page(self.outline[number], served.text, pdf_pages(served))
 
     def passages_of(self, reference: str) -> range:
         """Empty if there is no such page."""

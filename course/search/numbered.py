@@ -40,6 +40,10 @@ _KINDS = {
         leçon, лекция, лекцию, урок, الدرس, 课, 課
     """,
     "section": "section, sec, §, abschnitt, sección, раздел, 节",
+    "figure": """
+        figure, fig, abbildung, abb, kuva, kuvan, kuvassa, figura, figur, figuur, rysunek, рисунок,
+        рисунке, рис, شكل, الشكل, चित्र, 图, 図, 그림
+    """,
     "slide": "slide, folie, dia, diapositiva, слайд",
     "page": "page, seite, sivu, sivulla, página, страница, 页",
 }
@@ -149,7 +153,7 @@ def _joined(found: Sequence[Numbered]) -> list[Numbered]:
         Numbered("exercise", f"{outer.number}.{inner.number}")
         for inner in simple[:4]
         for outer in simple[:4]
-        if inner.kind == "exercise" and outer.kind not in ("exercise", "page", "slide")
+        if inner.kind == "exercise" and outer.kind not in ("exercise", "page", "slide", "figure")
     ]
 
 

@@ -2,21 +2,19 @@
 
 import re
 
-from tutorium.course.formats import FORMATS
+from tutorium.course.formats import FORMATS, PICTURE
 from tutorium.course.sources.tree import extension
 
 MAX_DEPTH = 30
 MAX_FILE_MB = 100
 MAX_SOURCE_MB = 1  # more than this is generated code or data
+MAX_PICTURE_MB = 20
 MAX_ARCHIVE_MB = 2000
 
 _ARCHIVE = re.compile(r"\.(?:zip|imscc|mbz|tgz|tar|tar\.gz)\Z", re.IGNORECASE)
 _NEVER = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
 _MEDIA = {
-    **dict.fromkeys(
-        ["png", "jpg", "jpeg", "gif", "svg", "webp", "bmp", "tif", "tiff", "heic", "ico", "eps"],
-        "it is a picture",
-    ),
+    **dict.fromkeys(["svg", "bmp", "tif", "tiff", "heic", "ico", "eps"], PICTURE),
     **dict.fromkeys(
         ["mp4", "mov", "m4v", "webm", "mkv", "avi", "wmv", "flv", "mp3", "m4a", "wav", "ogg"],
         "it is video or sound; add its captions as .vtt or .srt",
@@ -52,6 +50,10 @@ def is_archive(path: str) -> bool:
     return _ARCHIVE.search(path) is not None
 
 
+def is_picture(path: str) -> bool:
+    return FORMATS.get(extension(path)) == "photo"
+
+
 def is_packed(path: str) -> bool:
     return any(map(is_archive, path.split("/")[:-1]))
 
@@ -75,6 +77,7 @@ def unopened(path: str, size: int) -> str | None:
     if reason := _MEDIA.get(extension(path)):
         return reason
     limit = MAX_ARCHIVE_MB if is_archive(path) else MAX_FILE_MB
+    limit = MAX_PICTURE_MB if is_picture(path) else limit
     return f"it is larger than {limit:,} MB" if size > limit << 20 else None
 
 

@@ -8,7 +8,6 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -18,9 +17,11 @@ import msgspec
 
 from tutorium.course.document import LeftOut, LmsPosition, Place
 from tutorium.course.entry import folders_of
+from tutorium.course.formats import PICTURE
 from tutorium.course.settings import CourseSettings
 from tutorium.course.sources.archives import MAX_NESTING, Allowance, Overflow, unpack
-from tutorium.course.sources.kinds import is_archive, is_packed, unopened, unreadable
+from tutorium.course.sources.kinds import is_archive, is_packed, is_picture, unopened, unreadable
+from tutorium.course.sources.pictures import PictureLinks, may_be_pages
 from tutorium.course.sources.tree import File, Plan, Scratch, Tree, extension
 from tutorium.course.visibility.rules import EXCLUDED, Rules
 from tutorium.course.visibility.sensitive_files import names_marks
@@ -69,22 +70,15 @@ class SourceFile:
     is_unopened: bool = False  # it is an archive that could not be unpacked
     upload: str | None = None  # the one that it came from
     as_written: bool = False  # a teacher wrote it for learners, so nothing in it is hidden
+    pictures: tuple[str, ...] = ()  # the paths of those that it may show
 
 
 @dataclass
 class Scan:
     files: list[SourceFile] = field(default_factory=list)
     parts: dict[str, File] = field(default_factory=dict)  # what a LaTeX file may take in
+    pictures: dict[str, File] = field(default_factory=dict)  # and what other files may show
     overflow: str | None = None  # the course's limit for which an archive was left out
-
-    def content(self, digest: str) -> bytes | None:
-        """The bytes that have this digest, if a file still has them."""
-        for file in (each.file for each in self.files if each.file.digest == digest):
-            with suppress(OSError):
-                data = file.location.read_bytes() if file.location else b""
-                if hashlib.sha256(data).hexdigest() == digest:
-                    return data
-        return None
 
 
 class _Item(NamedTuple):
@@ -104,6 +98,7 @@ class Surveyor:
         self._digests: dict[Path, File] = {}
         self._archives: dict[str, tuple[Tree, int, int]] = {}
         self._met: set[str] = set()
+        self._links = PictureLinks()
         self._scan = Scan()
         self._allowance = Allowance()
 
@@ -115,7 +110,7 @@ class Surveyor:
         read = skipped = 0
         for path, item in self._items(tree, "", Place(), 0):
             found = self._found(path, item)
-            read += not found.left_out
+            read += not (found.left_out or is_picture(path))
             skipped += bool(found.left_out)
             if read > MAX_FILES:
                 raise Overflow(f"it has more than {MAX_FILES:,} readable files")
@@ -124,12 +119,36 @@ class Surveyor:
         if skipped > MAX_FILES:
             reason = f"only the first {MAX_FILES:,} files that are not read are named"
             scan.files.append(SourceFile(f"({skipped - MAX_FILES:,} more files)", reason))
+        self._link_pictures(scan)
         self._archives = {key: kept for key, kept in self._archives.items() if key in self._met}
         members = [file for tree, _, _ in self._archives.values() for file in tree.values()]
         self._scratch.keep_only(
-            [*members, *(each.file for each in scan.files), *scan.parts.values()]
+            [
+                *members,
+                *(each.file for each in scan.files),
+                *scan.parts.values(),
+                *scan.pictures.values(),
+            ]
         )
         return scan
+
+    def _link_pictures(self, scan: Scan) -> None:
+        """A picture that its LMS or site holds back is no page's figure."""
+        readable = {each.path: each for each in scan.files if not each.left_out}
+        pictures = {path: each for path, each in readable.items() if is_picture(path)}
+        shown = self._links.shown_by({path: each.file for path, each in readable.items()}, pictures)
+        loose = [path for path, each in pictures.items() if each.place.root is None]
+        pages = may_be_pages(loose, shown, [each.path for each in scan.files]) if loose else ()
+        for path, each in pictures.items():
+            if each.place.restrictions == Place():
+                scan.pictures[path] = each.file
+        for index, each in enumerate(scan.files):
+            if each.path in pictures and each.path not in pages:
+                scan.files[index] = SourceFile(each.path, PICTURE)
+            elif paths := shown.get(each.path):
+                scan.files[index] = replace(
+                    each, pictures=tuple(p for p in paths if p in scan.pictures)
+                )
 
     def close(self) -> None:
         self._scratch.close()

@@ -18,7 +18,7 @@ from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
-from tutorium.course.document import Document, Served
+from tutorium.course.document import NO_TEXT, Document, Served
 from tutorium.course.entry import Entry
 from tutorium.course.settings import CourseSettings, Help, moment
 from tutorium.course.sources.kinds import without_archives
@@ -33,7 +33,6 @@ FileState: TypeAlias = Literal["reading", "read", "hidden", "skipped"]
 NOT_YET = "its release date has not come"
 SWITCHED_OFF = "a teacher hid it"
 PART = "it is a part of "
-NO_TEXT = "it has no text"
 LOOKS_LIKE = "it looks like "
 
 _SAYS = {"solutions": "solutions", "notes": "it is for teachers", "hidden": "draft or private"}

@@ -249,8 +249,10 @@ CREATE TABLE tutorium.course_readings (
     outcome text NOT NULL,
     document text,
     created_at timestamptz NOT NULL DEFAULT now(),
+    album bytea, -- what its pictures are drawn from
     PRIMARY KEY (course_id, key)
 );
+ALTER TABLE tutorium.course_readings ALTER COLUMN album SET STORAGE EXTERNAL;
 
 -- Pages as releases up to schema 16 stored them. A start moves them to the two tables above.
 CREATE TABLE tutorium.course_pages (

@@ -77,9 +77,13 @@ WHERE course_id = %(course)s AND key = ANY(%(keys)b::text[]);
 SELECT key, document FROM tutorium.course_readings
 WHERE course_id = %(course)s AND key = ANY(%(keys)b::text[]);
 
+-- name: album_chunk
+SELECT substring(album FROM %(start)s::int + 1 FOR %(size)s::int) FROM tutorium.course_readings
+WHERE course_id = %(course)s AND key = %(key)s;
+
 -- name: put_reading
-INSERT INTO tutorium.course_readings (course_id, key, outcome, document)
-VALUES (%(course)s, %(key)s, %(outcome)s, %(document)s)
+INSERT INTO tutorium.course_readings (course_id, key, outcome, document, album)
+VALUES (%(course)s, %(key)s, %(outcome)s, %(document)s, %(album)b)
 ON CONFLICT DO NOTHING;
 
 -- name: switch

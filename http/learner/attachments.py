@@ -71,7 +71,9 @@ def attachment_routes(services: Services) -> Blueprint:
             raise RequestTimeout("The file did not arrive in time.") from None
 
     @routes.post("")
-    @operation("known", takes=Media("application/octet-stream", "A picture or a text file."))
+    @operation(
+        "known", takes=Media("application/octet-stream", "A picture, PDF, Word or text file.")
+    )
     async def upload_attachment(bot: str, query: QueryString[_Naming]) -> Attachment:
         """Upload a file, for a message to name."""
         chatbot = services.chatbot(bot)

@@ -53,6 +53,7 @@ class PageReply(Struct):
     chapter: str | None
     url: str | None
     text: str
+    pdf_pages: Annotated[list[int], Meta(description="Of a PDF, the pages that are served.")]
 
 
 class _Address(Struct):
@@ -139,7 +140,9 @@ def chatbot_routes(services: Services) -> Blueprint:
         if found is None:
             raise NotFound("The course has no such page.")
         info = found.info
-        return PageReply(info.id, info.title, info.chapter, info.url, found.text)
+        return PageReply(
+            info.id, info.title, info.chapter, info.url, found.text, [*found.pdf_pages]
+        )
 
     @routes.get("/<bot>/page-id")
     @operation("admitted")

@@ -137,8 +137,12 @@ export class Api {
     return call(fetch, "POST", `${this.#base}/attachments?${new URLSearchParams({ name: file.name })}`, file);
   }
 
+  blob(path) {
+    return call(this.#fetch, "GET", `${this.#base}/${path}`, undefined, "blob");
+  }
+
   download(id) {
-    return call(this.#fetch, "GET", `${this.#base}/attachments/${id}`, undefined, "blob");
+    return this.blob(`attachments/${id}`);
   }
 
   conversations() {

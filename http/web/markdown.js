@@ -81,7 +81,7 @@ function leaf(token, parent, options) {
     case "image": {
       const label = token.content ? t("Image: {description}", { description: token.content }) : t("Image");
       const image = parent.closest("a") ? label : link(token.attrGet("src"), options.base, label);
-      return [h("span", { class: "image" }, image)];
+      return [h("span", { class: "image", "data-picture": token.attrGet("src").match(/^picture:(\d+)$/)?.[1] }, image)];
     }
     case "hr":
       return [h("hr")];

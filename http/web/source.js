@@ -5,6 +5,7 @@ import { placeOf } from "./citations.js";
 import { byId, h } from "./dom.js";
 import { t } from "./language.js";
 import { parseBlocks, renderBlock, safeAddress } from "./markdown.js";
+import { showOriginal } from "./original.js";
 import { localPassage } from "./places.js";
 
 const dialog = byId("source");
@@ -32,6 +33,7 @@ export async function openSource(api, citation, button) {
   byId("source-place").textContent = placeOf(citation);
   const address = safeAddress(citation.document_url);
   Object.assign(byId("source-link"), { hidden: !address, href: address ?? "" });
+  dialog.querySelector(".original")?.remove();
   body.replaceChildren(h("p", { class: "activity busy" }, t("Opening the page…")));
   if (!dialog.open && roomBeside.matches) dialog.show();
   else if (!dialog.open) dialog.showModal();
@@ -59,6 +61,7 @@ export async function openSource(api, citation, button) {
     note ? h("p", { class: "notice" }, `${note} ${t("Here is the passage as it was cited.")}`) : "",
     h("div", { class: "prose" }, before, passage, after),
   );
+  if (start >= 0) showOriginal(api, page, citation, body, passage);
   passage.focus({ preventScroll: true });
   body.scrollTop = note ? 0 : passage.offsetTop - 72;
 }

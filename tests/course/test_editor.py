@@ -74,16 +74,14 @@ async def test_an_export_is_known_by_what_it_holds_and_a_page_by_its_identifier(
 
 
 async def test_one_file_is_dropped_into_an_archive_until_that_comes_again(opened):
-    async with opened() as (library, course, editor):
+    async with opened() as (_, course, editor):
         await upload(editor, "c.zip", zipped({"w/a.md": "Old", "w/b.md": "B"}))
         await listed(editor)
         id = (await course.page("c.zip/w/a.md")).info.id
         await upload(editor, "c.zip/w/a.md", "New")
-        listing = await listed(editor)
+        await listed(editor)
         assert await served(course) == {"c.zip/w/a.md": "New", "c.zip/w/b.md": "B"}
         assert (await course.page(id)).text == "New"
-        originals = [await library.original("c", each.entry) for each in listing.verdicts.values()]
-        assert originals == [b"New", b"B"]
         await upload(editor, "c.zip", zipped({"w/a.md": "Newer"}))
         await listed(editor)
         assert await served(course) == {"c.zip/w/a.md": "Newer"}
@@ -213,7 +211,7 @@ async def test_a_hosts_page_that_is_held_is_reported(opened, said):
 async def test_a_thorough_reading_follows_behind_the_first(opened, monkeypatch):
     read, go = Readers.read, trio.Event()
 
-    async def twice(self, request):
+    async def twice(self, request, on_progress=None):
         reply = await read(self, request)
         if request.thorough:
             await go.wait()

@@ -43,7 +43,7 @@ def held(decision):
 def quicken(monkeypatch):
     """Read in this process, and shorten the pauses of a library's tasks."""
 
-    async def read(self, request):
+    async def read(self, request, on_progress=None):
         return await trio.to_thread.run_sync(reply_to, request)
 
     monkeypatch.setattr(Readers, "read", read)

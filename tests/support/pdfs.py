@@ -1,6 +1,10 @@
 """Small PDFs for tests."""
 
+import io
+
 import fpdf
+import pypdfium2
+from PIL import Image, ImageChops
 
 
 class Pdf(fpdf.FPDF):
@@ -40,3 +44,33 @@ def handwritten(content, *, page="", notes=()):
     ]
     body = "".join(f"{n} 0 obj {each} endobj\n" for n, each in enumerate(objects, 1))
     return f"%PDF-1.7\n{body}trailer << /Root 1 0 R >>\n%%EOF".encode()
+
+
+def scanned(*lines, turn=1.5, stamp=None):
+    """A page with these lines, as a slightly crooked scan."""
+    pdf = Pdf()
+    for row, line in enumerate(lines):
+        pdf.put(60, 100 + 20 * row, line, 12)
+    picture = pypdfium2.PdfDocument(pdf.data)[0].render(scale=2, grayscale=True).to_pil()
+    scan = Pdf()
+    scan.image(picture.rotate(turn, Image.BICUBIC, fillcolor=255), 0, 0, scan.w, scan.h)
+    if stamp:
+        scan.put(60, 820, stamp, 8)
+    return scan.data
+
+
+def coloured(colour, size=(300, 200)):
+    """A PNG that is told from others by its colour."""
+    Image.new("RGB", size, colour).save(png := io.BytesIO(), "PNG")
+    return png.getvalue()
+
+
+def colours_in(jpeg):
+    """Which of red, lime and blue it shows."""
+    red, green, blue = Image.open(io.BytesIO(jpeg)).split()
+    others = {"red": (red, green, blue), "lime": (green, red, blue), "blue": (blue, red, green)}
+    return {
+        name
+        for name, (own, *rest) in others.items()
+        if ImageChops.subtract(own, ImageChops.lighter(*rest)).getextrema()[1] > 100
+    }

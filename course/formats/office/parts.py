@@ -9,6 +9,7 @@ from typing import Any
 
 from lxml import etree
 
+from tutorium.course.formats.figures import Figures
 from tutorium.course.formats.notation import maths
 from tutorium.course.formats.pandoc import UNREAD_FORMULA, as_tex
 from tutorium.course.formats.tables import table_of_rows
@@ -50,6 +51,9 @@ class Part:
     def related(self, id: str | None) -> "Part | None":
         return Part(self.archive, self._relations[id][1]) if id in self._relations else None
 
+    def bytes_of(self, id: str | None) -> bytes | None:
+        return self.archive.read(self._relations[id][1]) if id in self._relations else None
+
     def all_related(self, *kinds: str) -> Iterator["Part"]:
         return (
             Part(self.archive, name) for kind, name in self._relations.values() if kind in kinds
@@ -83,6 +87,24 @@ def equations(roots: list[Any], problems: list[str]) -> Iterator[tuple[Any, str]
     for element, tex in zip(elements, as_tex(sources, "omml", problems), strict=True):
         display = name_of(element.getparent()) == "oMathPara"
         yield element, maths(tex, display=display) or UNREAD_FORMULA
+
+
+def figure(element: Any, owner: Part, description: str, figures: Figures) -> str:
+    """The one picture in a drawing, as it is cropped there."""
+    blips = list(element.iter("{*}blip"))
+    if len(blips) != 1 or next(element.iter("{*}wsp", "{*}sp"), None) is not None:
+        return figures.embedded(None, description or None)  # something may be drawn over it
+    crop = None
+    if (cut := blips[0].getparent().find("{*}srcRect")) is not None:
+        left, top, right, bottom = (_share(cut.get(side, "0")) for side in "ltrb")
+        crop = left, top, 1 - right, 1 - bottom
+    return figures.embedded(
+        owner.bytes_of(blips[0].get(f"{RELATION}embed")), description or None, crop
+    )
+
+
+def _share(value: str) -> float:
+    return float(value[:-1]) / 100 if value.endswith("%") else float(value) / 100_000
 
 
 def graphic(element: Any, owner: Part) -> list[str]:

@@ -1,5 +1,6 @@
 """PowerPoint decks."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
@@ -109,6 +110,10 @@ class _Slide:
             self._problems.append(parts.UNREAD_OBJECTS)
         elif (graphic := shape.find(".//{*}graphicData")) is not None:
             yield from map(plain, parts.graphic(graphic, self._part))
+        elif name_of(shape) == "pic" and not _is_covered(shape):
+            yield parts.figure(
+                shape, self._part, plain(about.get("descr", "")), self._asides.figures
+            )
         elif description := picture(plain(about.get("descr", ""))):
             yield description
         elif name_of(shape) == "pic":
@@ -129,6 +134,30 @@ class _Slide:
 
     def _kind(self, run: Any) -> Mark | None:
         return "hidden" if self._canvas.is_invisible(run) else None
+
+
+def _is_covered(shape: Any) -> bool:
+    """Whether something opaque is drawn over a part of it, as over an answer."""
+    for each in (shape, *shape.iterancestors("{*}grpSp")):
+        for later in each.itersiblings("{*}sp", "{*}pic", "{*}grpSp"):
+            fills = {name_of(child) for child in later.iterfind("{*}spPr/*")}
+            is_filled = later.find("{*}style") is not None or any("Fill" in name for name in fills)
+            is_opaque = name_of(later) != "sp" or (is_filled and "noFill" not in fills)
+            sides = zip(_extents(each), _extents(later), strict=True)
+            if is_opaque and all(one[0] < other[1] and other[0] < one[1] for one, other in sides):
+                return True
+    return False
+
+
+def _extents(shape: Any) -> list[tuple[float, float]]:
+    """Across and down. A placeholder that has no place of its own may be anywhere."""
+    start, size = (shape.find(f"*/{{*}}xfrm/{{*}}{name}") for name in ("off", "ext"))
+    if start is None or size is None:
+        return [(-math.inf, math.inf)] * 2
+    return [
+        (int(start.get(axis, 0)), int(start.get(axis, 0)) + int(size.get(f"c{axis}", 0)))
+        for axis in "xy"
+    ]
 
 
 def _cells(grid: Any, kind: _Kind, asides: Asides) -> Iterator[Cell]:

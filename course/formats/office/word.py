@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import mammoth
@@ -15,6 +16,7 @@ from tutorium.course.formats import html
 from tutorium.course.formats.archive import open_archive
 from tutorium.course.formats.colours import SMALLEST_POINTS, WHITE, blends
 from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.figures import Figures
 from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.notation import UNREAD_PICTURES, in_font, picture, prose
 from tutorium.course.formats.office import parts
@@ -50,7 +52,7 @@ def read(data: bytes, asides: Asides) -> PageDraft:
         for element, text in list(parts.equations([part.root for part in bodies], problems)):
             element.getparent().replace(element, _run(text, _kind(element)))
         for part in bodies:
-            _write_drawings(part, problems)
+            _write_drawings(part, asides.figures, problems)
             _write_paragraphs(part.root, styles)
             _fill_rows(part.root)
             for run in part.root.iter(f"{W}r"):
@@ -194,11 +196,12 @@ def _write_runs(root: Any, styles: _Styles) -> None:
     etree.strip_tags(root, *(W + name for name in wrappers))
 
 
-def _write_drawings(part: parts.Part, problems: list[str]) -> None:
+def _write_drawings(part: parts.Part, figures: Figures, problems: list[str]) -> None:
     """What a text box, a diagram or a chart says comes after the paragraph that it hangs from."""
     etree.strip_tags(part.root, "{*}oMathPara")
     if part.root.find(f".//{W}altChunk") is not None:
         problems.append("it has parts in another format that are not read; save it again in Word")
+    covered = set(_under_shapes(part.root))
     for drawing in reversed(list(part.root.iter(f"{W}drawing", f"{W}pict", f"{W}object"))):
         blocks = [block for box in drawing.iter(f"{W}txbxContent") for block in box]
         for graphic in drawing.iter("{*}graphicData"):
@@ -211,6 +214,8 @@ def _write_drawings(part: parts.Part, problems: list[str]) -> None:
         if (embedded := drawing.find(".//{*}OLEObject")) is not None:
             problems.append(parts.UNREAD_OBJECTS)
             text = UNREAD_FORMULA if "Equation" in embedded.get("ProgID", "") else text
+        elif not blocks and _is_shown(drawing, covered):
+            text = parts.figure(drawing, part, "".join(about[:1]), figures)
         elif (
             not (text or blocks) and next(drawing.iter("{*}blip", "{*}imagedata"), None) is not None
         ):
@@ -219,6 +224,25 @@ def _write_drawings(part: parts.Part, problems: list[str]) -> None:
             next(drawing.iterancestors(f"{W}p")).addnext(block)
         drawing.clear()
         drawing.tag, drawing.text = f"{W}t", text
+
+
+def _under_shapes(root: Any) -> Iterator[Any]:
+    """The paragraphs near a floating shape, which may cover a part of their pictures."""
+    for anchor in root.iter("{*}anchor"):
+        if anchor.get("behindDoc") in _OFF and anchor.find(".//{*}wsp") is not None:
+            for paragraph in anchor.iterancestors(f"{W}p"):
+                yield paragraph
+                for is_before in (True, False):
+                    yield from islice(paragraph.itersiblings(preceding=is_before), 3)
+
+
+def _is_shown(drawing: Any, covered: set[Any]) -> bool:
+    about = drawing.find(".//{*}docPr")
+    return (
+        drawing.find(".//{*}blip") is not None
+        and (about is None or about.get("hidden") in _OFF)
+        and covered.isdisjoint(drawing.iterancestors(f"{W}p"))
+    )
 
 
 def _write_paragraphs(root: Any, styles: _Styles) -> None:

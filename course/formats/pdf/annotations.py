@@ -10,7 +10,7 @@ from typing import Any
 from pypdfium2 import raw
 
 from tutorium.course.formats.pdf.geometry import Rect, Style, Word
-from tutorium.course.formats.pdf.unseen import CONTRAST, Sheet, difference
+from tutorium.course.formats.pdf.unseen import CONTRAST, PageView, difference
 
 _NOT_SHOWN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
@@ -18,7 +18,7 @@ _CHOSEN = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
 _READ = (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_STRIKEOUT)
 
 
-def read_annotations(sheet: Sheet, size: float) -> tuple[list[Word], list[Rect]]:
+def read_annotations(sheet: PageView, size: float) -> tuple[list[Word], list[Rect]]:
     """Each line of text as one word of that `size`, and the rules that strike text out."""
     texts = []
     strikes: list[Rect] = []

@@ -105,7 +105,7 @@ def figures_of(drawings: Drawings, words: list[Word], sheet: Rect) -> list[Rect]
     parts = [box for box in drawings.shapes + bars if box.area < 0.9 * sheet.area]
     parts = [box for box in parts if box not in level and sheet.holds(box)]
     for box, members in _clusters(parts, _NEAR * (sheet.right - sheet.left)):
-        if members > 2 or not any(box.holds(word) for word in words):
+        if members > 2 or not (box in bars or any(box.holds(word) for word in words)):
             figures.append(sheet.shared(box))
     figures = [box for box in figures if box.area > least and not is_behind_text(box)]
     return [box for box, _ in _clusters(figures, 1)]

@@ -13,6 +13,8 @@ from tutorium.course.formats.notation import struck
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi$|cmbx|cmssbx|sfbx")
 _MONO = re.compile(r"(?i)courier|mono(?!type)|monl|consol|menlo|monaco|cmtt|sftt")
 
+SCANNED = "scanned"  # as the font of a scan's line that is not clearly a heading
+
 
 class Placed(Protocol):
     @property
@@ -42,6 +44,17 @@ class Rect(NamedTuple):
             max(self.top, other.top),
             min(self.right, other.right),
             min(self.bottom, other.bottom),
+        )
+
+    def shares(self, part: Placed) -> tuple[float, float, float, float]:
+        """The part's sides, from 0 to 1 within it."""
+        width, height = max(1, self.right - self.left), max(1, self.bottom - self.top)
+        left, top, right, bottom = self.shared(part)
+        return (
+            round((left - self.left) / width, 4),
+            round((top - self.top) / height, 4),
+            round((right - self.left) / width, 4),
+            round((bottom - self.top) / height, 4),
         )
 
     def holds(self, other: Placed) -> bool:

@@ -109,7 +109,7 @@ def top_down(blocks: Sequence[_Block]) -> list[_Block]:
     placed: list[tuple[Rect, _Block]] = []
     at = 0
     for group in groups:
-        at = _place(around(group), [box for box, _ in placed], at)
+        at = place_among([box for box, _ in placed], around(group), at)
         placed[at:at] = [(around([block]), block) for block in group]
         at += len(group)
     return [block for _, block in placed]
@@ -123,7 +123,7 @@ def _follows(last: Placed, block: Placed) -> bool:
     return 0 < drop < 1.7 and _gap(last, block) < 0
 
 
-def _place(box: Rect, placed: list[Rect], drawn: int) -> int:
+def place_among(placed: list[Rect], box: Rect, drawn: int) -> int:
     """The place nearest to `drawn` that is after what stands above, and before what is below."""
 
     def side(other: Rect) -> int:

@@ -20,7 +20,7 @@ def is_step_towards(page: Sight, following: Sight) -> bool:
             del lost[text, left, size]
     if lost.total() == 1 and _is_page_number(next(iter(lost))[0], page, following):
         lost.clear()
-    return bool(own) and not lost and page.drawn <= following.drawn
+    return bool(own) and not (lost or page.unread) and page.drawn <= following.drawn
 
 
 def _words(page: Sight) -> Counter[tuple[str, int, float]]:

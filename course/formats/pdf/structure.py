@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count, groupby, pairwise
 from typing import NamedTuple, TypeAlias
 
+from tutorium.course.formats.pdf.geometry import SCANNED
 from tutorium.course.formats.pdf.glyphs import BREAK_HYPHEN
 from tutorium.course.formats.pdf.grids import Grid
 from tutorium.course.formats.pdf.lines import Line
@@ -168,6 +169,8 @@ def mark_headings(
 def _headings(page: PageBlocks, body: float, by_weight: bool) -> Iterator[list[Line]]:
     def look(block: Line | Grid) -> float:
         if isinstance(block, Grid) or block.style.mono or len(block.chunks) > 2:
+            return 0
+        if block.style.font == SCANNED:
             return 0
         if block.style.size > 1.12 * body:
             return block.style.size

@@ -9,18 +9,19 @@ A scan's text layer is invisible by design, and stands for the picture under it.
 
 import ctypes
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
+import pypdfium2
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from tutorium.course.formats.pdf.drawings import Drawings
-from tutorium.course.formats.pdf.geometry import Rect, Word
+from tutorium.course.formats.pdf.geometry import Placed, Rect, Word
 
 CONTRAST = 16  # of 255, in some colour, for a word to be seen
 TRACE = 4  # and for each of its characters, some of which are thin
@@ -32,7 +33,7 @@ MAX_LAYERS = 6  # of texts on top of each other that are drawn apart
 Pixels: TypeAlias = NDArray[np.uint8]
 
 
-class Sheet:
+class PageView:
     """The part of a page that a viewer shows, turned so that its text is upright."""
 
     def __init__(self, page: Any, upright: Any, rotation: int) -> None:
@@ -55,6 +56,11 @@ class Sheet:
     def rows(self, top: float, bottom: float) -> slice:
         return self._between(top - self.box.top, bottom - self.box.top)
 
+    def in_pixels(self, box: Placed, scale: float) -> tuple[int, int, int, int]:
+        left, top = (box.left - self.box.left) * scale, (box.top - self.box.top) * scale
+        right, bottom = (box.right - self.box.left) * scale, (box.bottom - self.box.top) * scale
+        return int(left), int(top), math.ceil(right), math.ceil(bottom)
+
     def part(self, pixels: Pixels, box: Rect) -> Pixels:
         return pixels[self.rows(box.top, box.bottom), self.columns(box.left, box.right)]
 
@@ -62,6 +68,15 @@ class Sheet:
         if end <= 0:
             return slice(0, 0)
         return slice(max(0, int(start * self.scale)), int(end * self.scale) + 1)
+
+
+def upright_sheet(page: Any, text: Any) -> PageView:
+    count = text.count_chars()
+    angles = (raw.FPDFText_GetCharAngle(text.raw, n) for n in range(0, count, count // 20 + 1))
+    tally = Counter(round(angle / (math.pi / 2)) % 4 for angle in angles)
+    turns = max(tally, key=tally.__getitem__, default=-page.get_rotation() // 90 % 4)
+    cos, sin = ((1, 0), (0, 1), (-1, 0), (0, -1))[turns]
+    return PageView(page, pypdfium2.PdfMatrix(cos, -sin, -sin, -cos), -90 * turns)
 
 
 def difference(one: Pixels, other: Pixels) -> Pixels:
@@ -74,7 +89,7 @@ def switch(objects: Iterable[Any], *, on: bool) -> None:
 
 
 def sort_by_sight(
-    sheet: Sheet, text: Any, glyphs: list[Word], drawings: Drawings
+    sheet: PageView, text: Any, glyphs: list[Word], drawings: Drawings
 ) -> tuple[list[Word], list[Word], list[Word]]:
     """The glyphs that are seen, those of a scan's text layer, and those that are unseen."""
     left, top, right, bottom = sheet.box
@@ -129,7 +144,7 @@ def _keeping(glyphs: list[Word], kept: set[Word]) -> list[Word]:
 
 
 def _marks(
-    sheet: Sheet, text: Any, glyphs: list[Word], drawn: Pixels, ground: Pixels
+    sheet: PageView, text: Any, glyphs: list[Word], drawn: Pixels, ground: Pixels
 ) -> dict[Word, int]:
     """How much each glyph changes the page. The band of its line's small letters is tried first,
     which no other line reaches into."""
@@ -151,7 +166,7 @@ def _marks(
     return marks
 
 
-def _inner_box(sheet: Sheet, text: Any, glyph: Word) -> Rect:
+def _inner_box(sheet: PageView, text: Any, glyph: Word) -> Rect:
     """Without the tips, which may stick out from under what covers the glyph."""
     left, right, bottom, top = (ctypes.c_double() for _ in range(4))
     raw.FPDFText_GetCharBox(text, glyph.index, left, right, bottom, top)
@@ -246,7 +261,7 @@ def _stands_for_a_picture(text: Any, glyph: Word, drawings: Drawings) -> bool:
     )
 
 
-def _over_ink(sheet: Sheet, words: list[list[Word]], ground: Pixels) -> set[Word]:
+def _over_ink(sheet: PageView, words: list[list[Word]], ground: Pixels) -> set[Word]:
     """Leaves out the words of a text layer whose place in the scan was painted over."""
 
     def is_inked(word: list[Word]) -> bool:

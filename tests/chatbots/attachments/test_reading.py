@@ -2,15 +2,19 @@
 
 import io
 import random
+import re
 import struct
 import zipfile
 import zlib
 
+import docx
 import pytest
 from PIL import Image, ImageDraw
 
+from support import documents
+from support.pdfs import Pdf, coloured, scanned
 from support.pictures import PLACE, is_upright, opened, page, photo, saved, screenshot
-from tutorium.chatbots.attachments import limits, reading
+from tutorium.chatbots.attachments import extract, limits, reading
 from tutorium.chatbots.attachments.redraw import redraw
 from tutorium.core.errors import Invalid
 
@@ -62,7 +66,7 @@ async def test_a_picture_past_the_limit_or_damaged_is_refused():
     header = b"IHDR" + struct.pack(">II", 9_000, 8_000) + screenshot()[24:29]
     huge = screenshot()[:12] + header + struct.pack(">I", zlib.crc32(header)) + screenshot()[33:]
     for data, why in [(huge, limits.TOO_MANY_PIXELS), (photo()[:1200], reading.DAMAGED)]:
-        with pytest.raises(Invalid, match=why):
+        with pytest.raises(Invalid, match=re.escape(why)):
             await reading.PictureReader().read("a", data)
 
 
@@ -82,11 +86,11 @@ def test_other_files_are_refused_by_their_cause():
         archive.writestr("word/document.xml", "<w/>")
     for data, why in [
         (document.getvalue(), reading.OTHER_KIND),
-        (b"%PDF-1.4\n1 0 obj", reading.OTHER_KIND),
+        (b"{\\rtf1 text}", reading.OTHER_KIND),
         (b" \r\n", reading.EMPTY),
         (b"x" * (limits.MAX_CHARACTERS + 1), limits.TOO_LONG),
     ]:
-        with pytest.raises(Invalid, match=why):
+        with pytest.raises(Invalid, match=re.escape(why)):
             reading.read_text("a.txt", data)
     assert reading.read_text("a", "語".encode() * limits.MAX_CHARACTERS).attachment.size == 150_000
 
@@ -102,3 +106,32 @@ def test_each_refusal_states_its_limit():
     assert f" {limits.MAX_BYTES // 10**6} MB" in limits.TOO_LARGE
     assert f" {limits.MAX_PIXELS // 10**6} mega" in limits.TOO_MANY_PIXELS
     assert f" {limits.MAX_CHARACTERS:,} " in limits.TOO_LONG
+
+
+async def test_a_pdf_or_word_file_gives_its_text_with_the_learners_own_solution():
+    pdf, word = Pdf(), docx.Document()
+    for row, line in enumerate(["Exercise 1. Count legs.", "Solution: I count 744."]):
+        pdf.put(50, 100 + 30 * row, line)
+        word.add_paragraph(line)
+    pdf.set_text_color(255)
+    pdf.put(50, 300, "UNSEEN")
+    word.add_picture(io.BytesIO(coloured("blue")))
+    file = await reading.DocumentReader().read("work.pdf", pdf.data)
+    assert file.data.decode().split("\n\n") == ["Exercise 1. Count legs.", "Solution: I count 744."]
+    assert (file.attachment.name, file.attachment.media_type) == ("work.pdf", "text/plain")
+    assert (
+        extract.extract(documents.saved(word))
+        == f"text\n{file.data.decode()}\n\n{extract.UNSEEN_PICTURE}"
+    )
+
+
+def test_a_document_is_refused_by_its_cause():
+    long, wordy = Pdf(), docx.Document()
+    for _ in range(limits.MAX_PDF_PAGES):
+        long.add_page()
+    wordy.add_paragraph("word " * limits.MAX_CHARACTERS)
+    assert extract.extract(long.data) == "too many pages"
+    assert extract.extract(documents.saved(wordy)) == "too long"
+    assert extract.extract(scanned("My answer is 744 legs.", stamp="Ann Lee")) == "scanned"
+    assert extract.extract(documents.zipped({"a.py": "1"})) == "other kind"
+    assert extract.extract(documents.zipped({"word/document.xml": "<w"})) == "unreadable"

@@ -62,7 +62,7 @@ async def test_both_routes_take_pictures_and_text_files(chat, fake, database_url
         assert sql(database_url, COUNT) == [(0,)]
 
         pdf = {"type": "input_file", "file_data": as_url(b"%PDF-1.4", "application/pdf")}
-        with pytest.raises(openai.BadRequestError, match="For a PDF"):
+        with pytest.raises(openai.BadRequestError, match="cannot be read"):
             await api.responses.create(model="tutor", input=[user(pdf)])
 
         with FakeModel() as elsewhere:

@@ -36,7 +36,8 @@ ANSWERED = f"BT /F 12 Tf 50 600 Td ({ANSWER}) Tj ET "
 @pytest.mark.parametrize("rotation", [0, 90])
 def test_text_that_does_not_show_is_not_served(drawing, rotation):
     page = f"/CropBox [0 400 595 842] /Rotate {rotation}"
-    assert text_of("a.pdf", handwritten(ASKED + drawing, page=page)) == QUESTION
+    text = text_of("a.pdf", handwritten(ASKED + drawing, page=page))
+    assert text.removesuffix("\n\n![](picture:1)" * (" BI " in drawing)) == QUESTION
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,7 @@ def inflated():
 @pytest.mark.parametrize(
     ("path", "make", "reason"),
     [
-        ("a.pdf", lambda: pdf_of(""), "OCR"),
+        ("a.pdf", lambda: pdf_of(""), "no text"),
         ("a.pdf", lambda: b"%PDF-1.4 torn", "not a valid PDF"),
         ("a.docx", lambda: b"torn", "damaged"),
         ("a.docx", inflated, "unpacks to more than"),

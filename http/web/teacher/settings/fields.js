@@ -75,7 +75,7 @@ export const SECTIONS = [
         name: "attachments",
         label: "Attachments",
         kind: CHOICE,
-        options: [[true, "Learners can attach pictures and text files", "They count towards the limits and the budget."], [false, "No attachments", ""]],
+        options: [[true, "Learners can attach pictures, PDFs, Word and text files", "They count towards the limits and the budget."], [false, "No attachments", ""]],
       },
       {
         name: "ask_teacher",

@@ -1,0 +1,1 @@
+"""Pictures of pages and figures, drawn when they are asked for."""

@@ -1,0 +1,88 @@
+"""Scans and pictures of text, read by the real Tesseract."""
+
+import base64
+import io
+from functools import partial
+
+import pypdfium2
+import pytest
+from PIL import Image
+
+from support.documents import document_of
+from support.pdfs import Pdf, scanned
+from support.programs import find_program
+from tutorium.course.album import Album
+from tutorium.course.document import LeftOut
+from tutorium.course.formats import tesseract
+from tutorium.course.formats.ocr import Ocr
+from tutorium.course.visibility.cuts import serve
+
+LINES = [
+    "Exercise 1. Count the legs of 93 spiders.",
+    "Solution: They have 744 legs in all.",
+    "Exercise 2. Count the legs of twelve ants.",
+]
+
+
+@pytest.fixture
+def ocr():
+    find_program("tesseract")
+    return Ocr(partial(tesseract.read_lines, "en"))
+
+
+@pytest.mark.parametrize("turn", [1.5, 182])
+def test_a_scan_is_read_later_and_its_solution_is_hidden(ocr, turn):
+    data = scanned(*LINES, turn=turn, stamp="Copied for Biology 101" * (turn < 90))
+    first = document_of("a.pdf", data)
+    assert first.unfinished and "page 1 is not read yet" in first.problems[0]
+    second = document_of("a.pdf", data, ocr=ocr)
+    assert not second.unfinished and "OCR read page 1" in second.problems[0]
+    lines = [line for line in serve(second).text.split("\n") if line]
+    assert lines == [LINES[0], LINES[2], *["Copied for Biology 101"] * (turn < 90)]
+
+
+def test_a_scan_that_cannot_be_read_says_why():
+    def fail(picture):
+        raise LeftOut(tesseract.MISSING)
+
+    (problem,) = document_of("a.pdf", scanned(*LINES), ocr=Ocr(fail)).problems
+    assert f"page 1 is not read, as {tesseract.MISSING}" in problem
+
+
+def screenshot(lines):
+    page = pypdfium2.PdfDocument(scanned(*lines, turn=0))[0]
+    page.render(scale=2, crop=(50, 680, 280, 80)).to_pil().save(png := io.BytesIO(), "PNG")
+    return png.getvalue()
+
+
+def test_a_picture_of_text_is_read_in_its_place(ocr):
+    lines = [
+        "Spiders breathe through book lungs.",
+        "They have eight legs each.",
+        "Most of them spin webs.",
+    ]
+    pdf = Pdf()
+    pdf.put(50, 100, "Read this:")
+    pdf.image(io.BytesIO(screenshot(lines)), 50, 120, 265)
+    pdf.put(50, 300, "Then answer.")
+    text = serve(document_of("a.pdf", pdf.data, ocr=ocr)).text
+    assert [line for line in text.split("\n") if line] == [
+        "Read this:",
+        *lines,
+        "![](picture:1)",
+        "Then answer.",
+    ]
+    shown, hidden = (base64.b64encode(screenshot(each)).decode() for each in (lines, LINES))
+    page = f"![](data:image/png;base64,{shown}) ![](data:image/png;base64,{hidden})"
+    assert (
+        first := document_of("a.md", page, album=Album())
+    ).unfinished and not first.whole.strip()
+    text = serve(document_of("a.md", page, album=Album(), ocr=ocr)).text
+    assert text == f"![](picture:1) (Text in the picture: {' '.join(lines)})"
+
+
+def test_a_photograph_needs_no_ocr():
+    pdf = Pdf()
+    pdf.image(Image.radial_gradient("L"), 0, 0, pdf.w, pdf.h)
+    pdf.put(50, 50, "Fractals")
+    assert not document_of("a.pdf", pdf.data).unfinished
