@@ -120,6 +120,7 @@ class Listing:
     ) -> None:
         """`coming` is the decision with the drafts, if they have been read."""
         decision = coming or served
+        self.time_zone = decision.settings.time_zone
         self._documents = {**served.documents, **decision.documents}
         before = {each.entry.path: each for each in served.verdicts}
         after = {each.entry.path: each for each in decision.verdicts}

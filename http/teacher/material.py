@@ -50,6 +50,7 @@ class CourseFiles(Struct):
     folders: dict[str, PageSwitch]  # those that have a switch
     warnings: list[str]
     limits: UploadLimits
+    time_zone: str | None  # in which a date with no offset is read; None is the server's
 
 
 @contextmanager
@@ -89,7 +90,13 @@ def material_routes(services: Services) -> Blueprint:
         cursor = quote(items[PAGE_ROWS - 1].path) if len(items) > PAGE_ROWS else None
         limits = UploadLimits(**asdict(editor.limits), used_bytes=editor.used_bytes)
         return CourseFiles(
-            items[:PAGE_ROWS], cursor, listing.counts, listing.folders, listing.warnings, limits
+            items[:PAGE_ROWS],
+            cursor,
+            listing.counts,
+            listing.folders,
+            listing.warnings,
+            limits,
+            listing.time_zone,
         )
 
     @routes.put("/files/<path:path>")

@@ -3,6 +3,7 @@
 
 import { html, useEffect } from "../vendor/preact.js";
 import { about, tutorAddress } from "./api.js";
+import { PendingNotices, usePending } from "./material/pending.js";
 import { Link, usePlace } from "./place.js";
 import { Switch } from "./ui/controls.js";
 import { dateTime } from "./ui/format.js";
@@ -22,6 +23,9 @@ export function Tutor({ name, ...props }) {
     await refresh();
   });
   const sent = useLoad(() => about(chatbot, "referrals"), [chatbot.id], WAITING_POLL_MS);
+  const pending = usePending(chatbot);
+  /** @type {Record<string, [count: number | undefined, meaning: string]>} */
+  const counts = { questions: [sent.data?.waiting, "waiting"], material: [pending.data?.held, "held"] };
   useEffect(() => {
     document.title = `${view.label} · ${name}`;
   }, [view, name]);
@@ -37,7 +41,7 @@ export function Tutor({ name, ...props }) {
     <nav class="tabs" aria-label="This tutor">
       ${VIEWS.map(({ id, label }) => html`
         <${Link} to=${{ chatbot: chatbot.key, view: id }} aria-current=${id === view.id ? "page" : null}>
-          ${label}${id === "questions" && sent.data?.waiting > 0 && html` <span class="badge">${sent.data.waiting}<span class="unseen"> waiting</span></span>`}
+          ${label}${Boolean(counts[id]?.[0]) && html` <span class="badge">${counts[id][0]}<span class="unseen"> ${counts[id][1]}</span></span>`}
         <//>`)}
     </nav>
     <${Failure} error=${pausing.error} />
@@ -48,6 +52,7 @@ export function Tutor({ name, ...props }) {
           ${chatbot.paused_until ? `Paused until ${dateTime(chatbot.paused_until)}, as scheduled in Settings. ` : "Paused. "}
           Learners can read their conversations, but cannot ask anything.
         </p>`}
+      ${pending.data && view.id !== "material" && html`<${PendingNotices} pending=${pending.data} />`}
     </div>
-    <${view.View} ...${props} recount=${sent.reload} />`;
+    <${view.View} ...${props} recount=${view.id === "material" ? pending.reload : sent.reload} />`;
 }

@@ -12,7 +12,7 @@ import { Share } from "./share/view.js";
  * @property {import("./api.js").Chatbot} chatbot
  * @property {boolean} administrator
  * @property {() => Promise<void>} refresh loads the tutors again, after a change that the header shows
- * @property {() => Promise<void>} recount counts the waiting questions again
+ * @property {() => Promise<void>} recount loads the count on the view's own tab again
  */
 
 /** @type {{id: string, label: string, View: (props: ViewProps) => unknown}[]} */

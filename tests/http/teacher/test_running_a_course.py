@@ -89,14 +89,28 @@ def teacher(administrator, browser, request):
         invited.goto(link)
         tab(invited, "Material")
         upload(invited, zipped(gears=GEARS, brakes="# Brakes\n\nPads squeeze the rim.\n"))
+        publish(invited)
         expect(invited.get_by_text("The tutor answers from 2 pages")).to_be_visible()
         yield invited
 
 
-def upload(page, file):
+def upload(page, file, chooser_name="Choose files"):
     with page.expect_file_chooser() as chooser:
-        button(page, "Choose files").click()
+        button(page, chooser_name).click()
     chooser.value.set_files(file)
+
+
+def markdown(name, text):
+    return {"name": name, "mimeType": "text/markdown", "buffer": text.encode()}
+
+
+def drafts(page):
+    return page.get_by_role("region", name="Not published yet")
+
+
+def publish(page):
+    button(page, "Publish").click()
+    expect(page.get_by_text("Published.", exact=True)).to_be_focused()
 
 
 def learner_of(teacher, context):
@@ -109,27 +123,136 @@ def learner_of(teacher, context):
     return TutorPage(page)
 
 
-def test_material_is_previewed_hidden_and_replaced(teacher, tmp_path):
+def test_an_upload_waits_as_a_draft_until_it_is_published_or_discarded(teacher, tmp_path):
     expect(teacher.get_by_role("link", name="Administration")).to_have_count(0)
-    button(teacher, "Gears").click()
-    expect(teacher.get_by_role("group", name="Taken out")).to_contain_text("forty-two")
+    edition = zipped(gears=f"{GEARS}\n## Care\n\nOil it.\n", tyres="# <b>Tyres\n\nAir.\n")
+    upload(teacher, edition)
+    for effect in r"removed\s*Brakes", r"added\s*<b>Tyres", r"changed\s*Gears":
+        expect(drafts(teacher)).to_contain_text(re.compile(f"1 page will be {effect}"))
     assert accessibility_findings(teacher) == []
-    teacher.keyboard.press("Escape")
+    for name in "Share", "Settings":
+        tab(teacher, name)
+        expect(teacher.get_by_text("1 upload is not published")).to_be_visible()
+    teacher.get_by_role("link", name="Review and publish").press("Enter")
+    button(teacher, "Discard").press("Enter")
+    button(teacher.get_by_role("dialog"), "Discard").press("Enter")
+    expect(teacher.get_by_text("Discarded.")).to_be_focused()
+    expect(button(teacher, "Brakes")).to_be_visible()
+    expect(button(teacher, "<b>Tyres")).to_have_count(0)
 
-    teacher.get_by_role("switch", name="Learners get Brakes").click()
-    expect(teacher.get_by_text("The tutor answers from 1 page.")).to_be_visible()
-    upload(teacher, zipped(gears=f"{GEARS}\n## Care\n\nOil it.\n", tyres="# <b>Tyres\n\nAir.\n"))
-    expect(teacher.get_by_role("region", name="Upload")).to_contain_text(
-        "1 new, 1 changed, 1 removed"
-    )
-    assert accessibility_findings(teacher) == []
+    half = edition | {"buffer": edition["buffer"][:100]}
+    upload(teacher, half)
+    expect(teacher.get_by_role("region", name="Upload")).to_contain_text("earlier version stays")
+    upload(teacher, half | {"name": "other.zip"})
+    expect(drafts(teacher)).to_contain_text("other.zip is refused")
+    expect(button(teacher, "Publish")).to_have_count(0)
 
     for name in "bells", "lamps":
         (tmp_path / f"{name}.md").write_text(name)
-    for outcome in "2 files added", "until you remove them":
-        teacher.locator("[webkitdirectory]").set_input_files(tmp_path)
-        expect(teacher.get_by_role("region", name="Upload")).to_contain_text(outcome)
-        (tmp_path / "lamps.md").unlink(missing_ok=True)
+    teacher.locator("[webkitdirectory]").set_input_files(tmp_path)
+    expect(drafts(teacher)).to_contain_text("2 pages will be added")
+    publish(teacher)
+    (tmp_path / "lamps.md").unlink()
+    teacher.locator("[webkitdirectory]").set_input_files(tmp_path)
+    expect(teacher.get_by_role("region", name="Upload")).to_contain_text("until you remove them")
+
+
+def test_a_file_goes_into_the_folder_that_it_is_dropped_on(teacher):
+    def drop(name, content):
+        files = teacher.evaluate_handle(
+            """([name, bytes]) => {
+                const dropped = new DataTransfer();
+                dropped.items.add(new File([new Uint8Array(bytes)], name));
+                return dropped;
+            }""",
+            [name, list(content)],
+        )
+        button(teacher, "course.zip").dispatch_event("drop", {"dataTransfer": files})
+
+    brakes = teacher.get_by_role("switch", name="Learners get Brakes")
+    brakes.click()
+    expect(brakes).not_to_be_checked()
+    drop("brakes.md", b"# Brakes\n\nDiscs are stronger.\n")
+    expect(drafts(teacher)).to_contain_text("course.zip/brakes.md A teacher hid it.")
+    upload(teacher, markdown("bells.md", "# Bells\n\nRing.\n"), "Add files to course.zip")
+    expect(drafts(teacher)).to_contain_text("Bells course.zip/bells.md")
+    publish(teacher)
+    drop("course.zip", zipped(gears=GEARS)["buffer"])  # its next version, which is no member of it
+    expect(drafts(teacher)).to_contain_text("until you publish “course.zip”")
+
+
+def test_held_pages_are_counted_and_settled(teacher):
+    names = "gears", "chains", "wheels", "frames"
+    upload(teacher, [markdown(f"{n}-solutions.md", f"# {n}\n\nAll {n} turn.\n") for n in names])
+    expect(drafts(teacher)).to_contain_text("4 pages will be held")
+    publish(teacher)
+    expect(teacher.get_by_role("link", name="Material 4 held")).to_be_visible()
+    teacher.set_viewport_size(PHONE["viewport"])
+    assert teacher.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert accessibility_findings(teacher) == []
+
+    button(teacher, "Show to learners: chains-solutions.md").dblclick(delay=200)
+    expect(teacher.get_by_role("switch", name="Learners get chains")).to_be_checked()
+    for name in "frames", "gears":
+        teacher.get_by_role("checkbox", name=name).press("Space")
+    button(teacher, "Hide the 2 ticked").press("Enter")
+    expect(teacher.get_by_text("2 pages are hidden.")).to_be_focused()
+    expect(teacher.get_by_role("link", name="Material 1 held")).to_be_visible()
+    expect(teacher.get_by_text("The tutor answers from 3 pages")).to_be_visible()
+
+
+def test_parts_are_put_back_and_taken_out_in_the_preview(teacher, browser, model):
+    button(teacher, "Gears").click()
+    cut = teacher.get_by_role("group", name="Taken out")
+    expect(cut).to_contain_text("forty-two")
+    assert accessibility_findings(teacher) == []
+    button(teacher, "Put back").press("Enter")
+    expect(cut).to_have_count(0)
+    button(teacher.locator(".block", has_text="derailleur"), "Take out").press("Enter")
+    expect(cut).to_contain_text("derailleur")
+    expect(button(teacher, "Put back")).to_be_focused()
+    teacher.keyboard.press("Escape")
+    with visitor(browser) as context:
+        learner_of(teacher, context).ask("What is the ratio of the gears?")
+    assert "forty-two" in str(model.requests[-1]) and "sprockets" not in str(model.requests[-1])
+
+
+def test_dates_are_set_in_the_time_zone_of_the_course(teacher):
+    def save(name):
+        with teacher.expect_response("**/switches/**") as reply:
+            button(teacher, "Save").click()
+        expect(button(teacher, f"Options: {name}")).to_be_focused()
+        return reply.value
+
+    tab(teacher, "Settings")
+    teacher.get_by_label("Time zone").select_option("Asia/Tokyo")
+    button(teacher, "Save").click()
+    expect(teacher.get_by_role("link", name="Share the tutor")).to_be_visible()
+    tab(teacher, "Material")
+    button(teacher, "Options: Gears").press("Enter")
+    teacher.get_by_label("Title").fill("Ratios")
+    teacher.get_by_label("Help with its exercises").select_option(label="Hints only")
+    teacher.get_by_label("Solutions in it").select_option(label="To check work, until a date")
+    teacher.get_by_label("Show the solutions from").fill("2099-03-01T09:00")
+    expect(teacher.get_by_text("In the course's time zone, Asia/Tokyo.")).to_be_visible()
+    assert accessibility_findings(teacher) == []
+    switch = save("Ratios").json()
+    assert (switch["help"], switch["solutions"]) == ("hints", "check")
+    assert switch["solutions_release"] == "2099-03-01T00:00:00Z"
+    button(teacher, "Options: Ratios").click()
+    expect(teacher.get_by_label("Show the solutions from")).to_have_value("2099-03-01T09:00")
+    teacher.get_by_label("Title").clear()
+    assert save("Gears").request.post_data_json == {"title": None}
+
+    folder = teacher.get_by_role("switch", name="Learners get the folder course.zip")
+    for pages in 0, 2:
+        folder.click()
+        expect(teacher.get_by_text(f"The tutor answers from {pages} pages")).to_be_visible()
+    button(teacher, "Options: course.zip").click()
+    teacher.get_by_role("radio", name="From a date").check()
+    teacher.get_by_label("Learners get it from").fill("2099-02-01T09:00")
+    assert save("course.zip").json()["release"] == "2099-02-01T00:00:00Z"
+    expect(folder).not_to_be_checked()
 
 
 def test_settings_show_mistakes_and_a_colleagues_change_and_reach_the_class(

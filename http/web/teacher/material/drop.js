@@ -6,20 +6,20 @@ import { Button, Glyph, Meter } from "../ui/controls.js";
 import { counted, number } from "../ui/format.js";
 import { baseName, size } from "./files.js";
 import { fromChooser, fromDrop } from "./picking.js";
-import { batches, upload } from "./uploading.js";
+import { batches, into, upload } from "./uploading.js";
 
 /** @import { Changes, Files } from "./files.js" */
 /** @import { Batch } from "./uploading.js" */
 
-const MOST_NAMED = 20;
+const MOST_NAMED = 500;
 
 // A file that is dropped on another tab of the page must not replace the page.
 for (const kind of /** @type {const} */ (["dragover", "drop"])) {
   addEventListener(kind, (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
 }
 
-/** @param {{label: string, onPick: (picked: import("./picking.js").Picked) => void, kind?: string}} props and attributes of the input */
-function Chooser({ label, onPick, kind, ...attributes }) {
+/** @param {{label: string, onPick: (picked: import("./picking.js").Picked) => void, kind?: string, name?: string}} props and attributes of the input */
+export function Chooser({ label, onPick, kind, name, ...attributes }) {
   const input = useRef(/** @type {HTMLInputElement | null} */ (null));
   /** @param {{currentTarget: HTMLInputElement}} event */
   const pick = ({ currentTarget }) => {
@@ -27,26 +27,37 @@ function Chooser({ label, onPick, kind, ...attributes }) {
     currentTarget.value = ""; // so that the same file can be chosen again
   };
   return html`
-    <${Button} kind=${kind} onClick=${() => input.current?.click()}>${label}<//>
+    <${Button} kind=${kind} aria-label=${name} onClick=${() => input.current?.click()}>${label}<//>
     <input type="file" hidden multiple ref=${input} onChange=${pick} ...${attributes} />`;
 }
 
 /**
- * It takes a drop anywhere on the page.
+ * It takes a drop anywhere on the page. One on a folder's own row goes into that folder.
  * @param {{id: string, files: Files}} props
  */
 export function DropZone({ id, files: { items, limits } }) {
   const [over, setOver] = useState(false);
   /** @param {import("./picking.js").Picked} picked */
-  const send = (picked) => upload(id, picked, limits);
+  const send = (picked, folder = "") => upload(id, into(folder, picked), limits);
   useEffect(() => {
     const listening = new AbortController();
     const options = { signal: listening.signal };
-    addEventListener("dragover", (event) => setOver(Boolean(event.dataTransfer?.types.includes("Files"))), options);
-    addEventListener("dragleave", (event) => event.relatedTarget || setOver(false), options);
-    addEventListener("drop", async ({ dataTransfer }) => {
-      setOver(false);
-      if (dataTransfer?.types.includes("Files")) send(await fromDrop(dataTransfer));
+    /** @type {HTMLElement | null | undefined} */
+    let row;
+    /** @param {EventTarget | null} target null when no file is over the page */
+    const aim = (target) => {
+      row?.removeAttribute("data-over");
+      row = target instanceof Element ? /** @type {HTMLElement | null} */ (target.closest("[data-folder]")) : null;
+      row?.setAttribute("data-over", "");
+      setOver(Boolean(target) && !row);
+      return row?.dataset.folder ?? "";
+    };
+    addEventListener("dragover", ({ dataTransfer, target }) => aim(dataTransfer?.types.includes("Files") ? target : null), options);
+    addEventListener("dragleave", (event) => event.relatedTarget || aim(null), options);
+    addEventListener("drop", async ({ dataTransfer, target }) => {
+      const folder = aim(target);
+      aim(null);
+      if (dataTransfer?.types.includes("Files")) send(await fromDrop(dataTransfer), folder);
     }, options);
     return () => listening.abort();
   }, []);
@@ -58,6 +69,7 @@ export function DropZone({ id, files: { items, limits } }) {
         <h2>Drop files, a folder, a zip or an LMS export here</h2>
         <p class="hint">
           PDF, Word, PowerPoint, Markdown, notebooks and more, or a course from Moodle (.mbz), Canvas (.imscc) or Brightspace.
+          Learners get nothing until you publish it.
           Up to ${size(limits.file_bytes)} for a file, ${size(limits.archive_bytes)} for a zip or an export,
           and ${size(limits.course_bytes)} in all${limits.used_bytes > 0 && `, of which ${size(limits.used_bytes)} is used`}.
         </p>
@@ -69,26 +81,26 @@ export function DropZone({ id, files: { items, limits } }) {
     </section>`;
 }
 
-/** @param {{summary: string, lines: string[], open?: boolean}} props */
-function Names({ summary, lines, open }) {
+/** @param {{summary: string, lines: unknown[], open?: boolean}} props */
+export function Names({ summary, lines, open }) {
   return lines.length > 0 && html`
     <details open=${open}>
       <summary>${summary}</summary>
-      <ul class="names">
+      <ul class="names" tabindex=${lines.length > 5 ? 0 : null}>
         ${lines.slice(0, MOST_NAMED).map((line) => html`<li dir="auto">${line}</li>`)}
         ${lines.length > MOST_NAMED && html`<li>and ${number(lines.length - MOST_NAMED)} more</li>`}
       </ul>
     </details>`;
 }
 
-/** @param {{path: string, changes: Changes, open?: boolean}} props */
-export function WhatChanged({ path, changes: { added, changed, removed, more }, open }) {
+/** @param {{path: string, changes: Changes}} props */
+export function WhatChanged({ path, changes: { added, changed, removed, more } }) {
   const kinds = Object.entries({ New: added, Changed: changed, Removed: removed }).filter(([, paths]) => paths.length);
-  if (!kinds.length) return html`<p class="hint">No page of ${baseName(path)} changed.</p>`;
+  if (!kinds.length) return null;
   const counts = kinds.map(([kind, paths]) => `${number(paths.length)} ${kind.toLowerCase()}`);
   const lines = kinds.flatMap(([kind, paths]) => paths.map((each) => `${kind}: ${each.replace(`${path}/`, "")}`));
-  return html`<${Names} open=${open} lines=${lines}
-    summary="Pages of ${baseName(path)}: ${[...counts, ...(more ? [`${number(more)} more`] : [])].join(", ")}" />`;
+  return html`<${Names} lines=${lines}
+    summary="Pages in its last upload: ${[...counts, ...(more ? [`${number(more)} more`] : [])].join(", ")}" />`;
 }
 
 /** @param {{batch: Batch}} props */
@@ -108,13 +120,14 @@ function Progress({ batch }) {
 function Outcome({ id, batch, files }) {
   /** @param {string[]} outcomes */
   const having = (...outcomes) => batch.files.filter(({ outcome }) => outcome && outcomes.includes(outcome));
-  const [missing, replaced] = [having("failed", "stopped"), new Set(having("replaced").map(({ path }) => path))];
-  const counts = Object.entries({ added: having("added"), replaced: having("replaced"), "unchanged": having("unchanged"), "not uploaded": missing })
+  const missing = having("failed", "stopped");
+  const counts = Object.entries({ uploaded: having("added", "replaced"), unchanged: having("unchanged"), "not uploaded": missing })
     .flatMap(([word, each]) => (each.length ? `${counted(each.length, "file")} ${word}` : []));
-  const archives = files.items.filter(({ path, changes, is_archive, state }) => replaced.has(path) && changes && is_archive && state !== "reading");
   const sent = new Set(batch.files.map(({ path }) => path));
-  const folders = new Set(having("replaced", "unchanged").flatMap(({ path }) => path.match(/^[^/]+\//) ?? []));
-  const leftBehind = files.items.filter(({ path, upload }) => upload === path && !sent.has(path) && folders.has(`${path.split("/")[0]}/`));
+  const folders = new Set(having("replaced", "unchanged").flatMap(({ within }) => within ?? []));
+  const leftBehind = files.items.filter(({ path, upload }) => upload === path && !sent.has(path) && [...folders].some((folder) => path.startsWith(folder)));
+  // The drafts' own card says all that there is to say of an upload that went well.
+  if (files.drafts.uploads.length && !(missing.length || leftBehind.length || batch.leftOut.length || having("unchanged").length === batch.files.length)) return null;
   return html`
     <div class="top">
       <p role="status">${counts.join(", ") || "There was no file to upload"}.</p>
@@ -124,8 +137,6 @@ function Outcome({ id, batch, files }) {
       </div>
     </div>
     <${Names} open summary="Not uploaded" lines=${missing.map(({ path, problem }) => `${path}: ${problem ?? "You stopped the upload."}`)} />
-    <${Names} summary="Replaced" lines=${[...replaced].filter((path) => !archives.some((each) => each.path === path))} />
-    ${archives.map(({ path, changes }) => html`<${WhatChanged} open path=${path} changes=${changes} />`)}
     <${Names} open summary="No longer in the folder, but in the course until you remove them" lines=${leftBehind.map(({ path }) => path)} />
     <${Names} summary="Left out, as a program's own files or unreadable" lines=${batch.leftOut} />`;
 }

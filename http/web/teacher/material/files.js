@@ -5,7 +5,18 @@ import { about } from "../api.js";
 import { counted, dateTime, number, sentence } from "../ui/format.js";
 
 /**
- * @typedef {{visibility: "auto" | "hidden" | "shown" | "scheduled", release: string | null}} PageSwitch
+ * @typedef {object} PageSwitch
+ * @property {"auto" | "hidden" | "shown" | "scheduled"} visibility
+ * @property {string | null} release
+ * @property {boolean} confirmed
+ * @property {string | null} title
+ * @property {string | null} help
+ * @property {keyof typeof SOLUTIONS | null} solutions
+ * @property {string | null} solutions_release
+ * @property {Record<string, boolean>} parts
+ *
+ * @typedef {{path: string, reason: string}} Explained
+ * @typedef {{uploads: string[], reading: number, added: string[], changed: string[], removed: string[], held: Explained[], refused: Explained[]}} Summary
  * @typedef {{added: string[], changed: string[], removed: string[], more: number}} Changes
  * @typedef {{file_bytes: number, archive_bytes: number, course_bytes: number, used_bytes: number}} Limits
  *
@@ -23,18 +34,28 @@ import { counted, dateTime, number, sentence } from "../ui/format.js";
  * @property {boolean} has_preview
  * @property {string | null} release
  * @property {PageSwitch} switch
- * @property {string | null} looks_like
+ * @property {string | null} looks_like set while it is held
+ * @property {boolean} newly_held
+ * @property {"added" | "changed" | "removed" | null} draft what publishing does to it
+ * @property {keyof typeof SOLUTIONS} solutions
+ * @property {string | null} progress
  * @property {Record<string, number>} removed
  * @property {string[]} problems
  *
  * @typedef {object} Files
  * @property {CourseFile[]} items
- * @property {Record<CourseFile["state"] | "unconfirmed", number>} counts
+ * @property {Record<CourseFile["state"] | "unconfirmed" | "draft", number>} counts
  * @property {Record<string, PageSwitch>} folders those that have a switch
  * @property {string[]} warnings
  * @property {Limits} limits
+ * @property {string | null} time_zone
+ * @property {Summary} drafts
  *
- * @typedef {{chatbot: import("../api.js").Chatbot, reload: () => Promise<void>}} Desk
+ * @typedef {object} Desk
+ * @property {import("../api.js").Chatbot} chatbot
+ * @property {string | null} zone the course's time zone
+ * @property {() => Promise<void>} reload
+ * @property {(outcome: string) => void} say tells what was done, when the control that did it is gone
  */
 
 /**
@@ -43,12 +64,13 @@ import { counted, dateTime, number, sentence } from "../ui/format.js";
  * @returns {Promise<Files>}
  */
 export async function loadFiles(chatbot) {
+  const drafts = await about(chatbot, "drafts");
   const files = await about(chatbot, "files");
   while (files.cursor && !files.counts.reading) {
     const { items, cursor } = await about(chatbot, "files", { query: { cursor: files.cursor } });
     Object.assign(files, { items: [...files.items, ...items], cursor });
   }
-  return files;
+  return { ...files, drafts };
 }
 
 /** @param {string} path */
@@ -57,11 +79,19 @@ export const inAddress = (path) => path.toWellFormed().split("/").map(encodeURIC
 /** @param {string} path */
 export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 
+/** @param {CourseFile} file */
+export const nameOf = ({ title, path }) => title || baseName(path);
+
+/** @type {(moment: string, desk: Desk) => string} */
+export const when = (moment, { zone }) => (zone ? `${dateTime(moment, zone)} (${zone})` : dateTime(moment));
+
+export const SOLUTIONS = { hidden: "Hidden", check: "Hidden, but used to check work", shown: "Shown" };
+
 /** @param {number} bytes */
 export const size = (bytes) => (bytes < 2 ** 20 ? `${number(Math.ceil(bytes / 1024))} kB` : `${number(Math.round((10 * bytes) / 2 ** 20) / 10)} MB`);
 
 /** @type {Record<string, string>} */
-const BLOCKS = { solutions: "solution", notes: "teacher's note" };
+const BLOCKS = { solutions: "solution", notes: "teacher's note", teacher: "chosen part" };
 
 /** @param {string} kind */
 export const blockName = (kind) => BLOCKS[kind] ?? `${kind} block`;
@@ -75,5 +105,6 @@ export function takenOut({ removed }) {
 /**
  * Why learners do not get it.
  * @param {CourseFile} file
+ * @param {Desk} desk
  */
-export const why = ({ reason, release }) => (release ? `Appears on ${dateTime(release)}.` : reason && sentence(reason));
+export const why = ({ reason, release }, desk) => (release ? `Appears on ${when(release, desk)}.` : reason && sentence(reason));

@@ -1,14 +1,15 @@
 // @ts-check
-/** Sending files. It goes on while the teacher is in another tab of the page. */
+/** Sending files, as drafts. It goes on while the teacher is in another tab of the page. */
 
 import { putFile, Refusal } from "../api.js";
 import { keptByTutor } from "../ui/kept.js";
-import { inAddress, size } from "./files.js";
+import { baseName, inAddress, size } from "./files.js";
 
 /**
  * @typedef {object} Sending
  * @property {string} path
  * @property {File} file
+ * @property {string} [within] the folder that was picked, if it came in one
  * @property {number} sent bytes
  * @property {"added" | "replaced" | "unchanged" | "failed" | "stopped"} [outcome]
  * @property {string} [problem]
@@ -21,6 +22,22 @@ const ARCHIVE = /\.(zip|imscc|mbz|tgz|tar|tar\.gz)$/i;
 export const batches = keptByTutor((/** @type {Batch} */ batch) => batch.running);
 
 /**
+ * Puts what was picked in a folder or an archive of the course. That folder's own next version goes beside it.
+ * @param {string} folder "" for the top
+ * @param {import("./picking.js").Picked} picked
+ */
+export function into(folder, { files, leftOut }) {
+  const name = baseName(folder);
+  const placed = files.map(({ path, file }) => {
+    const [top] = path.split("/");
+    const isNext = top === name || (ARCHIVE.test(top) && ARCHIVE.test(name));
+    const start = isNext || !folder ? folder.slice(0, folder.length - name.length) : `${folder}/`;
+    return { path: start + path, file, within: top === path ? undefined : `${start}${top}/` };
+  });
+  return { files: placed, leftOut };
+}
+
+/**
  * Files that are picked while others are being sent join them.
  * @param {string} id the chatbot's
  * @param {import("./picking.js").Picked} picked
@@ -30,9 +47,7 @@ export async function upload(id, picked, limits) {
   const earlier = batches.get(id);
   /** @type {Batch} */
   const batch = earlier?.running ? earlier : { files: [], leftOut: [], running: true, stop: new AbortController() };
-  // An export's or a site's own records say what is hidden, so they must be there before its pages.
-  const rank = (/** @type {{path: string}} */ { path }) => (/\.(xml|ya?ml)$/i.test(path) ? 0 : 1);
-  for (const each of picked.files.toSorted((one, other) => rank(one) - rank(other))) batch.files.push({ ...each, sent: 0 });
+  for (const each of picked.files) batch.files.push({ ...each, sent: 0 });
   batch.leftOut.push(...picked.leftOut);
   const tell = () => batches.set(id, batch);
   tell();
@@ -47,7 +62,7 @@ export async function upload(id, picked, limits) {
       each.sent = bytes;
       tell();
     };
-    const { path, outcome } = await putFile(`chatbots/${id}/files/${inAddress(each.path)}`, each.file, onProgress, batch.stop.signal);
+    const { path, outcome } = await putFile(`chatbots/${id}/files/${inAddress(each.path)}?draft=true`, each.file, onProgress, batch.stop.signal);
     Object.assign(each, { path, outcome });
   }
 

@@ -1,8 +1,7 @@
 // @ts-check
 /** The settings that a teacher can change, in the words of the form. */
 
-import { html } from "../../vendor/preact.js";
-import { languageOptions } from "../ui/choices.js";
+import { HELP_LEVELS, languageOptions, timeZoneOptions } from "../ui/choices.js";
 import { dateTime } from "../ui/format.js";
 import { exactTime, lines, localTime, sites, timeZone, wholeNumber } from "../ui/typed.js";
 
@@ -42,10 +41,6 @@ export const PAUSES = {
   tell: (value) => value.map((/** @type {Pause} */ { start, end }) => `${dateTime(start)} to ${dateTime(end)}`).join("\n"),
 };
 
-/** @param {string} current */
-const timeZones = (current) => [...new Set(["", timeZone, current, ...Intl.supportedValuesOf("timeZone")])]
-  .map((zone) => html`<option key=${zone} value=${zone}>${zone.replaceAll("_", " ") || "The server's"}</option>`);
-
 /** @type {{title: string, hint?: string, settings: Setting[]}[]} */
 export const SECTIONS = [
   {
@@ -55,11 +50,7 @@ export const SECTIONS = [
         name: "help",
         label: "Help with exercises",
         kind: CHOICE,
-        options: [
-          ["hints", "Hints only", "It explains ideas and gives hints, but does not solve an exercise."],
-          ["guided", "Guided", "It gives a hint first, and more help when the learner has tried."],
-          ["full", "Full answers", "It explains solutions in full."],
-        ],
+        options: HELP_LEVELS,
       },
       { name: "instructions", label: "Instructions", hint: "Your own rules for the tutor, such as “Use SI units”.", kind: TEXT },
       { name: "contact", label: "Whom to contact", hint: "A sentence for learners who are in distress or ask for a person.", kind: TEXT },
@@ -90,7 +81,7 @@ export const SECTIONS = [
         hint: "Their names in English, such as Swedish, Spanish.",
         kind: { show: (value) => value.join(", "), read: (held) => lines(held.replace(/[,;]/g, "\n")) },
       },
-      { name: "time_zone", label: "Time zone", hint: "So that the tutor knows what day it is for your class.", kind: LINE, menu: timeZones },
+      { name: "time_zone", label: "Time zone", hint: "So that the tutor knows what day it is for your class.", kind: LINE, menu: timeZoneOptions },
     ],
   },
   {

@@ -23,10 +23,10 @@ export const date = (day, withYear = false) =>
   new Date(day).toLocaleDateString(locale, { month: "short", day: "numeric", year: withYear ? "numeric" : undefined, timeZone: "UTC" });
 
 /**
- * In the browser's time zone.
  * @param {string} moment
+ * @param {string} [timeZone] the browser's, unless given
  */
-export const dateTime = (moment) => new Date(moment).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
+export const dateTime = (moment, timeZone) => new Date(moment).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short", timeZone });
 
 /**
  * The server's reasons are written to follow a name, with no capital and no full stop.

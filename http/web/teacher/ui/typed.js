@@ -28,11 +28,10 @@ export const timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 /**
  * A moment as a `datetime-local` control holds it.
  * @param {string} moment
+ * @param {string} [zone] the browser's, unless given
  */
-export function localTime(moment) {
-  const date = new Date(moment);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
-}
+export const localTime = (moment, zone) =>
+  new Date(moment).toLocaleString("sv-SE", { timeZone: zone }).slice(0, 16).replace(" ", "T"); // Swedish writes ISO dates
 
 /** @param {string} local from a `datetime-local` control */
 export const exactTime = (local) => new Date(local).toJSON() ?? local;
