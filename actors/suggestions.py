@@ -1,15 +1,14 @@
 """Suggested next messages, made on request: by the model named for that, or from the course."""
 
 import random
-import re
 from contextlib import closing
-from functools import lru_cache
 from uuid import UUID, uuid4, uuid5
 
 import msgspec
 import trio
 
 from tutorium.actors.cluster.node import Node
+from tutorium.actors.next_questions import next_questions
 from tutorium.actors.request import attempts, model_request
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.chatbots.spending.budget import Reservation
@@ -18,8 +17,6 @@ from tutorium.core.errors import QuotaExceeded, StorageError, Unavailable
 from tutorium.core.records import Principal, Spend, Suggestion, Text
 from tutorium.core.telemetry import Trouble, tolerate
 from tutorium.core.text import clean, estimate_tokens
-from tutorium.course.indexing.splitting import heading_text
-from tutorium.course.material import Course
 from tutorium.db.display import Display, Transcript
 from tutorium.db.store import Bill, CapReached, Errand, Hold
 from tutorium.db.usage import UsageTable
@@ -32,8 +29,6 @@ WAITING_SECONDS = 2  # for room in the budget
 MODEL_SECONDS = 30
 COUNTING_SECONDS = 2  # the longest that a suggestion can hold up a shutdown
 _MAX_LENGTH = 200
-# A code block is matched too, so that its comments are not taken for headings.
-_HEADING = re.compile(r"(?ms)^(```|~~~).*?^\1|^#{2,3} +([^\n]+)")
 _PROMPT = (
     f"Here is the end of a learner's conversation with a course tutor. Suggest {COUNT} short"
     " messages that the learner might send next, in the learner's voice and language."
@@ -45,37 +40,9 @@ class _Suggested(msgspec.Struct):
     suggestions: list[str]
 
 
-@lru_cache(maxsize=256)
-def headings_in(text: str) -> list[tuple[int, str]]:
-    """Each with its place in the page."""
-    return [(each.start(), heading_text(each[2])) for each in _HEADING.finditer(text) if each[2]]
-
-
 def _usable(made: list[str]) -> list[str]:
     texts = dict.fromkeys(clean(text).strip() for text in made)
     return [text for text in texts if 0 < len(text) <= _MAX_LENGTH][:COUNT]
-
-
-async def _from_course(course: Course, transcript: Transcript) -> list[str]:
-    """What the course goes on to after the last answer's source: headings, and then pages."""
-    pages = await course.outline()
-    last = transcript.messages[-1]
-    cited = [each for each in transcript.citations if each.turn_id == last.turn_id]
-    source = next(iter(cited), None)
-    page = await course.page(source.page_id) if source and source.page_id else None
-    if source is None or page is None:
-        titles = [each.title for each in pages[1:] or pages]
-        chance = random.Random(last.order_number)  # the same whenever this turn is read
-        return chance.sample(titles, min(COUNT, len(titles)))
-    at = max(page.text.find(source.content), 0)
-    after = pages.index(page.info) + 1 if page.info in pages else 0
-    onward = [heading for place, heading in headings_in(page.text) if place >= at]
-    before = [heading for place, heading in headings_in(page.text) if place < at]
-    following = [each.title for each in pages[after : after + COUNT]]
-    options = [*onward[: COUNT + 1], *following, *before]
-    options += (each.title for each in pages[:COUNT])  # for the end of the course
-    seen = {page.info.title, *(each.heading for each in cited)}
-    return sorted(options, key=seen.__contains__)
 
 
 class Suggester:
@@ -98,7 +65,7 @@ class Suggester:
         last = transcript.messages[-1]
         if last.order_number + 1 < conversation.next_order or conversation.owner:
             return transcript.suggestions  # another turn follows
-        texts = _usable(await _from_course(course, transcript))
+        texts = _usable(await next_questions(course, transcript))
         return [
             Suggestion(uuid5(last.id, text), last.id, text, conversation.updated_at)
             for text in texts
@@ -137,7 +104,7 @@ class Suggester:
                 return made
         if not begun and (options := chatbot.settings.initial_suggestions):
             return random.sample(options, min(COUNT, len(options)))
-        return await _from_course(chatbot.course, transcript) if chatbot.course else []
+        return await next_questions(chatbot.course, transcript) if chatbot.course else []
 
     async def _ask(
         self, chatbot: Chatbot, model: BoundModel, transcript: Transcript, asker: Principal

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from msgspec.structs import replace
 
-from tutorium.actors.suggestions import headings_in
+from tutorium.actors.next_questions import headings_in, question_about
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.citations import MARKER, numbers_in
 from tutorium.chatbots.tools.names import LOOKUP, SEARCH
@@ -38,11 +38,13 @@ async def without_withdrawn(chatbot: Chatbot, transcript: Transcript) -> Transcr
     suggestions, turn = transcript.suggestions, transcript.messages[-1].turn_id
     if any(each.turn_id == turn for each in gone):
         suggestions = []
-    elif suggestions and not (chatbot.suggester and turn):  # they are titles and headings
-        own = {*chatbot.settings.initial_suggestions, *(p.title for p in await course.outline())}
-        known = own | {
-            name for page in pages.values() if page for _, name in headings_in(page.text)
-        }
+    elif suggestions and not (chatbot.suggester and turn):  # they are of titles and headings
+        outline = await course.outline()
+        read = [*pages.values(), *([await course.page(outline[0].id)] if outline else [])]
+        names = {name for page in read if page for _, name in headings_in(page.text)}
+        names.update(page.title for page in outline)
+        questions = (question_about(name, course) for name in names)
+        known = {*chatbot.settings.initial_suggestions, *names, *questions}
         suggestions = [each for each in suggestions if each.text in known]
     return replace(transcript, suggestions=suggestions)
 

@@ -3,8 +3,9 @@
     python benchmarks/search_quality.py --xquad en=xquad.en.json --course example=app/example_course
 
 A course is asked its questions from search_questions.toml and, if it is a Carpentries lesson,
-those of its `questions` blocks, which are first taken out of its pages. An FAQ's folder
-is Python's `html/faq`, or Perl's `pod`.
+those of its `questions` blocks, which are first taken out of its pages. So are the learning
+objectives of a mooc.fi course. An FAQ is a folder of HTML, such as Python's or Debian's, Perl's
+`pod` folder, or FILE#COURSE for a course in DataTalksClub's `documents.json`.
 """
 
 import argparse
@@ -27,6 +28,7 @@ from tutorium.course.visibility.cuts import serve
 
 QUESTIONS = tomllib.loads(Path(__file__).with_name("search_questions.toml").read_text("utf-8"))
 BLOCK = re.compile(r"^:::+ *questions\n(.*?)^:::+ *$", re.MULTILINE | re.DOTALL)
+OBJECTIVES = re.compile(r"<text-box variant=.learningObjectives.*?>(.*?)</text-box>", re.DOTALL)
 LANGUAGES = {"ohjelmointi-24": "fi"}
 
 
@@ -43,6 +45,13 @@ def xquad(file):
 def faq(folder):
     """Each answer of an FAQ is a page. Its heading is left out of it, and is the question."""
     pages, questions = {}, []
+    if "#" in folder:
+        file, name = folder.split("#")
+        [course] = (each for each in json.loads(Path(file).read_bytes()) if each["course"] == name)
+        for number, each in enumerate(course["documents"]):
+            pages[f"{number:03}.md"] = each["text"]
+            questions.append((each["question"], [f"{number:03}.md"]))
+        return pages, {"FAQ": questions}
     for file in sorted(Path(folder).iterdir()):
         if file.suffix == ".pod" and re.fullmatch(r"perlfaq\d", file.stem):
             text = re.sub(r"(?m)^=head\d", "#", file.read_text("utf-8"))
@@ -69,7 +78,9 @@ def lesson(name, folder):
         path, text = file.relative_to(folder).as_posix(), file.read_text("utf-8")
         for block in BLOCK.findall(text):
             held_out += [(" ".join(q.split()), [path]) for q in re.split(r"(?m)^- ", block)[1:]]
-        pages[path] = BLOCK.sub("", text)
+        for block in OBJECTIVES.findall(text):
+            held_out += [(each, [path]) for each in re.findall(r"(?m)^[-*] (.+)", block)]
+        pages[path] = OBJECTIVES.sub("", BLOCK.sub("", text))
     return pages, {"held out": held_out, "learners": list(QUESTIONS.get(name, {}).items())}
 
 
@@ -104,8 +115,8 @@ async def measure(name, language, pages, sets, model):
         ) as course:
             if method != "words" and not course.has_meaning:
                 sys.exit("the embedding model could not be loaded")
-            weight = {"en": 0, "other": 0} if method == "meaning" else ranking.WORDS_WEIGHT
-            with patch.object(ranking, "WORDS_WEIGHT", weight):
+            wordless = {key: each._replace(words=0) for key, each in ranking.WEIGHTS.items()}
+            with patch.dict(ranking.WEIGHTS, wordless if method == "meaning" else {}):
                 for label, questions in sets.items():
                     if questions:
                         figures = await recall(course, questions)

@@ -67,6 +67,16 @@ def briefing(ranked: Iterable[Passage], first_number: int) -> str:
     return clean("\n\n".join(reversed(shown)))
 
 
+def extent(name: str, given: int, total: int) -> str:
+    """Tells a model how much of a lecture, or a page, it has."""
+    if given == total:
+        return f"These passages are all of {name!r}, in order."
+    return (
+        f"These are {given} of the {total} passages of {name!r}, evenly spaced from its start to"
+        " its end. Tell the learner that you have read only a part of it."
+    )
+
+
 def read(listed: str) -> dict[int, str]:
     """The passages of a listing or a briefing, each with its source line, by rising number."""
     parts = _LISTED.split(listed)

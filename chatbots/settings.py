@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
 
 from tutorium.core.hosts import is_private
+from tutorium.course.calendar.corrections import Correction
 from tutorium.course.settings import Help as Help
 
 Count: TypeAlias = Annotated[int, Meta(ge=0)]
@@ -183,6 +184,7 @@ class ChatbotSettings(SettingsTable, frozen=True, kw_only=True):
     retention_days: Annotated[int, Meta(ge=0, le=36_500)] = 365  # 0 keeps conversations for ever
     paused: bool = False
     pauses: tuple[PauseSettings, ...] = ()
+    calendar: Annotated[tuple[Correction, ...], Meta(max_length=500)] = ()
     locked: tuple[str, ...] = ()  # the settings that cannot be changed in the browser
 
     def __post_init__(self) -> None:
@@ -197,6 +199,7 @@ TEACHER_SETTINGS = (
     "name",
     "initial_message",
     "initial_suggestions",
+    "suggestions",
     "instructions",
     "help",
     "contact",
@@ -215,6 +218,7 @@ TEACHER_SETTINGS = (
     "retention_days",
     "paused",
     "pauses",
+    "calendar",
 )
 ADMINISTRATOR_SETTINGS = ("budget", "model", "fallback_model")
 CHANGEABLE = (*TEACHER_SETTINGS, *ADMINISTRATOR_SETTINGS)

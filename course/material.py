@@ -1,12 +1,14 @@
 """What the rest of Tutorium sees of a course. Only `solutions` gives anything that is hidden."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal, Protocol, TypeAlias
 
 from tutorium.course.settings import CourseSettings, Help
 
 SmallTalk: TypeAlias = Literal["greeting", "thanks", "other"]
+DateKind: TypeAlias = Literal["due", "session", "opens"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,7 @@ class Page:
     info: PageInfo
     text: str  # Markdown
     pdf_pages: Sequence[int] = ()  # those of which anything is served, if it is a PDF
+    passages: Callable[[], Sequence["Passage"]] = field(default=tuple, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +92,26 @@ class Findings:
     covered: bool = False  # whether the course seems to cover the message; for labels only
     quotes: tuple[Passage, ...] = ()  # what to show a learner who has no model; none if not covered
     small_talk: SmallTalk | None = None  # the message asks nothing, so nothing was looked for
+    nearest: Passage | None = None  # if it is not covered, but may be
+    # The name of a lecture, or the like, that was asked about as a whole. `hits` are then all of
+    # its passages, in reading order, whatever they cost.
+    whole: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CourseDate:
+    """One line of the calendar, in the course's time zone."""
+
+    id: str
+    day: date
+    text: str
+    kind: DateKind
+    time: str | None = None  # such as "23:59", where the text does not tell it
+    last: date | None = None  # if it takes several days
+    path: str | None = None
+    source: Passage | None = None  # None for a page that is still to open, and a teacher's own date
+    guessed: bool = False  # its year, or which number is its month
+    by_teacher: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +153,10 @@ class Course(Protocol):
 
     async def outline(self) -> Sequence[PageInfo]:
         """Every page, in reading order."""
+        ...
+
+    async def calendar(self) -> Sequence[CourseDate]:
+        """By day, before a teacher's corrections."""
         ...
 
     async def solutions(self) -> Sequence[str]:

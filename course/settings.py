@@ -47,6 +47,9 @@ class CourseSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     def zone(self) -> ZoneInfo | None:
         return ZoneInfo(self.time_zone) if self.time_zone else None
 
+    def today(self) -> date:
+        return datetime.now(self.zone()).date()
+
 
 class SearchSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: str | None = None  # a hub name, a folder or "off"; None chooses by the language

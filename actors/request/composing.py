@@ -15,17 +15,20 @@ from uuid import UUID
 import msgspec
 from msgspec.structs import replace
 
-from tutorium.actors.request import history, markers, model_request, prompt
+from tutorium.actors.request import agenda_text, history, markers, model_request, prompt
 from tutorium.actors.request.attempts import Approach
 from tutorium.chatbots import passages
 from tutorium.chatbots.settings import ChatbotSettings, ModelSettings
 from tutorium.core.records import Message, Text, Turn
 from tutorium.core.text import estimate_tokens
+from tutorium.course.calendar.agenda import Agenda
 from tutorium.course.material import Findings, Passage
+from tutorium.course.search.even_cover import even_cover
 from tutorium.course.settings import Help
 from tutorium.responses import wire
 from tutorium.responses.wire import Json
 
+WHOLE_TOKENS = 8_000  # for a lecture that is asked about as a whole
 _PASSAGES_SHARE = 2 / 3  # the most that they take of a small window's free room
 
 
@@ -42,6 +45,7 @@ class Ground:
     solutions: Sequence[str] = ()  # that no answer may reproduce
     outdated: Container[str] = ()  # earlier calls that quoted what is no longer served
     help_varies: bool = False  # by page, so the level is told with each message
+    agenda: Agenda | None = None  # what the calendar says to the question
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Composed:
     loose_tokens: int  # those of the history and the passages, which a smaller request would cut
     window_start: int  # the first message that still fits, or 0 if all do
     given: Sequence[Passage]  # of this round's findings
+    briefing: str  # the turn's passages as the model reads them, under the turn's numbers
     earlier: Sequence[markers.CitationKey]
 
 
@@ -86,8 +91,7 @@ def compose(
         stored, turn.id, earlier_results=not ground.searches_first, outdated=ground.outdated
     )
     own = history.size([each for each in sendable if each.turn_id == turn.id])
-    given = _fitting(ground.findings, int((room - own) * _PASSAGES_SHARE))
-    found = passages.briefing(given, turn.citations + 1) or turn.options.passages
+    given, found = _passages(ground, turn, int((room - own) * _PASSAGES_SHARE))
     found_tokens = estimate_tokens(found)
     window = history.window(sendable, room - found_tokens)
     messages, earlier = markers.renumbered(window, turn.id)
@@ -109,14 +113,23 @@ def compose(
         loose,
         window[0].order_number if len(window) < len(sendable) else 0,
         given,
+        found,
         earlier,
     )
 
 
-def _fitting(findings: Findings | None, room: int) -> list[Passage]:
-    found = [hit.passage for hit in findings.hits] if findings else []
+def _passages(ground: Ground, turn: Turn, room: int) -> tuple[list[Passage], str]:
+    """Those that fit, and the same as the model reads them. The calendar counts as the best."""
+    findings, first = ground.findings or Findings(), turn.citations + 1
+    found = [hit.passage for hit in findings.hits]
+    dates = [agenda_text.as_passage(ground.agenda, turn.options.language)] if ground.agenda else []
+    if findings.whole and (given := even_cover(found, passages.cost, min(room, WHOLE_TOKENS))):
+        extent = passages.extent(findings.whole, len(given), len(found))
+        return given + dates, f"{passages.listing(given + dates, first)}\n\n{extent}"
+    found = dates + found
     totals = accumulate(map(passages.cost, found))
-    return [passage for passage, total in zip(found, totals, strict=True) if total <= room]
+    given = [passage for passage, total in zip(found, totals, strict=True) if total <= room]
+    return given, passages.briefing(given, first) or turn.options.passages
 
 
 def _briefed(messages: list[Message], situation: str, found: str) -> list[Message]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date
 from functools import lru_cache
 from typing import get_args
 
@@ -14,8 +14,12 @@ from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.chatbots.settings import ChatbotSettings
 from tutorium.chatbots.tools.course import page_context
 from tutorium.core.records import Message, Turn
-from tutorium.course.material import Findings, Inquiry, PageInfo
+from tutorium.course.calendar.agenda import Agenda, agenda_for
+from tutorium.course.calendar.corrections import corrected
+from tutorium.course.material import Course, Findings, Inquiry, PageInfo, Passage
 from tutorium.course.search.follow_ups import MAX_LOOK_BACK, wants_solution
+from tutorium.course.search.languages import language_code
+from tutorium.course.search.periods import MAX_CHARACTERS, asks_when, period_in
 from tutorium.course.search.small_talk import small_talk
 from tutorium.course.settings import Help
 from tutorium.course.visibility.rules import Patterns
@@ -42,12 +46,16 @@ async def survey(
     outline = await course.outline()
     help_varies = bool(settings.help_by_path) or any(each.help for each in outline)
     question, findings = history.question(messages, turn.id), None
+    today, agenda = course.settings.today(), None
     level = turn.options.help or settings.help
     # A later round has the first one's passages, and its level of help.
     if question is not None and (model is None or not turn.rounds):
         earlier = history.exchanges(messages, turn.id, MAX_LOOK_BACK)
         inquiry = Inquiry(question, earlier, turn.options.page, PASSAGE_TOKENS, passages.cost)
         findings = await course.find(inquiry) if searches_first else None
+        if "course_material" in settings.tool_categories:
+            shown = _shown(findings or Findings(), quoting=model is None)
+            agenda = await _agenda(course, settings, question, shown, today)
         if help_varies:
             subjects = [findings or await course.find(inquiry)]
             if task := _task_before(inquiry):
@@ -57,13 +65,32 @@ async def survey(
         level,
         searches_first,
         prompt.about_course(course.name, course.settings.language, outline),
-        datetime.now(course.settings.zone()).date(),
+        today,
         page_context(page.info) if page else None,
         findings,
         await course.solutions() if level == "hints" else (),
         () if searches_first else await outdated_results(course, messages, turn.id),
         help_varies,
+        agenda,
     )
+
+
+def _shown(findings: Findings, *, quoting: bool) -> Sequence[Passage]:
+    if quoting:
+        return [findings.nearest] if findings.nearest else findings.quotes
+    return [hit.passage for hit in findings.hits]
+
+
+async def _agenda(
+    course: Course, settings: ChatbotSettings, question: str, shown: Sequence[Passage], today: date
+) -> Agenda | None:
+    """An ordinary question does not look at the calendar, unless a teacher has corrected it."""
+    language = language_code(course.settings.language)
+    period = period_in(question, today, language)
+    if not (period or settings.calendar or asks_when(question)):
+        return None
+    dates = corrected(await course.calendar(), settings.calendar)
+    return agenda_for(question[:MAX_CHARACTERS], period, dates, shown, language)
 
 
 def _task_before(inquiry: Inquiry) -> Inquiry | None:

@@ -146,7 +146,10 @@ class Driver:
                 asked = attached_files.questions_with_texts(asked, self._files)
             ground = await grounding.survey(self._chatbot, self._turn, asked, model)
             self._outcome.help = ground.help
-            self._outcome.covered = ground.findings.covered if ground.findings else None
+            has_dates = ground.agenda is not None and ground.agenda.answers
+            self._outcome.covered = (
+                (ground.findings.covered or has_dates) if ground.findings else None
+            )
             if model is None:
                 return self._quote(ground)
             await self._show_figures(model, ground)
@@ -249,6 +252,7 @@ class Driver:
             self._files.contents,
         )
         self._outcome.window_start = composed.window_start
+        self._outcome.briefing = composed.briefing
         return composed
 
     def _begin(
@@ -287,12 +291,12 @@ class Driver:
     def _quote(self, ground: Ground) -> None:
         if self._cut:
             return
-        need, findings = self._need(), ground.findings
-        current = self._begin(quote.quoted(findings, need), (), ())
+        need = self._need()
+        current = self._begin(quote.quoted(ground, need), (), ())
         label = quote.NO_MODEL if self._chatbot.model is None else quote.BUDGET_SPENT
         first, language = self._turn.citations + 1, self._turn.options.language
         line = distress.contact_line(need, self._chatbot.settings.contact, language)
-        for paragraph in quote.paragraphs(label, findings, first, need, line, language):
+        for paragraph in quote.paragraphs(label, ground, first, need, line, language):
             current.say(paragraph)
         self._admit_unseen(current)
         self._note_text(current)
@@ -332,8 +336,7 @@ class Driver:
         messages = self._messages
 
         def shown() -> dict[int, str]:
-            briefing = options.passages or passages.listing(composed.given, turn.citations + 1)
-            listings = [briefing, *history.readings(messages, turn.id)]
+            listings = [composed.briefing, *history.readings(messages, turn.id)]
             return {n: text for each in listings for n, text in passages.read(each).items()}
 
         return Support(shown, language, self._check.unknown if self._check else None)

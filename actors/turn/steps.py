@@ -38,6 +38,7 @@ class Outcome:
     error: str | None = None
     spends: list[Spend] = field(default_factory=list)
     given: Sequence[Passage] = ()  # with the learner's message
+    briefing: str = ""  # those, as the model read them
     citations: list[Citation] = field(default_factory=list)  # of Azure's search
     recalled: Mapping[CitationKey, int] = field(
         default_factory=dict
@@ -86,7 +87,7 @@ def keep_round(draft: Draft, turn_id: UUID, outcome: Outcome) -> None:
     )
     citations = _sources(outcome, turn.citations + 1) + outcome.citations
     cites = citations or outcome.recalled
-    listing = turn.options.passages or passages.briefing(outcome.given, turn.citations + 1)
+    listing = turn.options.passages or outcome.briefing
     draft.edit(
         turn_id,
         rounds=turn.rounds + 1,

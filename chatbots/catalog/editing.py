@@ -22,7 +22,13 @@ from tutorium.course.search.languages import language_codes
 from tutorium.course.settings import CourseError, CourseSettings
 from tutorium.db.catalog import Changes
 
-MAX_CHARACTERS = {"name": 200, "class_code": 200, "language": 200, "contact": 1_000}
+MAX_CHARACTERS = {
+    "calendar": 200_000,
+    "name": 200,
+    "class_code": 200,
+    "language": 200,
+    "contact": 1_000,
+}
 MAX_OTHER_CHARACTERS = 20_000  # of any other text, or of a list as JSON
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")

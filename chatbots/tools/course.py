@@ -1,7 +1,7 @@
 """Tools over the chatbot's course. None takes a course id, so none can reach another course."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import Annotated
 
 import trio
@@ -10,13 +10,13 @@ from msgspec import Meta, Struct
 from tutorium.chatbots import passages
 from tutorium.chatbots.tools.kinds import ServerTool, Tool, ToolContext, ToolError, ToolResult
 from tutorium.chatbots.tools.names import LOOKUP, MAX_QUERY_CHARACTERS, SEARCH, STRUCTURE
-from tutorium.course.indexing.splitting import split
-from tutorium.course.material import Course, Page, PageInfo, Passage
+from tutorium.course.material import Course, PageInfo, Passage
+from tutorium.course.search.even_cover import even_cover
 
 RESULTS = 5
 MAX_PAGE_TOKENS = 12_000
 MAX_LISTED_PAGES = 400
-_MOST_SPLIT = 5 * MAX_PAGE_TOKENS  # characters, and more than can fit
+MAX_NAMESAKES = 40
 _CITE = "Put a passage's marker after what it supports."
 
 Progress = Callable[[ToolContext], Awaitable[object]]
@@ -53,22 +53,19 @@ async def _search(context: ToolContext, arguments: SearchArguments) -> ToolResul
 
 
 async def _lookup(context: ToolContext, arguments: PageReference) -> ToolResult:
-    page = await _course(context).page(arguments.page.strip())
+    course, reference = _course(context), arguments.page.strip()
+    page = await course.page(reference)
     if page is None:
         raise ToolError("The course has no such page.")
-    whole = await trio.to_thread.run_sync(_passages_of, page)
-    totals = accumulate(map(passages.cost, whole))
-    start = [each for each, total in zip(whole, totals, strict=True) if total <= MAX_PAGE_TOKENS]
-    rest = " Only the start fits. Search for the rest." * (len(start) < len(whole))
-    return ToolResult(_cited(context, start), _CITE + rest)
-
-
-def _passages_of(page: Page) -> list[Passage]:
-    text = page.text[:_MOST_SPLIT]
-    return [
-        Passage(page.info, text[span.start : span.end], *span.headings[-1:])
-        for span in split(text, (), {})
-    ]
+    title = reference.casefold()
+    namesakes = [each.path for each in await course.outline() if each.title.casefold() == title]
+    if len(namesakes) > 1 and reference != page.info.path:
+        paths = ", ".join(namesakes[:MAX_NAMESAKES])
+        raise ToolError(f"{len(namesakes)} pages have this title. Give one's path: {paths}")
+    whole = await trio.to_thread.run_sync(page.passages)
+    given = even_cover(whole, passages.cost, MAX_PAGE_TOKENS)
+    extent = passages.extent(page.info.title, len(given), len(whole))
+    return ToolResult(_cited(context, given), f"{_CITE} {extent}")
 
 
 def _cited(context: ToolContext, found: Sequence[Passage]) -> str:

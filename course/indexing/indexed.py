@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 
 import trio
 
 from tutorium.core.errors import StorageError
 from tutorium.core.telemetry import cause_of, count_failure, tolerate
+from tutorium.course.calendar.reading import read_calendar
 from tutorium.course.document import Document
 from tutorium.course.entry import Entry
 from tutorium.course.indexing.embedding import (
@@ -17,7 +19,16 @@ from tutorium.course.indexing.embedding import (
 )
 from tutorium.course.indexing.outline import ServedPage
 from tutorium.course.indexing.vectors import VectorStore, fetch_vectors, make_vectors
-from tutorium.course.material import Findings, Hit, Inquiry, Page, PageInfo, Picture, Topic
+from tutorium.course.material import (
+    CourseDate,
+    Findings,
+    Hit,
+    Inquiry,
+    Page,
+    PageInfo,
+    Picture,
+    Topic,
+)
 from tutorium.course.report import counted, left_out, printable
 from tutorium.course.search.finding import Finder
 from tutorium.course.search.index import Index, IndexBuilder
@@ -52,6 +63,8 @@ class IndexedCourse:
         self._threads = trio.CapacityLimiter(2)  # leaves Trio's threads to others in a rush
         self._model, self._vectors = embedder, dict[bytes, bytes]()  # those of `_index`
         self._vectors_wanted = trio.Event()
+        self._calendar: tuple[Decision, date, list[CourseDate]] | None = None
+        self._reading_calendar = trio.Lock()
         self._unpruned = True
         self._words_until = 0.0
         self._degraded = False
@@ -92,6 +105,17 @@ class IndexedCourse:
 
     async def outline(self) -> Sequence[PageInfo]:
         return (await self._current()).outline
+
+    async def calendar(self) -> Sequence[CourseDate]:
+        """It is read when it is first asked for, and anew each day."""
+        await self._current()
+        async with self._reading_calendar:
+            index, decision, today = self._index, self.decision, self.settings.today()
+            if self._calendar is None or self._calendar[:2] != (decision, today):
+                facts = index, decision.verdicts, decision.settings.zone(), today
+                dates = await trio.to_thread.run_sync(read_calendar, *facts)
+                self._calendar = decision, today, dates
+            return self._calendar[2]
 
     async def solutions(self) -> Sequence[str]:
         await self._current()
@@ -181,7 +205,8 @@ class IndexedCourse:
         return self._index
 
     async def _finder(self) -> Finder:
-        return Finder(await self._current(), self._embed_question, self._threads)
+        index = await self._current()
+        return Finder(index, self._embed_question, self._threads, self.settings.today())
 
     async def _embed_question(self, text: str) -> EmbeddedQuery | None:
         if self._model and trio.current_time() >= self._words_until:

@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from tutorium.core.languages import LANGUAGES
+from tutorium.course.search.numbered import ends_with_kind
 
 MAX_RANGE_DAYS = 31  # a longer range, such as the term, is about none of its days
 
@@ -32,15 +33,15 @@ _SUFFIX = r"(?: ?\^?\{?(?:st|nd|rd|th)\b\}?|er\b|:[ea]\b|\.?º)"
 _DAY = rf"(?:{_NUMBER}{_SUFFIX}?|(?:{'|'.join(_SPELLED)})\b)"
 _TO = r"(?:[-–—]{1,2}|to|through|thru|until|bis|till|au|al)"
 _AND = r"(?:,? (?:and|or|und|ja|och|et|y)|[,&/]| &)"
-_NO_DAY = r"(?![\w%]|[:.]\d|(?: ?[-–] ?[\d:]+)? ?(?:[ap]\.?m\b|h\b|uhr\b|points?\b|pts\b))"
-_YEAR = r"(?:\.?,? (?:del? |of )?|[-,])(?P<year>(?:1[0-9]|20)\d\d)(?![\d:%])"
+_NO_DAY = r"(?![^\W_]|%|[:.]\d|(?: ?[-–] ?[\d:]+)? ?(?:[ap]\.?m\b|h\b|uhr\b|points?\b|pts\b))"
+_YEAR = r"(?:\.?,? (?:del? |of )?|[-,_])(?P<year>(?:1[0-9]|20)\d\d)(?![\d:%])"
 _DAYS_BEFORE = re.compile(
-    rf"(?<![\w.:/])(?<!\d-)(?P<days>(?:{_DAY}\.?(?: ?{_TO} ?|{_AND} )){{0,3}}{_DAY})"
-    r"(?P<link>\. ?(?:päivänä )?| of | de |[ -]?)\Z",
+    rf"(?<![^\W_])(?<![.:/])(?<!\d-)(?P<days>(?:{_DAY}\.?(?: ?{_TO} ?|{_AND} )){{0,3}}{_DAY})"
+    r"(?P<link>\. ?(?:päivänä )?| of | de |[ _-]?)\Z",
     re.IGNORECASE,
 )
 _DAYS_AFTER = re.compile(
-    rf"(?:\.?\s?(?:the )?|-)(?P<days>{_DAY}{_NO_DAY}"
+    rf"(?:\.?\s?(?:the )?|[_-])(?P<days>{_DAY}{_NO_DAY}"
     rf"(?:(?: ?{_TO} ?|{_AND} ?){_DAY}{_NO_DAY}(?!/\d+/)){{0,4}})",
     re.IGNORECASE,
 )
@@ -129,6 +130,13 @@ def dates_in(text: str, language: str) -> list[WrittenDate]:
     return found
 
 
+def without_dates(text: str, dates: Sequence[WrittenDate]) -> str:
+    """With spaces in their place, so that all else stays where it is."""
+    for each in dates:
+        text = text[: each.start] + " " * (each.end - each.start) + text[each.end :]
+    return text
+
+
 def days_of(dates: Sequence[WrittenDate]) -> set[Day]:
     """Every day that these may mean, with the days inside their ranges."""
     days = {day for each in dates for day in each.readings}
@@ -150,6 +158,9 @@ def _named(text: str, language: str) -> Iterator[WrittenDate]:
     for word, following in pairwise([*words, None]):
         assert word is not None
         before = _DAYS_BEFORE.search(text, max(taken, word.start() - 40), word.start())
+        if before and ends_with_kind(text[max(before.start() - 20, 0) : before.start()]):
+            # "Lecture 7 - 3 March"
+            before = _DAYS_BEFORE.search(text, before.start() + 2, word.start()) or before
         # In "March 3 - 5 April", the 5 is April's.
         limit = len(text)
         if following and (own := _DAYS_BEFORE.search(text, word.end(), following.start())):

@@ -1,6 +1,9 @@
 """From a learner's message to the passages for its turn."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
 from typing import TypeVar
 
 import numpy as np
@@ -8,12 +11,15 @@ import trio
 
 from tutorium.course.indexing.embedding import Embed, EmbeddedQuery
 from tutorium.course.material import Findings, Hit, Inquiry, Passage
+from tutorium.course.search.dates import dates_in, days_of
+from tutorium.course.search.even_cover import even_cover
 from tutorium.course.search.follow_ups import Thread, is_about_course, thread_of, without_this_page
 from tutorium.course.search.index import Index
 from tutorium.course.search.preparing import TASK
 from tutorium.course.search.query import Query, read_query
 from tutorium.course.search.ranking import Ranking, best, rank
 from tutorium.course.search.small_talk import small_talk
+from tutorium.course.search.wholes import asks_nothing_narrower, whole_in
 from tutorium.course.search.words import Positions
 from tutorium.course.visibility.labels import TASK_WORD
 
@@ -23,7 +29,8 @@ T = TypeVar("T")
 # after every call to NumPy.
 QUICK_PASSAGES = 2_000
 MAX_PASSAGES = 40
-SMALLEST_TOKENS = 30  # what would fit in less says too little
+SURE_PLACES = 4  # after these, a passage loses by its size: two short ones may well hold more
+SIZE_WEIGHT = 0.02
 QUOTES = 3
 QUOTE_SHARE = 0.7  # of the best quote's score, below which another only distracts
 TASK_FACTOR = 0.7  # a learner with no model wants the explanation, unless they ask for exercises
@@ -40,7 +47,10 @@ _Vectors = Mapping[str, EmbeddedQuery | None]
 class Finder:
     """Searches one index."""
 
-    def __init__(self, index: Index, embed: Embed, threads: trio.CapacityLimiter) -> None:
+    def __init__(
+        self, index: Index, embed: Embed, threads: trio.CapacityLimiter, today: date | None = None
+    ) -> None:
+        self._today = today
         self._index = index
         self._embed = embed
         self._threads = threads
@@ -54,7 +64,8 @@ class Finder:
         def search() -> list[Hit]:
             ranking = rank(self._index, query, vector)
             ranked = best(ranking.scores, self._index, top)
-            return [self._hit(ranking, *each) for each in ranked if each[1] > 0]
+            hits = (self._hit(ranking, *each) for each in ranked if each[1] > 0)
+            return [replace(hit, passage=self._rows_of(hit.passage, query)) for hit in hits]
 
         return await self._run(search)
 
@@ -69,6 +80,8 @@ class Finder:
             thread = thread_of(inquiry.message, inquiry.earlier, self._read)
         else:
             thread = thread_of(rest, (), self._read)
+        if whole := self._whole(inquiry.message, rest, page):
+            return whole
         if thread.queries and is_about_course(thread.queries[0][0]):
             page, thread = range(*self._index.starts[:2]), Thread([])  # its first page tells
         if not thread.queries and not page:
@@ -88,12 +101,47 @@ class Finder:
                 tasks = tasks[:0]
             ranked = best(ranking.scores, self._index, MAX_PASSAGES)
             quotes = self._quotes(ranking, ranked, tasks)
+            near = (self._index.passage(number) for number, _ in ranked[:1] if ranking.near[number])
+            nearest = None if quotes else next(near, None)
+            if queries:
+                quotes = tuple(self._rows_of(each, queries[0]) for each in quotes)
+                nearest = nearest and self._rows_of(nearest, queries[0])
             if thread.before:
                 old = rank(self._index, thread.before, vectors[thread.before.text])
                 ranked = _with_old_subject(ranked, best(old.scores, self._index, 2))
-            return Findings(self._fitting(ranking, ranked, inquiry), bool(quotes), quotes)
+            hits = self._fitting(ranking, ranked, inquiry)
+            return Findings(hits, bool(quotes), quotes, nearest=nearest)
 
         return await self._run(find)
+
+    def _whole(self, message: str, rest: str | None, page: range) -> Findings | None:
+        """`rest` is the message without "this page", if it speaks of that."""
+        if rest is None:
+            found = whole_in(message, self._read(message), self._index)
+        elif TASK_WORD.search(message) or not asks_nothing_narrower(self._read(rest)):
+            found = None
+        else:
+            found = self._index.passage(page.start).page.title, list(page)
+        if found is None:
+            return None
+        name, numbers = found
+        hits = tuple(Hit(self._index.passage(number), 1, relevant=True) for number in numbers)
+        quotes = even_cover([hit.passage for hit in hits], lambda passage: 1, QUOTES)
+        return Findings(hits, True, tuple(quotes), whole=name)
+
+    def _rows_of(self, passage: Passage, query: Query) -> Passage:
+        """Of a schedule, only the header and the lines of the days that were asked about."""
+        if not query.days:
+            return passage
+        lines, language = passage.text.split("\n"), self._index.words.vocabulary.language
+        marks = [{day.mark for day in days_of(dates_in(line, language))} for line in lines]
+        if all(each.isdisjoint(query.days) for each in marks):
+            return passage
+        kept, wanted = [], True
+        for line, own in zip(lines, marks, strict=True):
+            wanted = not own.isdisjoint(query.days) if own else wanted  # an undated line runs on
+            kept += [line] * wanted
+        return replace(passage, text="\n".join(kept))
 
     async def _run(self, work: Callable[[], T]) -> T:
         if len(self._index.pages) <= QUICK_PASSAGES:
@@ -101,7 +149,7 @@ class Finder:
         return await trio.to_thread.run_sync(work, limiter=self._threads)
 
     def _read(self, message: str) -> Query:
-        return read_query(message, self._index.words)
+        return read_query(message, self._index.words, self._today)
 
     async def _vectors(self, queries: Sequence[Query]) -> _Vectors:
         wanted = self._index.has_meaning
@@ -110,17 +158,18 @@ class Finder:
     def _rank(self, thread: Thread, vectors: _Vectors, page: range, *, about_page: bool) -> Ranking:
         """The newest subject decides what is relevant; the older ones help to order it."""
         size = len(self._index.pages)
-        scores, relevant = np.zeros(size), np.zeros(size, bool)
+        scores, relevant, near = np.zeros(size), np.zeros(size, bool), np.zeros(size, bool)
         for number, (query, weight) in enumerate(thread.queries):
             ranking = rank(self._index, query, vectors[query.text])
             scores += weight * ranking.scores
-            relevant = relevant if number else ranking.relevant
+            if not number:
+                relevant, near = ranking.relevant, ranking.near
         here = slice(page.start, page.stop)
         scores[here] *= OPEN_PAGE_FACTOR
         if about_page or not thread.queries:
             scores[here] += THIS_PAGE_BONUS
             relevant[here] = True
-        return Ranking(scores, relevant)
+        return Ranking(scores, relevant, near)
 
     def _quotes(
         self, ranking: Ranking, ranked: Sequence[tuple[int, float]], unwanted: Positions
@@ -138,15 +187,17 @@ class Finder:
         self, ranking: Ranking, ranked: Sequence[tuple[int, float]], inquiry: Inquiry
     ) -> tuple[Hit, ...]:
         """However weak: a model can tell that a passage does not help, but cannot guess one."""
-        hits, room = [], inquiry.tokens
-        for each in ranked:
-            if room < min(SMALLEST_TOKENS, inquiry.tokens / 20):
-                break
-            hit = self._hit(ranking, *each)
-            if (cost := inquiry.cost(hit.passage)) <= room:
-                hits.append(hit)
-                room -= cost
-        return tuple(hits)
+        hits = [self._hit(ranking, *each) for each in ranked]
+        costs = [inquiry.cost(hit.passage) for hit in hits]
+        worth = [h.score - SIZE_WEIGHT * math.log(c + 1) for h, c in zip(hits, costs, strict=True)]
+        order = list(range(len(hits)))
+        order[SURE_PLACES:] = sorted(order[SURE_PLACES:], key=lambda at: -worth[at])
+        taken, room = [], inquiry.tokens
+        for at in order:
+            if costs[at] <= room:
+                taken.append(at)
+                room -= costs[at]
+        return tuple(hits[at] for at in sorted(taken))
 
     def _hit(self, ranking: Ranking, number: int, score: float) -> Hit:
         return Hit(self._index.passage(number), score, bool(ranking.relevant[number]))

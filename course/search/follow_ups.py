@@ -74,7 +74,7 @@ def thread_of(message: str, earlier: Sequence[Exchange], read: Callable[[str], Q
     for text, query in asked:
         if not weight:
             return Thread(thread, query)
-        stands_alone = query.numbered or query.lacking or is_about_course(query)
+        stands_alone = query.numbered or query.lacking or query.days or is_about_course(query)
         is_short = len(query.subjects) <= MAX_SUBJECTS and not stands_alone
         whole = f"{text}\n{referring}" if referring else text
         if referring:

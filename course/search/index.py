@@ -97,8 +97,9 @@ class Index:
         number = self._contents.number(reference)
         if number is None:
             return None
-        served = self._documents[number]
-        return Page(self.outline[number], served.text, pdf_pages(served))
+        info, served = self.outline[number], self._documents[number]
+        own = range(*self.starts[number : number + 2])
+        return Page(info, served.text, pdf_pages(served), lambda: [*map(self.passage, own)])
 
     def passages_of(self, reference: str) -> range:
         """Empty if there is no such page."""

@@ -36,7 +36,8 @@ _EMPTY = {
         sein seine sich sie sind so soll tag tschüss um und uns viel viele vom von vor wann war
         waren warum was welche welchem welchen welcher welches wem wen wenn wer werden wie wieso
         wir wird wo wofür wozu wurde wurden zu zum zur über
-        beispiel beispiele einfacher fasse geben genauer gib mehr nochmal verstehe weiter zusammen
+        beispiel beispiele einfacher fasse geben funktionieren funktioniert genauer gib
+        mehr nochmal verstehe weiter zusammen
     """,
     "fi": """
         auta auttaa ei eikä eli en entä et että he hei huomenta hyvä hyvää hän ja jo joka joo jos
@@ -46,14 +47,16 @@ _EMPTY = {
         paljon pitää päivää saa saan se selitä sen siinä sinä sitä tai tarkoittaa te teen tehdä
         terve tämä tämän tässä vai vain voi voiko voin voinko voitko
         anna antaa esimerkin esimerkki esimerkkiä lisää selittää tarkemmin tiivistä ymmärrä
+        aiheesta käytetään toimii toimivat
     """,
 }
 # What the library's lists lack of "explain" and "give an example".
 _ASKING = {
-    "es": "ayuda dame darme ejemplo entiendo explica explicar explícame puedes resume",
-    "fr": "aide comprends donne donner exemple explique expliquer résume",
+    "es": "ayuda dame darme ejemplo entiendo explica explicar explícame funciona puedes resume",
+    "fr": "aide comprends donne donner exemple explique expliquer fonctionne résume",
     "pt": "ajuda dê entendi exemplo explica explicar explique",
     "ru": "объясни объясните понимаю помоги приведи пример",
+    "sv": "berätta exempel fungerar förklara",
     "zh": "举个例子 举例 解释一下",
 }
 

@@ -49,12 +49,9 @@ _KINDS = {
 }
 _KIND = {name.strip(): kind for kind, names in _KINDS.items() for name in names.split(",")}
 _WORK = ("exercise", "homework", "lab")
+_WHOLES = ("week", "chapter", "part", "unit", "lecture", "section")
 # A learner who says "chapter 2" of a course that has only weeks means week 2.
-_ALIKE = (
-    _WORK,
-    ("week", "chapter", "part", "unit", "lecture", "section"),
-    ("slide", "page"),
-)
+_ALIKE = (_WORK, _WHOLES, ("slide", "page"))
 # "The first part of a traceback" and "my second question" name nothing in the course.
 _EVERYDAY = {"part", "section", "question", "problem", "task", "test", "unit", "module", "q"}
 _SPELLED = {
@@ -110,6 +107,15 @@ class Numbered(NamedTuple):
     def is_work(self) -> bool:
         return self.kind in _WORK
 
+    @property
+    def is_bare(self) -> bool:
+        return self.kind == BARE
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is something that is read through, such as a lecture."""
+        return self.kind in _WHOLES
+
     def alike(self) -> list["Numbered"]:
         """What else it may mean, if the course has nothing that is called exactly so."""
         kinds: tuple[str, ...] = next((group for group in _ALIKE if self.kind in group), ())
@@ -122,6 +128,11 @@ class Numbered(NamedTuple):
 
 def plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
+
+
+def ends_with_kind(text: str) -> bool:
+    """Whether a number that follows the text is that of a part, as after "Week"."""
+    return _KIND.get("".join(plain(text).split()[-1:]).strip("*#|.")) not in (None, "exam")
 
 
 def _number(text: str) -> str:

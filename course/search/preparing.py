@@ -6,12 +6,31 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from tutorium.course.document import Served, Span
+from tutorium.course.search.dates import dates_in, days_of, without_dates
 from tutorium.course.search.meaning import passage_text, searchable
 from tutorium.course.search.numbered import mentions_in, names_of
+from tutorium.course.search.respelling import joined_in
 from tutorium.course.search.terms import Counts, Vocabulary, operators_of, words_of
 
 TASK = "a task"  # the mark of a passage that sets work, and so explains little
+PRACTICE = "for practice"  # and of one on a review sheet, or the like
+# And of one that gives a fact, which often stands with no word of the question that asks for it.
+DATED, TIMED, PLACED, ADDRESSED = "a date", "a time", "a place", "an address"
 
+_FACTS = {
+    TIMED: re.compile(r"\d(?::[0-5]\d| ?[aApP]\.?[mM]\b| Uhr|h[0-5]\d)|klo? \d"),
+    PLACED: re.compile(
+        r"(?:oom|Hall|Building|Raum|aal|[sS]al(?:i|le)?)\W{1,4}\w{0,5} ?\d|Location"
+    ),
+    ADDRESSED: re.compile(r"@(?<=\w@)\w"),
+}
+_FOR_PRACTICE = re.compile(
+    r"(?<![a-z])(?:(?<!best )(?<!good )(?<!in )practi[cs]e(?![a-z])|revision|work ?sheet"
+    r"|problem ?set"
+    r"|(?<!peer )(?<!code )(?<!literature )review(?![a-z])|(?:sample|mock|past) (?:exam|question"
+    r"|prob)"
+    r"|self test|exercises|übungs|probeklausur|harjoitukset|kertaus|övningar|exercices|ejercicios)"
+)
 _TASK_HEADING = re.compile(
     r"\W*(?:programming )?(?:exercise|task|problem \d|challenge|quiz|aufgabe|übung|\w*tehtävä"
     r"|harjoitus|ejercicio|exercice)",
@@ -35,20 +54,36 @@ class Prepared:
 def prepare(path: str, document: Served, vocabulary: Vocabulary) -> Prepared:
     file = PurePosixPath(path)
     labels = [*file.parent.parts, file.stem, document.chapter or "", document.title]
+    language = vocabulary.language
     names: dict[tuple[str, ...], set[str]] = {}
     counts, digests = [], []
     for span in document.spans:
         about, text = searchable(document, span)
         place = (*span.headings, span.location or "")
         if place not in names:
-            names[place] = names_of([*labels, *place])
-        terms = [*words_of(about) * 2, *_terms(document, span), *names[place]]
+            names[place] = _names([*labels, *place], language)
+        terms = [*words_of(about) * 2, *_terms(document, span, language), *names[place]]
         counts.append(vocabulary.count(terms))
         digests.append(hashlib.sha256(f"{about}\n{text}".encode()).digest()[:16])
     return Prepared(counts, digests)
 
 
-def _terms(document: Served, span: Span) -> list[str]:
+def _names(labels: list[str], language: str) -> set[str]:
+    """A file "07 February" is of that day, and is not number 7."""
+    names, undated = set[str](), []
+    for label in labels:
+        dates = [each for each in dates_in(label, language) if each.sure]
+        names.update(day.mark for day in days_of(dates))
+        undated.append(without_dates(label, dates).strip(" _-"))
+    if _FOR_PRACTICE.search(re.sub("[_-]", " ", " | ".join(labels).lower())):
+        names.add(PRACTICE)
+    return names | names_of(undated)
+
+
+def _terms(document: Served, span: Span, language: str) -> list[str]:
     text = re.sub(r"\]\([^()\s]*\)|```\w*", " ", passage_text(document, span))
     is_task = any(map(_TASK_HEADING.match, span.headings[-2:])) or _TASK_TEXT.search(text[:300])
-    return [*words_of(text), *operators_of(text), *mentions_in(text), *[TASK] * bool(is_task)]
+    marks = {day.mark for day in days_of(dates_in(text, language))}
+    marks.update(mark for mark, pattern in _FACTS.items() if pattern.search(text))
+    marks.update([DATED] * any(mark.startswith("date ") for mark in marks), [TASK] * bool(is_task))
+    return [*words_of(text), *joined_in(text), *operators_of(text), *mentions_in(text), *marks]

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import reduce
 
+from tutorium.course.search.dates import Day, dates_in, days_of, without_dates
 from tutorium.course.search.numbered import Numbered, asked_for, plain
 from tutorium.course.search.pasted import take_apart
+from tutorium.course.search.periods import WHEN, period_in
+from tutorium.course.search.preparing import ADDRESSED, DATED, PLACED, PRACTICE, TASK, TIMED
+from tutorium.course.search.respelling import question_words
 from tutorium.course.search.spelling import mend
 from tutorium.course.search.terms import is_symbol, operators_of, words_of
 from tutorium.course.search.words import WordIndex
@@ -16,6 +21,7 @@ MAX_TEXT_CHARS = 1000
 MAX_WORDS = 60
 MAX_MENDED = 8
 MAX_NUMBERED = 6
+WEEK = 7  # days; a longer period is left to the calendar
 FEW_WORDS = 4  # only in a question with so few subjects is an operator one of them
 
 ALIKE = 0.8  # how well "chapter 2" is answered by week 2
@@ -27,6 +33,18 @@ _NAMED = re.compile(
     rf"""[`"“'](\w+)[`"”']|\b(?:what|how) (?:does|is) ({_KEYWORD})(?: do| mean| work| for)?\W*$"""
     rf"|\b({_KEYWORD})[ -](?:loop|statement|clause|operator|keyword)",
     re.IGNORECASE,
+)
+_ASKS_FOR = {
+    DATED: re.compile(rf"\b(?:{WHEN}|dates?|days?|weeks?|due|deadlines?)\b"),
+    TIMED: re.compile(rf"\b(?:{WHEN}|times?|days?|hours|meets?|held|long is|often)\b"),
+    PLACED: re.compile(r"\b(?:where|wo|missä|où|dónde|(?:class)?room|locat\w+|building|held)\b"),
+    ADDRESSED: re.compile(r"\b(?:e-?mail|contact|reach|who)\b"),
+}
+_ASKS_FOR_PRACTICE = re.compile(
+    r"\b(?:(?:practi[cs]e|sample|review|revision|extra|more|some) (?:problems|questions|exercises"
+    r"|exams?|tests?|material)|(?:to|can i|more|some|for) practi[cs]e|übungsaufgaben|zum üben"
+    r"|harjoitustehtäviä|harjoitella|övningsuppgifter|m['’]entraîner|(?:para )?practicar"
+    r"|ejercicios de práctica|exercices d['’]entraînement)\b"
 )
 _IDENTIFIER = re.compile(r"\b[A-Z][a-z]+(?:[A-Z][a-z]+)*(?:Error|Exception|Warning)\b")
 
@@ -40,6 +58,10 @@ class Query:
     # Each thing that it names exactly, as the terms that answer to it and how well they do.
     exact: tuple[dict[str, float], ...]
     parts: tuple[str, ...]  # the numbered ones that it names, such as "homework 2"
+    days: tuple[str, ...]  # the marks of the dates that it names
+    facts: tuple[str, ...]  # and of the kinds of fact that it asks for, such as a time
+    wholes: tuple[Numbered, ...]  # the lectures or weeks that it names, if it names nothing smaller
+    practice: dict[str, float]  # the marks of what to practise on, if it asks for that
     numbered: bool  # the course has one of those
     lacking: bool  # the course lacks one of those
     foreign: bool  # it is not in the course's language
@@ -47,18 +69,22 @@ class Query:
 
     @property
     def has_subject(self) -> bool:
-        return bool(self.subjects or self.exact or self.lacking)
+        return bool(self.subjects or self.exact or self.lacking or self.days or self.practice)
 
 
-def read_query(message: str, index: WordIndex) -> Query:
+def read_query(message: str, index: WordIndex, today: date | None = None) -> Query:
+    """Without `today`, "tomorrow" is only a word."""
     prose, errors, code = take_apart(message)
     if len(prose) > MAX_TEXT_CHARS:  # the question is at one end or the other
         prose = f"{prose[: MAX_TEXT_CHARS // 2]} {prose[-MAX_TEXT_CHARS // 2 :]}"
     text = f"{errors} {prose}".strip()
+    days, prose = _days(prose, index, today)
     parts = asked_for(prose)[:MAX_NUMBERED]
     exact, rest, lacking = _numbered(parts, prose, index)
     numbered = bool(exact)
-    words = list(dict.fromkeys(words_of(f"{errors} {rest}")))[:MAX_WORDS]
+    practice = bool(_ASKS_FOR_PRACTICE.search(rest)) and index.uses(PRACTICE) + index.uses(TASK) > 0
+    rest = _ASKS_FOR_PRACTICE.sub(" ", rest) if practice else rest
+    words = list(dict.fromkeys(question_words(f"{errors} {rest}", index.uses)))[:MAX_WORDS]
 
     language = _language(words, index)
     foreign = language != index.vocabulary.language
@@ -80,6 +106,10 @@ def read_query(message: str, index: WordIndex) -> Query:
         text = f"{text} {code[: MAX_TEXT_CHARS // 3]}".strip()
         subjects = subjects or [word for word in pasted if word not in empty and index.uses(word)]
     others = [word for word in dict.fromkeys([*words, *pasted]) if word not in subjects]
+    wholes = tuple(each for each in parts if each.is_whole and each.said)
+    names_more = (
+        practice or len(exact) > len(wholes) or any(p.sure and not p.is_whole for p in parts)
+    )
     return Query(
         text=text,
         subjects=tuple(subjects),
@@ -87,11 +117,35 @@ def read_query(message: str, index: WordIndex) -> Query:
         others=tuple(others),
         exact=tuple(exact),
         parts=tuple(each.mention for each in parts if each.said and each.sure),
+        days=days,
+        facts=tuple(mark for mark, asks in _ASKS_FOR.items() if asks.search(rest)),
+        wholes=() if names_more else wholes,
+        practice={PRACTICE: 1, TASK: ALIKE} if practice else {},
         numbered=numbered,
         lacking=lacking,
         foreign=foreign,
-        wants_task=TASK_WORD.search(prose) is not None or any(each.is_work for each in parts),
+        wants_task=practice
+        or TASK_WORD.search(prose) is not None
+        or any(each.is_work for each in parts),
     )
+
+
+def _days(prose: str, index: WordIndex, today: date | None) -> tuple[tuple[str, ...], str]:
+    """The marks of its dates, and the text without them: "3" and "March" would find other days."""
+    language = index.vocabulary.language
+    dates = []
+    for each in dates_in(prose, language):
+        in_course = [day for day in each.readings if index.uses(day.mark)]
+        if each.sure or in_course:
+            dates.append(each._replace(readings=tuple(in_course[:1]) or each.readings))
+    days, period = days_of(dates), today and period_in(prose, today, language)
+    if period and (length := (period.last - period.first).days) < WEEK and not dates:
+        within = (period.first + timedelta(n) for n in range(length + 1))
+        days = {Day(each.month, each.day) for each in within}
+    rest = without_dates(prose, [each for each in dates if each.sure])
+    return tuple(
+        sorted(day.mark for day in days)
+    ), "" if days and period and period.is_all else rest
 
 
 def _numbered(

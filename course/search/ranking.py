@@ -14,12 +14,28 @@ from tutorium.course.indexing.embedding import EmbeddedQuery
 from tutorium.course.search.index import Index
 from tutorium.course.search.meaning import MeaningScores, highest
 from tutorium.course.search.query import Query
-from tutorium.course.search.words import Scores, WordScores
+from tutorium.course.search.words import Positions, Scores, WordScores
 
-# Small multilingual models are weaker than English ones, so words count for more beside them.
-WORDS_WEIGHT = {"en": 0.23, "other": 0.4}
+
+class Weights(NamedTuple):
+    words: float  # beside meaning
+    opening: float  # the share of a passage's meaning that its first sentences have
+    early: float  # of being a page's first passage; the second gets half
+
+
+# Writers name their subject first, and then go into details. Small multilingual models are weaker
+# than English ones: words count for more beside them, and a text's start tells them too little.
+WEIGHTS = {
+    "en": Weights(words=0.26, opening=0.28, early=0.08),
+    "other": Weights(words=0.55, opening=0, early=0),
+    "foreign": Weights(words=0.3, opening=0.15, early=0),  # for a question in another language
+}
 PAGE_WEIGHT = 0.5  # a page that is all about the subject beats a mention elsewhere
-OPENING_SHARE = 0.15  # writers name their subject first, and then go into details
+PAGE_WORDS_SHARE = 0.15
+NEIGHBOUR_SHARE = 0.2  # of a better neighbour's lead, since an answer often runs on into the next
+FACT_WEIGHT = 0.065  # of having a time, when the question is "when?"
+DAY_WEIGHT = 0.3  # of having the date that was asked about
+PRACTICE_WEIGHT = 0.4
 EXACT_WEIGHT = 0.15  # of having the operator or the error that was asked about
 NUMBERED_WEIGHT = 0.6  # of being the exercise or the week that was asked about
 REPEAT_FACTOR = 0.95  # for each better hit from the same page, so that other pages get a turn
@@ -29,6 +45,9 @@ ENOUGH = 0.5
 ENOUGH_BY_WORDS = 0.85
 ENOUGH_IF_UNKNOWN = 0.6
 ENOUGH_IF_FOREIGN = 0.27
+# What falls short of those may still be the answer, if it has so much of the words or the meaning.
+NEAR_BY_WORDS = 0.3
+NEAR = 0.3
 
 
 class Ranking(NamedTuple):
@@ -36,6 +55,7 @@ class Ranking(NamedTuple):
 
     scores: Scores
     relevant: NDArray[np.bool_]
+    near: NDArray[np.bool_]  # it may be relevant
 
 
 def rank(index: Index, query: Query, vector: EmbeddedQuery | None) -> Ranking:
@@ -46,14 +66,43 @@ def rank(index: Index, query: Query, vector: EmbeddedQuery | None) -> Ranking:
         meaning = index.meaning.score(vector, words.passage + exact)
     vocabulary = index.words.vocabulary
     english = vocabulary.language == "en" and not vocabulary.multilingual
-    scores = _combine(words, meaning, WORDS_WEIGHT["en" if english else "other"])
+    weights = WEIGHTS["foreign" if query.foreign else "en" if english else "other"]
+    scores = _combine(words, meaning, weights)
+    earliness = 1 / (1 + np.arange(len(exact)) - np.take(index.starts, index.pages))
     if query.numbered and not query.subjects:
-        # "Summarise" says nothing of which passage, so each page is read from its start.
-        scores = (
-            0.1 / (1 + np.arange(len(exact)) - np.take(index.starts, index.pages)) * (exact > 0)
-        )
-    scores = scores + exact * (NUMBERED_WEIGHT if query.numbered else EXACT_WEIGHT)
-    return Ranking(scores, _relevant(query, words, meaning, exact))
+        # "Help with" says nothing of which passage, so each page is read from its start.
+        scores = 0.1 * earliness * (exact > 0)
+    elif meaning is not None:
+        scores += weights.early * earliness
+    facts = index.words.match([{mark: 1} for mark in query.facts])
+    scores += FACT_WEIGHT * facts * (scores > 0)
+    scores += exact * (NUMBERED_WEIGHT if query.numbered else EXACT_WEIGHT)
+    relevant, near = _relevant(query, words, meaning, exact), _near(query, words, meaning)
+    for marks, weight in (
+        (dict.fromkeys(query.days, 1.0), DAY_WEIGHT),
+        (query.practice, PRACTICE_WEIGHT),
+    ):
+        if marks:  # another day's row is no answer, however alike
+            has = index.words.match([marks])
+            scores += weight * has
+            relevant = (has > 0) & (relevant | near | (not query.subjects))
+            near = has > 0
+    if meaning is not None:
+        scores = _with_neighbours(scores, index.pages)
+    return Ranking(scores, relevant, near)
+
+
+def _with_neighbours(scores: Scores, pages: Positions) -> Scores:
+    rise = np.where(pages[1:] == pages[:-1], np.diff(scores), 0)
+    lead = np.maximum(np.append(rise, 0), np.insert(-rise, 0, 0))
+    return np.asarray(scores + NEIGHBOUR_SHARE * np.maximum(lead, 0))
+
+
+def _near(query: Query, words: WordScores, meaning: MeaningScores | None) -> NDArray[np.bool_]:
+    near = words.coverage >= NEAR_BY_WORDS
+    if meaning is not None:
+        near = np.where(meaning.embedded, meaning.passage + 0.2 * words.coverage >= NEAR, near)
+    return near & (bool(query.subjects) and not query.lacking)
 
 
 def best(scores: Scores, index: Index, top: int) -> list[tuple[int, float]]:
@@ -79,16 +128,17 @@ def best(scores: Scores, index: Index, top: int) -> list[tuple[int, float]]:
     return list(distinct.values())
 
 
-def _combine(words: WordScores, meaning: MeaningScores | None, weight: float) -> Scores:
+def _combine(words: WordScores, meaning: MeaningScores | None, weights: Weights) -> Scores:
     if meaning is None:
         both = (words.passage + PAGE_WEIGHT * words.page) / (1 + PAGE_WEIGHT)
         return np.where(words.passage > 0, both, 0)
-    passage = (1 - OPENING_SHARE) * meaning.passage + OPENING_SHARE * meaning.opening
+    passage = (1 - weights.opening) * meaning.passage + weights.opening * meaning.opening
     cosine = (passage + PAGE_WEIGHT * meaning.page) / (1 + PAGE_WEIGHT)
     if not meaning.embedded.all():  # just edited: guess its meaning from its words
         guess = cosine.max() * words.passage / max(words.passage.max(), 1e-9)
         cosine = np.where(meaning.embedded, cosine, guess)
-    return (cosine + weight * words.passage) / (1 + weight)
+    by_words = (1 - PAGE_WORDS_SHARE) * words.passage + PAGE_WORDS_SHARE * words.page
+    return (cosine + weights.words * by_words) / (1 + weights.words)
 
 
 def _relevant(

@@ -18,6 +18,8 @@ from tutorium.course.search.languages import empty_words, stemmer
 
 Counts: TypeAlias = NDArray[np.int32]  # two rows: term ids, and how often each occurs
 
+HAN = "[\u3400-\u9fff]"
+
 _RUN = 4
 # Vowel signs are not `\w`, and without them a word of Hindi or Tamil would fall apart.
 _SIGNS = "".join(c for c in map(chr, range(0x300, 0x1B00)) if unicodedata.category(c)[0] == "M")
@@ -130,6 +132,9 @@ class Vocabulary:
         id = self.ids[term] = len(self.ids)
         if " " not in term:
             self.by_stem[self._stemmer.stemWord(term) if self._stemmer else term].append(id)
+            if len(term) == 2:  # one Chinese character is a word too
+                for character in {*re.findall(HAN, term)}:
+                    self.by_stem[character].append(id)
             self.by_initial[unaccented(term)[:1]].append(term)
             for run in () if term in self.empty else runs_of(term):
                 self.by_run[run].append(id)

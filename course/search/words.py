@@ -21,7 +21,7 @@ Positions: TypeAlias = NDArray[np.intp]
 SATURATION = 1.2  # BM25's k1
 PAGE_SATURATION = 2.0
 LENGTH_DAMPING = 0.75  # BM25's b
-RUN_WEIGHT = 0.6
+RUN_WEIGHT = {"en": 0.6, "other": 1.5}  # beside stems, which miss more forms in other languages
 EMPTY_WORD_WEIGHT = 0.2  # not zero: "for", "if" and "not" are subjects in a programming course
 
 
@@ -118,7 +118,7 @@ class WordIndex:
         terms, owners, counts = all_terms[at:], all_owners[at:], all_counts[at:]
         weights = np.ones(len(runs))
         by_run, _ = _bm25(terms - len(stems), owners, counts, weights, self._damping, SATURATION)
-        share = RUN_WEIGHT if runs else 0
+        share = RUN_WEIGHT.get(vocabulary.language, RUN_WEIGHT["other"]) if runs else 0
         return WordScores((by_stem + share * by_run) / (1 + share), by_page[self._pages], coverage)
 
     def _occurrences(self, groups: Sequence[Sequence[int]]) -> tuple[Positions, Positions, Scores]:

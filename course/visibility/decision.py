@@ -46,6 +46,7 @@ class Verdict:
     reason: str | None = None
     is_held: bool = False  # hidden until a teacher confirms it
     release: float | None = None  # when it will appear
+    opened: float | None = None  # when it did, if that was scheduled
     page: Served | None = None  # what learners get, or would if it were shown
     show: tuple[str, ...] = ()  # the kinds of marked part that `page` has
     chapter: str | None = None  # the title that a teacher gave its folder
@@ -178,6 +179,8 @@ class Decision:
             verdict.hide(doubt, held=True)
         elif not self._has_come(release):
             verdict.hide(NOT_YET, until=release)
+        else:
+            verdict.opened = release or None
 
     def _choose_parts(
         self, verdict: Verdict, document: Document, marks: Mapping[str, str], folders: list[Switch]

@@ -28,6 +28,7 @@ from tutorium.http.downloads import Download, download
 from tutorium.http.learner.attachments import Content, content_of
 from tutorium.http.operations import QueryString, operation
 from tutorium.http.services import Services
+from tutorium.http.teacher.calendar import CourseCalendar, calendar_of
 from tutorium.http.teacher.export import Batches, as_csv, as_json
 from tutorium.http.teacher.paging import Paged, cursor_of
 from tutorium.http.teacher.shapes import Question, question
@@ -150,6 +151,14 @@ def teacher_routes(services: Services) -> Blueprint:
         views = views_of(chatbot, query)
         async with grouping:
             return await topics_of(views, query.read().only, chatbot.course)
+
+    @routes.get("/<bot>/calendar")
+    @operation("teacher")
+    async def get_calendar(chatbot: Chatbot) -> CourseCalendar:
+        """The course's dates, with the teacher's corrections."""
+        await services.catalog.sync()
+        layers = services.catalog.layers(chatbot)
+        return await calendar_of(chatbot, layers.changes.revision)
 
     @routes.get("/<bot>/conversations")
     @operation("teacher")

@@ -7,6 +7,7 @@ import { t } from "./language.js";
 import { parseBlocks, renderBlock, safeAddress } from "./markdown.js";
 import { showOriginal } from "./original.js";
 import { localPassage } from "./places.js";
+import { markSupport } from "./support.js";
 
 const dialog = byId("source");
 const body = byId("source-body");
@@ -47,13 +48,13 @@ export async function openSource(api, citation, button) {
     note = error.status === 404 ? t("This page is no longer in the course.") : t("The page could not be loaded.");
   }
   if (shown !== citation) return;
-  const start = page ? page.text.indexOf(citation.content) : -1;
+  const [start, end] = page ? placeIn(page.text, citation.content) : [-1, -1];
   if (page && start < 0) note = t("This page has changed since the answer.");
 
   const env = {};
   const pieces = start < 0
     ? ["", citation.content, ""]
-    : cut(page.text, [start, start + citation.content.length], env);
+    : cut(page.text, [start, end], env);
   const [before, cited, after] = pieces.map((piece) =>
     parseBlocks(localPassage(piece), env).map((block) => renderBlock(block, { base: address })));
   const passage = h("section", { class: "passage", tabindex: -1, "aria-label": t("Cited passage") }, cited);
@@ -64,6 +65,22 @@ export async function openSource(api, citation, button) {
   if (start >= 0) showOriginal(api, page, citation, body, passage);
   passage.focus({ preventScroll: true });
   body.scrollTop = note ? 0 : passage.offsetTop - 72;
+  markSupport(passage, button)?.scrollIntoView({ block: "nearest" });
+}
+
+/** A passage may be some of a table's rows, after the table's header. The start is -1 if any line is gone. */
+function placeIn(text, content) {
+  const whole = text.indexOf(content);
+  if (whole >= 0) return [whole, whole + content.length];
+  let [start, end] = [-1, 0];
+  for (const line of content.split("\n")) {
+    const at = text.indexOf(line, end);
+    if (at < 0) return [-1, -1];
+    if (start < 0) start = at;
+    if (/^\|[-:| ]+\|$/.test(line)) start = -1;
+    end = at + line.length;
+  }
+  return [start, end];
 }
 
 /** Cuts Markdown at `offsets` into pieces that each stand alone, though a cut is in code or a table. */

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from functools import partial
+from operator import sub
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -62,7 +63,46 @@ async def test_there_are_suggestions_also_when_the_whole_course_was_given(chat, 
     tables = {"courses": {"python": {"id": "python", "folder": str(tmp_path)}}}
     async with chat(tables=tables) as learner:
         await learner.ask("What are weights?")
-        assert (await learner.post("suggestions")).json()[0]["message"] == "Gravity"
+        assert (await learner.post("suggestions")).json()[0]["message"].endswith("“Gravity”")
+
+
+async def test_suggestions_are_questions_about_subjects(chat, tmp_path):
+    headings = ["Table of contents", "1.2 Confounders", "Slide 3", "Why randomise?", "References"]
+    body = "".join(f"## {each}\n\nText.\n\n" for each in headings)
+    (tmp_path / "09.md").write_text(f"# Experiments\n\nZebras have stripes.\n\n{body}")
+    (tmp_path / "10_causality_NoPause.md").write_text("More.")
+    tables = {"courses": {"python": {"id": "python", "folder": str(tmp_path)}}}
+    async with chat(tables=tables, chatbot={"model": "quote"}) as learner:
+        await learner.ask("Do zebras have stripes?")
+        first, *rest = [each["message"] for each in (await learner.post("suggestions")).json()]
+        assert first == "Tell me about “Confounders”"
+        assert rest == ["Why randomise?", "Tell me about “Experiments”"]
+        assert "› 1.2 Confounders" in text_of(await learner.ask(first))
+
+
+async def test_a_model_is_told_how_much_of_a_lecture_it_has(chat, fake, tmp_path):
+    for number, words in (7, 20), (8, 220):
+        slides = "".join(f"## Idea {n}\n\n{f'w{number}rd ' * words}\n\n" for n in range(1, 50))
+        (tmp_path / f"lecture-{number}.md").write_text(f"# Slides\n\n{slides}")
+    fake.script(
+        "Fine.",
+        "Fine.",
+        Reply(Call("document_lookup", {"page": "Slides"})),
+        Reply(Call("document_lookup", {"page": "lecture-8.md"})),
+        "Fine.",
+    )
+    tables = {"courses": {"python": {"id": "python", "folder": str(tmp_path)}}}
+    async with chat(tables=tables) as learner:
+        for message in ("Summarise lecture 7", "Summarise lecture 8", "hi"):
+            await learner.ask(message)
+    whole, part, _, ambiguous, read = fake.requests
+    assert list(given(whole).values()) == [f"Slides › Idea {n}" for n in range(1, 50)]
+    assert "all of 'lecture 7'" in whole["input"][-1]["content"]
+    numbers = [int(each.split()[-1]) for each in given(part).values()]
+    assert (numbers[0], numbers[-1]) == (1, 49) and max(map(sub, numbers[1:], numbers)) == 2
+    assert f"{len(numbers)} of the 49 passages" in part["input"][-1]["content"]
+    assert "lecture-7.md, lecture-8.md" in ambiguous["input"][-1]["output"]
+    assert all(each in read["input"][-1]["output"] for each in ("Idea 49", "of the 49 passages"))
 
 
 async def test_a_marker_means_one_passage_and_earlier_ones_can_be_cited(learner, fake):

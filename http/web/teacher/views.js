@@ -2,6 +2,7 @@
 /** A tutor's tabs. A view is made anew for each tutor, so nothing of one can stand under another's name. */
 
 import { Activity } from "./activity/view.js";
+import { Calendar } from "./calendar/view.js";
 import { Material } from "./material/view.js";
 import { Questions } from "./questions/view.js";
 import { Settings } from "./settings/view.js";
@@ -20,6 +21,7 @@ export const VIEWS = [
   { id: "activity", label: "Activity", View: Activity },
   { id: "questions", label: "Questions", View: Questions },
   { id: "material", label: "Material", View: Material },
+  { id: "calendar", label: "Calendar", View: Calendar },
   { id: "settings", label: "Settings", View: Settings },
   { id: "share", label: "Share", View: Share },
 ];

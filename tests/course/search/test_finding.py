@@ -1,5 +1,7 @@
 """What a turn finds, for messages as learners type them."""
 
+from datetime import date
+
 import pytest
 import trio
 
@@ -76,7 +78,7 @@ async def finder(pages, model="off", **settings):
         await embedder.load()
         vectors = [pack(await embedder.embed(index.windows(n))) for n in range(len(index.digests))]
         index = index.with_vectors(dict(zip(index.digests, vectors, strict=True)))
-    return Finder(index, embedder.embed_question, trio.CapacityLimiter(1))
+    return Finder(index, embedder.embed_question, trio.CapacityLimiter(1), date(2027, 2, 2))
 
 
 async def quoted(course, *messages, page=None):
@@ -176,6 +178,78 @@ async def test_listed_languages_find_an_english_passage():
 async def test_words_are_found_in_any_script(language, right, wrong, question):
     course = await finder({"1.md": wrong, "2.md": right}, language=language)
     assert [hit.passage.text for hit in await course.search(question, 1)] == [right]
+
+
+@pytest.mark.parametrize(
+    ("language", "right", "question"),
+    [
+        ("zh", "栈是一种后进先出的结构", "什么是栈？"),
+        ("en", "我们先学习栈和它的用法", "什么是栈？"),
+        ("fi", "# For-silmukka\n\nKäy listan läpi.", "Miten for-silmukka toimii?"),
+        ("en", "You need CS 101 first.", "what is cs101"),
+        ("en", "You need CS101 first.", "what is CS-101"),
+        ("en", "Each T.A. marks essays.", "who is the TA"),
+        ("en", "Each TA marks essays.", "who is the T.A.?"),
+        ("en", "Send an e-mail.", "email"),
+    ],
+)
+async def test_words_are_found_written_apart_or_together(language, right, question):
+    course = await finder({"1.md": "队列是一种结构. MA 201", "2.md": right}, language=language)
+    assert [each.text for each in (await course.find(Inquiry(question))).quotes] == [right]
+
+
+async def test_what_may_be_covered_gives_the_nearest_passage():
+    course = await finder(PAGES, None)
+    found = await course.find(Inquiry("what is a list comprehension"))
+    assert not found.covered and found.nearest.page.title == "Lists"
+    for message in ("who won the world cup", "help with exercise 9"):
+        assert (await course.find(Inquiry(message))).nearest is None
+
+
+@pytest.mark.parametrize("model", [None, "off"])
+async def test_a_date_finds_its_own_row_and_no_other(model):
+    header = "| Date | Topic |\n|-|-|"
+    rows = ["| 2027-02-03 | Scope |", "| 2027-03-02 | Files |", "| 2027-03-03 | Packages |"]
+    pages = {"plan.md": "\n".join([header, *rows]), "trip.md": "We go on 4 March, or 3 April."}
+    course = await finder(pages, model)
+    for question, row in {
+        "3 March": 2,
+        "What is the topic on March 3rd?": 2,
+        "Was ist am 3. März?": 2,
+        "Feb 3": 0,
+        "2/3": 0,
+        "what is on tomorrow?": 0,
+        "mitä on huomenna": 0,
+    }.items():
+        quotes = (await course.find(Inquiry(question))).quotes
+        assert [each.text for each in quotes] == [f"{header}\n{rows[row]}"], question
+        assert (await course.search(question, 1))[0].passage == quotes[0]
+    found = await course.find(Inquiry("What is the topic on 5 March?"))
+    assert not found.quotes and not found.nearest
+
+
+async def test_a_request_about_a_whole_gets_it_and_nothing_else():
+    slides = "".join(f"## Slide on idea {n}\nText {n}.\n" for n in range(49))
+    course = await finder(
+        {
+            "07-causality.md": f"# Causality\n{slides}",
+            "07 February.md": "Notes of that day.",
+            "08-bias.md": "# Bias\nSamples.\n## Recap of lecture 7\nCauses.\n## 7. End\nBye.",
+            "policy.md": "# Phones\nIn practice, phones cause problems in class.",
+            "midterm-review.md": "# Midterm review\nCompute the mean of 3 and 5.",
+        }
+    )
+    for message, page in [
+        ("Summarise lecture 7", None),
+        ("what are the key points of lecture seven?", None),
+        ("give me a summary of causality", None),
+        ("summarise this page", "07-causality.md"),
+    ]:
+        found = await course.find(Inquiry(message, page=page))
+        headings = [hit.passage.heading for hit in found.hits]
+        assert found.whole and headings == [f"Slide on idea {n}" for n in range(49)], message
+    assert (await course.find(Inquiry("what is idea 30 in lecture 7"))).whole is None
+    assert await quoted(course, "Give me practice problems") == "Midterm review > Midterm review"
 
 
 async def test_a_word_that_the_course_lacks_is_not_mended_into_one_that_it_has():

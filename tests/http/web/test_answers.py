@@ -192,7 +192,8 @@ def headings_found(fake):
 def test_a_citation_opens_its_passage_even_after_the_page_changes_or_goes(visit, fake, site):
     lesson = site.changing_course / "gears.md"
     fake.script(
-        Reply(Call("course_material_search", {"query": "derailleur"})), "It shifts【0:1†source】."
+        Reply(Call("course_material_search", {"query": "derailleur"})),
+        "A derailleur shifts the chain【0:1†source】.",
     )
     tutor = visit("changing")
     tutor.ask("What moves the chain?")
@@ -206,6 +207,7 @@ def test_a_citation_opens_its_passage_even_after_the_page_changes_or_goes(visit,
 
     assert "Brakes stop the wheel." in look()
     expect(passage).to_be_in_viewport()
+    expect(passage.locator("mark")).to_have_text("The derailleur moves the chain.")
     expect(passage).not_to_contain_text("Brakes")
     link = panel.get_by_role("link", name="Open on the course site")
     expect(link).to_have_attribute("href", re.compile("https://course.example/gears"))
@@ -214,6 +216,25 @@ def test_a_citation_opens_its_passage_even_after_the_page_changes_or_goes(visit,
     tutor.until(lambda: "This page has changed" in look())
     lesson.unlink()
     tutor.until(lambda: "This page is no longer in the course" in look())
+
+
+def test_an_opened_citation_marks_the_sentences_that_support_it(tutor):
+    marked = tutor.page.evaluate(
+        """async () => {
+          const { markSupport } = await import("/static/support.js");
+          const make = (html) => new DOMParser().parseFromString(html, "text/html").body;
+          const cite = '<button class="cite" data-cite="1">1</button>';
+          const answer = make(`<p>Lateness costs ten percent daily.${cite}
+            The essay has its deadline on May 4th.${cite} Bananas ripen.${cite}</p>`);
+          return [...answer.querySelectorAll(".cite")].map((button) => {
+            const passage = make(`<p>Be kind. Work loses <b>ten</b> percent daily. Ask us.</p>
+              <table><tr><td>Quiz</td><td>2 May</td></tr><tr><td>Essay</td><td>4 May</td></tr>`);
+            markSupport(passage, button);
+            return [...passage.querySelectorAll("mark")].map((mark) => mark.textContent).join("");
+          });
+        }"""
+    )
+    assert marked == ["Work loses ten percent daily.", "Essay4 May", ""]
 
 
 def test_quote_mode_cites_the_lesson_on_loops(visit, shared):

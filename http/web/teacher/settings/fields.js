@@ -63,6 +63,12 @@ export const SECTIONS = [
       { name: "initial_message", label: "Greeting", kind: TEXT },
       { name: "initial_suggestions", label: "Suggested first questions", hint: "One on each line.", kind: LIST },
       {
+        name: "suggestions",
+        label: "Suggested questions",
+        kind: CHOICE,
+        options: [[true, "Learners are offered questions to ask", "Before the first question, and after each answer."], [false, "No suggestions", ""]],
+      },
+      {
         name: "attachments",
         label: "Attachments",
         kind: CHOICE,

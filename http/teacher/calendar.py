@@ -1,0 +1,48 @@
+"""The course's calendar, as its teacher checks it. Corrections are the setting `calendar`."""
+
+from datetime import date
+
+from msgspec import Struct
+
+from tutorium.chatbots.chatbot import Chatbot
+from tutorium.course.calendar.corrections import Correction, corrected
+from tutorium.course.material import CourseDate, DateKind
+
+
+class CalendarItem(Struct):
+    id: str
+    day: date
+    last: date | None
+    time: str | None
+    text: str
+    kind: DateKind
+    path: str | None
+    guessed: bool  # its year, or which number is its month
+    correction: int | None  # its place among the corrections
+    was: date | None  # the day that the course gives, if it is corrected
+    removed: bool
+
+
+class CourseCalendar(Struct):
+    today: date
+    items: list[CalendarItem]
+    corrections: tuple[Correction, ...]
+    lapsed: list[int]  # the places of those whose date the course no longer has
+    revision: int  # of the settings
+
+
+async def calendar_of(chatbot: Chatbot, revision: int) -> CourseCalendar:
+    course, corrections = chatbot.course, chatbot.settings.calendar
+    read = {each.id: each for each in await course.calendar()} if course else {}
+    places = {each.replaces or f"added-{at}": at for at, each in enumerate(corrections)}
+    served = {each.id: each for each in corrected([*read.values()], corrections)}
+
+    def item(each: CourseDate) -> CalendarItem:
+        facts = each.id, each.day, each.last, each.time, each.text, each.kind, each.path
+        was = read[each.id].day if each.by_teacher and each.id in read else None
+        return CalendarItem(*facts, each.guessed, places.get(each.id), was, each.id not in served)
+
+    items = sorted(map(item, (read | served).values()), key=lambda each: each.day)
+    lapsed = [at for id, at in places.items() if id not in read and id not in served]
+    today = course.settings.today() if course else date.today()
+    return CourseCalendar(today, items, corrections, lapsed, revision)

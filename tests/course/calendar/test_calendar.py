@@ -1,0 +1,90 @@
+from datetime import date
+
+import pytest
+
+from support.documents import read_file
+from tutorium.course.calendar.reading import read_calendar
+from tutorium.course.document import Place
+from tutorium.course.entry import Entry
+from tutorium.course.indexing.outline import ServedPage
+from tutorium.course.search.index import IndexBuilder
+from tutorium.course.search.periods import period_in
+from tutorium.course.settings import CourseSettings
+from tutorium.course.visibility.decision import Verdict
+
+TODAY = date(2027, 1, 13)  # a Wednesday
+
+
+def calendar(text, path="page.md", language="en", **place):
+    settings = CourseSettings(id="c", language=language)
+    entry, page = Entry(id=path, path=path, place=Place(**place)), read_file(path, text.encode())
+    index = IndexBuilder(settings).build([ServedPage(entry, page)], settings)
+    dates = read_calendar(index, [Verdict(entry, page=page)], None, TODAY)
+    return [" ".join(str(p) for p in (d.day, d.last, d.time, d.kind, d.text) if p) for d in dates]
+
+
+def test_a_schedule_gives_its_rows_over_new_year():
+    assert calendar(
+        "| Week | Date | Topic | Due |\n|-|-|-|-|\n| 1 | Mon 12/14 | Loops | |\n"
+        "| 2 | Jan 4-8 | Lists | Essay |\n| 3 | 1/11 | Sets | HW 2 due 1/15 |"
+    ) == [
+        "2026-12-14 session Week 1; Loops",
+        "2027-01-04 2027-01-08 due Week 2; Lists; Due: Essay",
+        "2027-01-11 session Week 3; Sets",
+        "2027-01-15 due HW 2 due 1/15",
+    ]
+
+
+def test_lists_headings_sentences_and_names_are_read():
+    assert calendar(
+        "# Spring 2028\n\n## 3 February\n\nRecursion\n\n- Feb 10: Trees\n\n"
+        "Bring a pen. The essay is due on 1 March."
+    ) == [
+        "2028-02-03 session Recursion",
+        "2028-02-10 session Trees",
+        "2028-03-01 due The essay is due on 1 March.",
+    ]
+    assert calendar("Tentti on 3.2. salissa A1.", language="fi")[0].startswith("2027-02-03 due")
+    assert calendar("# Graphs\n\nText.", "2027-01-20-graphs.md") == ["2027-01-20 session Graphs"]
+
+
+def test_history_data_and_code_are_not_the_courses_dates():
+    assert not calendar(
+        "# Notes\n\nThe Bastille fell on 14 July. Add 1/2 and 3/4. The exam of 5 May 1998 was hard."
+        "\n\n| Date | Price |\n|-|-|\n| 2027-01-04 | 12 |\n\n```\ndue = '2027-01-15'\n```"
+    )
+
+
+def test_a_deadline_is_on_the_day_that_its_export_states():
+    preface = "Due: Friday 22 January 2027 (2027-01-22), 23:59 EST"
+    found = calendar(f"# Essay\n\n{preface}\n\nWrite.", preface=preface, due=1800680340)
+    assert found == ["2027-01-22 23:59 EST due Essay"]
+
+
+@pytest.mark.parametrize(
+    ("question", "days"),
+    [
+        ("What is due next week?", "01-18 01-24 due"),
+        ("Was ist in der nächsten Woche fällig?", "01-18 01-24 due"),
+        ("Mitä pitää palauttaa ensi viikolla?", "01-18 01-24 due"),
+        ("Qu'est-ce qu'il faut rendre la semaine prochaine ?", "01-18 01-24 due"),
+        ("¿Qué hay que entregar esta semana?", "01-11 01-17 due"),
+        ("Vad händer i morgon?", "01-14 01-14"),
+        ("Is there class the day after tomorrow?", "01-15 01-15"),
+        ("what's on Friday next week", "01-22 01-22"),
+        ("what did we cover last Monday?", "01-11 01-11"),
+        ("anything due in the next two weeks?", "01-13 01-27 due"),
+        ("what is due by 1 February", "01-13 02-01 due"),
+        ("What have we covered so far?", "01-01 01-13"),
+        ("when is the next deadline", "01-13 12-31 due"),
+        ("How do I get today's date in Python?", None),
+        ("Guten Morgen, was ist hier los?", None),
+        ("what next?", None),
+        ("how do I get the next item of a class", None),
+        ("my code works so far, but it is slow", None),
+    ],
+)
+def test_a_question_names_its_period(question, days):
+    period = period_in(question, TODAY, "en")
+    found = period and f"{period.first:%m-%d} {period.last:%m-%d}" + " due" * period.only_due
+    assert found == days
