@@ -14,11 +14,12 @@ import trio
 
 from tutorium.core.errors import StorageError
 from tutorium.core.telemetry import Trouble, tolerate
+from tutorium.course.album import PDF_PAGE
 from tutorium.course.document import Document
 from tutorium.course.entry import DRAFTS, UPLOADS, Entry, Source
 from tutorium.course.indexing.embedding import Embedder
 from tutorium.course.indexing.indexed import IndexedCourse
-from tutorium.course.material import Picture
+from tutorium.course.material import Findings, Inquiry, Picture
 from tutorium.course.pictures.gallery import Gallery
 from tutorium.course.pictures.order import order_for
 from tutorium.course.report import printable
@@ -97,6 +98,12 @@ class LiveCourse(IndexedCourse):
         self._invalidated.set()
         if at_once:
             self._changes_due = self._changes
+
+    async def find(self, inquiry: Inquiry) -> Findings:
+        findings = await super().find(inquiry)
+        if findings.hits and PDF_PAGE.match(findings.hits[0].passage.location or ""):
+            self._gallery.expect_orders()
+        return findings
 
     async def picture(self, page_id: str, number: int, pixels: int) -> Picture | None:
         page = await self.page(page_id)

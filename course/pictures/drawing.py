@@ -16,7 +16,8 @@ SHORTEST_SIDE = 32  # some models refuse less than one of their patches
 
 
 def draw(order: Order) -> Picture | None:
-    album = _album(order.album)
+    """An order for no album only has this module loaded."""
+    album = _album(order.album) if order.album else Album()
     image: Image.Image | None = None
     strips: list[Strip] = []
     if figure := album.figures.get(order.number):

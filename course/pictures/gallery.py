@@ -57,12 +57,18 @@ class Gallery:
             raise Unavailable("The picture could not be drawn.", retry_after=5)
         return job.picture
 
+    def expect_orders(self) -> None:
+        """Start the process, which takes longer than many pictures do."""
+        self._ordered.set()
+
     async def run(self) -> None:
         """Runs until cancelled."""
         while True:
             await self._ordered.wait()
             with closing(Scratch()) as scratch:
                 async with aclosing(ReaderProcess(DRAW_SECONDS)) as process:
+                    with tolerate("no process was started for pictures", Exception):
+                        await process.draw(Order("", 0, 0))
                     while self._ordered.is_set():
                         self._ordered = trio.Event()
                         while self._jobs:

@@ -30,6 +30,7 @@ from tutorium.course.visibility.versions import Sketch, Withheld, new_versions, 
 
 FileState: TypeAlias = Literal["reading", "read", "hidden", "skipped"]
 
+SCAN_AWAITED = "it is a scan, which OCR reads after the other files"
 NOT_YET = "its release date has not come"
 SWITCHED_OFF = "a teacher hid it"
 PART = "it is a part of "
@@ -174,7 +175,10 @@ class Decision:
         elif not verdict.page.spans and verdict.page.removed:
             verdict.hide("all of it is solutions or notes")
         elif not verdict.page.spans:
-            verdict.state, verdict.reason = "skipped", NO_TEXT
+            verdict.state, verdict.reason = (
+                "skipped",
+                SCAN_AWAITED if verdict.entry.unfinished else NO_TEXT,
+            )
         elif doubt:
             verdict.hide(doubt, held=True)
         elif not self._has_come(release):

@@ -12,7 +12,9 @@ from pypdfium2 import raw
 from tutorium.course.formats.pdf.geometry import Rect, Word, around
 
 RULE_WIDTH = 3  # a thicker shape is not a rule
+DOTS = "●○"  # some programs draw the points of a plot as these characters
 FIGURE_SHARE = 0.02  # of the page; what is smaller is an icon or a logo
+_CHART_PARTS = 5
 _NEAR = 0.06  # of the page's width: shapes this close are parts of one figure
 
 
@@ -23,6 +25,7 @@ class Drawings:
     pictures: list[Rect] = field(default_factory=list)
     shapes: list[Rect] = field(default_factory=list)  # paths that curve or slant
     boxes: list[Rect] = field(default_factory=list)  # filled rectangles
+    charts: list[Rect] = field(default_factory=list)  # drawings that were put in as a whole
     others: list[tuple[Any, Rect]] = field(default_factory=list)  # each object that is not text
 
 
@@ -44,12 +47,14 @@ def _collect(objects: Iterator[Any], outer: Any, drawings: Drawings) -> None:
         if not raw.FPDFPageObj_GetMatrix(each, own):
             continue
         matrix = pypdfium2.PdfMatrix.from_raw(own).multiply(outer)
-        if kind == raw.FPDF_PAGEOBJ_FORM:
-            count = raw.FPDFFormObj_CountObjects(each)
-            _collect((raw.FPDFFormObj_GetObject(each, n) for n in range(count)), matrix, drawings)
-            continue
         raw.FPDFPageObj_GetBounds(each, *sides)
         box = Rect(*outer.on_rect(*(side.value for side in sides)))
+        if kind == raw.FPDF_PAGEOBJ_FORM:
+            count = raw.FPDFFormObj_CountObjects(each)
+            before = len(drawings.others)
+            _collect((raw.FPDFFormObj_GetObject(each, n) for n in range(count)), matrix, drawings)
+            drawings.charts += [box] * (len(drawings.others) >= before + _CHART_PARTS)
+            continue
         drawings.others.append((each, box))
         if kind == raw.FPDF_PAGEOBJ_IMAGE:
             drawings.pictures.append(box)
@@ -94,11 +99,13 @@ def figures_of(drawings: Drawings, words: list[Word], sheet: Rect) -> list[Rect]
     """Pictures, and clusters of shapes, that are large enough and are no background to text."""
 
     def is_behind_text(box: Rect) -> bool:
-        under = sum(box.shared(word).area for word in words if box.holds(word))
-        return under > 0.04 * box.area
+        """A chart has labels, so more may stand on it than on a picture."""
+        under = sum(box.shared(w).area for w in words if box.holds(w) and w.text.strip(DOTS))
+        return under > (0.04 if box in pictures else 0.15) * box.area
 
     least = FIGURE_SHARE * sheet.area
-    figures = [sheet.shared(box) for box in drawings.pictures]
+    pictures = [sheet.shared(box) for box in drawings.pictures]
+    figures = pictures + [sheet.shared(b) for b in drawings.charts if b.area < 0.8 * sheet.area]
     bars = [box for box in drawings.boxes[:200] if box.area < 0.2 * sheet.area]
     bars = [box for box in bars if not any(box.holds(word) for word in words)]
     level = [box for box in bars if box.right - box.left > 0.7 * (sheet.right - sheet.left)]

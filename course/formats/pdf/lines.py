@@ -69,7 +69,8 @@ class Line:
         parts = [[self.words[0]]]
         for word in self.words[1:]:
             last = parts[-1][-1]
-            if max(word.left - last.right, last.left - word.right) > self.style.size and not (
+            right = max(each.right for each in parts[-1][-2:])  # an index may be under an exponent
+            if max(word.left - right, last.left - word.right) > self.style.size and not (
                 len(parts) == 1
                 and (len(parts[0]) == 1 or last.text[-1] == ":")
                 and _MARKER.fullmatch(last.text)
@@ -93,7 +94,7 @@ def lines_of(words: list[Word]) -> list[Line]:
         style = word.style
         if (
             not lines
-            or abs(style.y - base.y) > LEVEL * max(style.size, base.size)
+            or abs(style.y - base.y) > _reach(lines[-1].words[-1], word, base)
             or _returns(lines[-1].words[-1], word, base)
         ):
             lines.append(Line([]))
@@ -102,6 +103,12 @@ def lines_of(words: list[Word]) -> list[Line]:
             base = style
         lines[-1].words.append(word)
     return lines
+
+
+def _reach(last: Word, word: Word, base: Style) -> float:
+    """An exponent that has an index under it stands higher than others."""
+    is_exponent = word.style.size < 0.8 * base.size and abs(word.left - last.right) < base.size / 4
+    return (0.85 if is_exponent else LEVEL) * max(word.style.size, base.size)
 
 
 def _returns(last: Word, word: Word, base: Style) -> bool:

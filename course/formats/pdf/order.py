@@ -1,18 +1,21 @@
 """Reading order. The order of drawing is kept, which holds columns apart, but for what a file
 draws later than its place: a browser does so with formulas, and a slide with its boxes."""
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from operator import attrgetter
 from typing import TypeVar
 
-from tutorium.course.formats.pdf.geometry import Placed, Rect, Word, around
+from tutorium.course.formats.pdf.geometry import Placed, Rect, Word, around, spelled
 from tutorium.course.formats.pdf.lines import LEVEL, Line, lines_of
 
 TOUCH = 0.6  # of the type's size: a wider gap may be one between columns
 MAX_GROUPS = 400  # more than this are the labels of a drawing
 
+_TAG = re.compile(r" ?\(\d*\.?\w{1,2}\)")  # an equation's number
 _Block = TypeVar("_Block", bound=Placed)
 
 
@@ -79,7 +82,9 @@ def _fit(piece: list[Word], row: list[Word]) -> bool:
                 _insert([part], row, size)
             return True
     is_added = piece[0].index < 0  # a field or a note, which may stand further from its label
-    if not -0.35 * size < nearest < (4 if is_added else TOUCH) * size:
+    is_tag = _TAG.fullmatch(spelled(piece)) and any("=" in word.text for word in row)
+    reach = math.inf if is_tag else 4 if is_added else TOUCH
+    if not -0.35 * size < nearest < reach * size:
         return False
     _insert(piece, row, size)
     return True

@@ -7,7 +7,7 @@ from typing import Any
 from tutorium.course.formats.ocr import Ocr
 from tutorium.course.formats.pdf import right_to_left
 from tutorium.course.formats.pdf.annotations import read_annotations
-from tutorium.course.formats.pdf.drawings import figures_of, read_drawings
+from tutorium.course.formats.pdf.drawings import DOTS, figures_of, read_drawings
 from tutorium.course.formats.pdf.geometry import Rect, Word, spelled
 from tutorium.course.formats.pdf.glyphs import accented, drawn_spaces, read_layer, words_of
 from tutorium.course.formats.pdf.lines import lines_of, mark_struck
@@ -49,6 +49,7 @@ def read_page(page: Any) -> Sight:
     words = words_of(glyphs) + added
     # A scan that has a text layer is no figure, and needs no OCR.
     figures = [] if scanned else figures_of(drawings, words, sheet.box)
+    words = [w for w in words if w.text.strip(DOTS) or not any(f.holds(w) for f in figures)]
     drawn = drawings.pictures + drawings.shapes + drawings.boxes
     return Sight(
         sheet.box,

@@ -13,7 +13,7 @@ import pypdfium2
 from PIL import Image, ImageDraw
 from pypdfium2 import raw
 
-from tutorium.course.album import Layout, Order
+from tutorium.course.album import FIGURE, Layout, Order
 from tutorium.course.formats.pdf.drawings import read_drawings
 from tutorium.course.formats.pdf.geometry import Rect
 from tutorium.course.formats.pdf.glyphs import read_layer
@@ -44,7 +44,9 @@ def draw_page(data: bytes, layout: Layout, order: Order) -> tuple[Image.Image, l
         band = 0, top * picture.height, picture.width, bottom * picture.height
         ImageDraw.Draw(picture).rectangle(band, fill=BLANK)
     return picture, [
-        Strip(order.start + span[0], order.start + span[1], box) for box, span in matched if span
+        Strip(order.start + span[0], order.start + span[1], box)
+        for box, span in matched
+        if span and not FIGURE.fullmatch(order.served, *span)  # a highlight would tint it
     ]
 
 

@@ -61,7 +61,7 @@ def _mended(text: str, known: set[str]) -> str:
     def mend(match: re.Match[str]) -> str:
         first, second = match.groups()
         halves = first.lower() in known and second.lower() in known and len(first) > 2
-        is_typed = f"{first}-{second}".lower() in known
+        is_typed = len(first) == 1 or f"{first}-{second}".lower() in known
         stays = (halves or is_typed or not second[:1].islower()) and (
             first + second
         ).lower() not in known

@@ -117,6 +117,7 @@ def test_a_page_with_an_integral_is_named_whatever_its_font():
     [
         ("Microsoft Word", ("in-", "person"), "in-person"),
         ("Microsoft Word", ("new-", "est"), "newest"),
+        ("pdfTeX", ("p-", "value"), "p-value"),
         ("pdfTeX", ("recur-", "sion"), "recursion"),
     ],
 )

@@ -174,3 +174,16 @@ def test_a_slide_in_steps_is_read_once_and_one_with_another_figure_again():
         pdf.add_page()
     text = text_of("a.pdf", pdf.data)
     assert [text.count(each) for each in [*points, "A random walk"]] == [1, 1, 1, 2]
+
+
+def test_a_late_formula_keeps_a_high_exponent_and_its_number():
+    pdf = Pdf()
+    pdf.put(50, 100, "The price follows")
+    pdf.put(50, 160, "in each month.")
+    x = pdf.put(200, 130, "P")
+    end = pdf.put(x, 122.5, "Oil", 7)
+    pdf.put(x, 132, "t", 7)
+    pdf.put(end + 3, 130, "= a")
+    pdf.put(50, 190, "Estimate it.")
+    pdf.put(500, 130, "(1a)")
+    assert "\nP^{Oil}_t = a (1a)\n" in text_of("a.pdf", pdf.data)
