@@ -94,6 +94,10 @@ class ResponseDraft:
         for kind, fields in last_events(final):
             self._send(self._framing(kind, self.count, fields))
 
+    def let_go(self) -> None:
+        """Of its run, or the two would keep the request in memory until a garbage collection."""
+        self._on_frame, self.between_items = lambda frame: None, None
+
     def _send(self, encoded: bytes) -> None:
         self.count += 1
         self._bytes += len(encoded)

@@ -117,7 +117,9 @@ def refusal_for(error: Exception) -> ApiError:
     while isinstance(error, ExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, ApiError):
-        return error
+        # Its frames hold the request, and would hold it until the garbage collector came.
+        error.__context__ = error.__cause__ = None
+        return error.with_traceback(None)
     # An exception's own text may quote a key or a caller's words; ours never does.
     what = repr(error) if isinstance(error, ProtocolError) else type(error).__name__
     logger.error("%s at\n%s", what, "".join(traceback.format_tb(error.__traceback__)))

@@ -108,7 +108,8 @@ class ResponseRun:
             if may_interrupt(self._draft.response["output"], next_type):
                 self.stop(incompletion("steered"))
 
-        self._draft.between_items = interrupt
+        if not self.finished.is_set():
+            self._draft.between_items = interrupt
 
     def stop(self, ending: Json) -> None:
         """Cancel the handler, and end the response so. Does nothing once the handler has ended."""
@@ -155,6 +156,7 @@ class ResponseRun:
                 with trio.move_on_after(SAVE_SECONDS):
                     while not await self._publish():  # noqa: ASYNC110
                         await trio.sleep(RETRY_SECONDS)
+            self._draft.let_go()
             self.finished.set()
 
     def _on_frame(self, frame: bytes) -> None:

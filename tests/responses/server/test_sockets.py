@@ -1,6 +1,8 @@
 """WebSocket mode and steering."""
 
+import gc
 import sys
+import weakref
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -14,7 +16,7 @@ from wsproto.extensions import PerMessageDeflate
 
 from support.responses_api import WEATHER, OpenResponses, kinds, serving
 from support.sockets import open_socket
-from tutorium.responses import Server, hosting, text_of
+from tutorium.responses import BadRequest, Server, hosting, text_of
 
 
 class Slow:
@@ -252,3 +254,29 @@ async def test_messages_that_wait_take_little_more_room_than_their_text():
             await socket.send(input="Hi", more=[[]] * 20_000)
         assert (await socket.until("error"))[-1]["status"] == 429
         assert sys.getallocatedblocks() - before < 60_000  # parsed, the eight would be 160,000
+
+
+async def test_a_request_is_freed_without_the_garbage_collector():
+    contexts = []
+
+    class Marked(dict):
+        pass
+
+    async def handler(context, stream):
+        context.body["mark"] = mark = Marked()
+        contexts.append(weakref.ref(mark))
+        if context.text == "refused":
+            raise BadRequest("No.")
+        await stream.text("Yes.")
+
+    async with serving(handler) as api, open_socket(api.url) as socket:
+        gc.disable()
+        try:
+            for text in ("refused", "answered"):
+                await socket.create(input=text)
+                await api.post(input=text)
+                await api.post(input=text, stream=True)
+            await socket.create(input="the socket keeps its latest")
+            assert [each() is None for each in contexts] == [True] * 6 + [False]
+        finally:
+            gc.enable()
