@@ -26,7 +26,7 @@ services:
   second:
     <<: *node
     depends_on:
-      first: { condition: service_healthy } # so that the first is the one to print the link
+      first: { condition: service_healthy } # so that only one downloads the embedding model
   nginx:
     image: nginx:1.28
     ports: ["127.0.0.1:8000:8000"]

@@ -47,9 +47,11 @@ class TeacherTable:
         [(address,)] = await self._execute(_SQL["issue_token"], [digest_of(token)])
         return token, address
 
-    async def issue_first_token(self, address: str) -> str | None:
-        """None if there is one already. Of nodes that start together, one gets it."""
+    async def note_address(self, address: str) -> None:
         await self._execute(_SQL["note_address"], [address])
+
+    async def issue_first_token(self) -> str | None:
+        """None if there is one already. Of nodes that start together, one gets it."""
         token = _new_token()
         return token if await self._execute(_SQL["issue_first_token"], [digest_of(token)]) else None
 

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from functools import partial
 
@@ -48,6 +49,14 @@ async def test_the_link_is_printed_once_and_can_be_replaced(database_url, databa
     _, output, _ = await tutorium("teacher-link", "--url", "https://example.edu/tutor/")
     assert output.startswith("https://example.edu/tutor/teacher#token=")
     assert (await tutorium("teacher-link", "--url", "example.edu"))[0] == 1
+
+
+async def test_the_link_is_kept_out_of_the_journal(database, tutorium, monkeypatch):
+    output = os.fstat(1)
+    monkeypatch.setenv("JOURNAL_STREAM", f"{output.st_dev}:{output.st_ino}")
+    line = await teacher_line(database, "http://0.0.0.0:81")
+    assert "#token" not in line and "tutorium teacher-link" in line
+    assert (await tutorium("teacher-link"))[1].startswith("http://localhost:81/teacher#token=")
 
 
 async def test_a_command_makes_no_database_in_the_wrong_folder(tutorium, monkeypatch, tmp_path):
