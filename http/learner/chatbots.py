@@ -100,13 +100,18 @@ def chatbot_routes(services: Services) -> Blueprint:
     routes = Blueprint("chatbots", __name__)
     access, ledger = services.access, services.registry.node.ledger
 
+    def is_unlisted(chatbot: served.Chatbot) -> bool:
+        """A closed course that was made in the browser. Its class is given a link to it."""
+        is_made = services.catalog.layers(chatbot).source == "administrator"
+        return is_made and chatbot.settings.access == "code"
+
     @routes.get("")
     @operation("anyone")
     async def list_chatbots() -> list[Chatbot]:
         """The caller's chatbots."""
         usable = []
         await ledger.refresh(services.chatbots)
-        for chatbot in services.chatbots:
+        for chatbot in [each for each in services.chatbots if not is_unlisted(each)]:
             with suppress(Unauthorized):
                 if chatbot.settings.access == "signed_in":
                     await access.identify(chatbot)

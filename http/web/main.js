@@ -9,6 +9,7 @@ import { t } from "./language.js";
 import { explainRefusal } from "./wording.js";
 
 const SIGN_IN = t("This tutor is for signed-in learners. Sign in to your course site and open it from there.");
+const NONE_OPEN = t("No tutor here is open to everyone. Use the link that your teacher gave you, or open the tutor from your course site.");
 const WRONG_CODE = t("That code is not right. Check it, or ask your teacher for the current one.");
 
 /** Null when the learner has been given a choice. */
@@ -20,7 +21,7 @@ async function findChatbot() {
       const chatbots = await listChatbots();
       if (chatbots.length === 1) return chatbots[0];
       if (chatbots.length) return showChooser(chatbots) ?? null;
-      await showObstacle(t("Sign in first"), SIGN_IN);
+      await showObstacle(t("Open your course's link"), NONE_OPEN);
     } catch (error) {
       await (error.status === 404
         ? showObstacle(t("No such tutor"), t("Check the address, or ask your teacher for the link."))

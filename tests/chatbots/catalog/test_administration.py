@@ -1,4 +1,5 @@
 from contextlib import asynccontextmanager
+from functools import partial
 
 import trio
 
@@ -154,7 +155,10 @@ async def test_a_new_course_is_closed_by_a_code_of_its_own(database_url):
         for code, status in (("", 401), (codes[1], 401), (codes[0].upper(), 200)):
             reply = await admin.post(new, headers={"X-Class-Code": code, "Authorization": ""})
             assert reply.status_code == status
+        listed = partial(admin.get, f"{site.url}/api/chatbots", headers={"Authorization": ""})
+        assert not {each["key"] for each in (await listed()).json()} & set(keys)
         await done(admin.patch(f"chatbots/{keys[0]}/settings", json={"access": "public"}))
+        assert {each["key"] for each in (await listed()).json()} & set(keys) == {keys[0]}
         assert (await admin.post(new, headers={"Authorization": ""})).status_code == 200
 
 
