@@ -51,6 +51,7 @@ class BoundModel:
         self.settings = settings  # the same, within the window that its server turns out to have
         self.takes_tools = True  # until it has refused them
         self.has_answered = False  # in prose, which shows how it thinks and what it can read
+        self.is_plain: bool | None = None  # whether its last such answer was fit to stream
         self.picture_limit = PictureLimit(settings)
         self._client = client
         cap = settings.max_concurrent
@@ -83,7 +84,9 @@ class BoundModel:
                 for event in held:
                     on_event(event)
             raise
-        self.has_answered |= has_text and not has_format(request)
+        if has_text and not has_format(request):
+            self.has_answered = True
+            self.is_plain = not completed.mid_thought and completed.window is None
         for event in held:
             on_event(event)
         return completed

@@ -67,6 +67,10 @@ class CatalogTable:
         [(text,)] = await self._execute(_SQL["pulse"], params)
         return msgspec.json.decode(text, type=Pulse)
 
+    async def plain_models(self, add: list[str], remove: list[str]) -> list[str]:
+        [(digests,)] = await self._execute(_SQL["plain_models"], {"add": add, "remove": remove})
+        return list(digests)
+
     async def read(self) -> Stored:
         [(text,)] = await self._execute(_SQL["read"])
         raw = json.loads(text)

@@ -26,6 +26,7 @@ from tutorium.chatbots.catalog import editing
 from tutorium.chatbots.catalog.binding import Binder
 from tutorium.chatbots.catalog.layers import Layers, Origin, compose, trouble_of
 from tutorium.chatbots.chatbot import Chatbot, stable_id
+from tutorium.chatbots.models.remembering import PlainModels
 from tutorium.chatbots.models.stored import StoredModels
 from tutorium.chatbots.retention import TRIAL_RETENTION_DAYS, Privacy, Purger
 from tutorium.chatbots.settings import COURSE_SETTINGS, ChatbotSettings
@@ -85,6 +86,7 @@ class Catalog(Mapping[UUID, Chatbot]):
         self.on_undelivered: Callable[[], None] = lambda: None  # a teacher's answer is waiting
         self._report = report
         self._models = StoredModels(nursery, report)
+        self._plain = PlainModels(self.table)
         self._privacy = Privacy(self.table)
         self._purger = Purger(Retention(database), self.calendar, nursery)
         self._lock = trio.Lock()  # or a slow read could undo a newer one
@@ -159,6 +161,7 @@ class Catalog(Mapping[UUID, Chatbot]):
                 await self._load(await self.table.read())
             if any(id in self for id in pulse.undelivered):
                 self.on_undelivered()
+            await self._plain.follow(self.binder.models.values())
             await self._privacy.follow(self.values(), pulse)
             await self._purger.follow([*self.values(), *self._trials.values()])
 

@@ -12,6 +12,7 @@ from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
 from tutorium.responses.server.codec import encode
 from tutorium.responses.server.draft import RUNNING
+from tutorium.responses.server.screening import Screening
 from tutorium.responses.server.seams import Record
 from tutorium.responses.wire import Item, Json
 
@@ -67,6 +68,18 @@ class PostgresResponseStore:
         """Delete every caller's responses that are older: all, or those of one model."""
         values = {"age": age, "model": None if model is None else digest(model)}
         await self._database.execute(_SQL["prune"], values)
+
+    async def rescreen(self, caller: str, screening: Screening) -> None:
+        """Bring the responses that an earlier release stored up to what is stored today."""
+        while found := await self._select("unscreened", caller):
+            [record] = found
+            # Item by item, so that no picture is left out for being one too many.
+            items = [new for old in record.input for new in await screening.items([old])]
+            chatbot_id, learner = self.owner_of(caller, record)
+            values = {"input": encode(items), "chatbot": chatbot_id, "learner": learner}
+            await self._database.execute(
+                _SQL["screened"], values | {"caller": digest(caller), "id": record.id}
+            )
 
     async def _select(self, query: str, caller: str, **values: object) -> list[Record]:
         rows = await self._database.execute(_SQL[query], values | {"caller": digest(caller)})

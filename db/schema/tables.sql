@@ -326,8 +326,10 @@ CREATE TABLE tutorium.responses (
     rerun bytea,
     chatbot_id uuid, -- with `learner`, whose a response of /v1 is
     learner text,
+    unscreened boolean NOT NULL DEFAULT false, -- stored before /v1 redrew pictures
     PRIMARY KEY (caller, id)
 );
+CREATE INDEX ON tutorium.responses (caller) WHERE unscreened;
 CREATE INDEX ON tutorium.responses (caller, conversation, position) WHERE conversation IS NOT NULL;
 CREATE INDEX ON tutorium.responses USING gin ((input_ids || output_ids));
 CREATE INDEX ON tutorium.responses (learner);
@@ -383,7 +385,8 @@ CREATE TABLE tutorium.site (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     secret text NOT NULL, -- keys the pseudonyms and aliases of functions.sql
     teacher_token bytea, -- SHA-256 of the token in the administrator's link
-    address text -- where the server last said that it is
+    address text, -- where the server last said that it is
+    plain_models text[] NOT NULL DEFAULT '{}' -- digests: see chatbots/models/remembering.py
 );
 
 -- What must be known of a chatbot after its configuration has changed or gone.

@@ -85,3 +85,8 @@ ON CONFLICT (name) DO UPDATE SET settings = excluded.settings
 
 -- name: remove_model
 DELETE FROM tutorium.models WHERE name = %s RETURNING name
+
+-- name: plain_models
+UPDATE tutorium.site SET plain_models = array(
+    SELECT unnest(plain_models || %(add)s::text[]) EXCEPT SELECT unnest(%(remove)s::text[]))
+RETURNING plain_models

@@ -58,6 +58,16 @@ WHERE created_at < now() - %(age)s::interval
     AND (leased_until IS NULL OR leased_until < now())
     AND (%(model)s::bytea IS NULL OR model = %(model)s)
 
+-- name: unscreened
+SELECT response, input, earlier, replayable, leased_until < now(), rerun
+FROM tutorium.responses WHERE caller = %(caller)s AND unscreened LIMIT 1
+
+-- name: screened
+UPDATE tutorium.responses
+SET input = %(input)s, unscreened = false,
+    chatbot_id = coalesce(chatbot_id, %(chatbot)s), learner = coalesce(learner, %(learner)s)
+WHERE caller = %(caller)s AND id = %(id)s AND unscreened
+
 -- name: begin_thread
 INSERT INTO tutorium.response_threads (conversation_id, response_ids) VALUES (%s, %s)
 

@@ -52,10 +52,10 @@ def mount_v1(
         return error_reply(ApiError(error.code, problem, code="unknown_url"))
 
     async def keep_sweeping() -> None:
-        trouble = Trouble("old responses were not deleted")
+        trouble = Trouble("old responses were not tidied")
         with sweeping:
             while True:
-                with trouble.tolerate(Refused, StorageError):
+                with trouble.tolerate(Refused, StorageError, ApiError):
                     await responder.sweep()
                 await trio.sleep(SWEEP_SECONDS)
 

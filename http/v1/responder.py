@@ -234,6 +234,8 @@ class Responder:
         learners = _learner(MAIN_CALLER, "").key
         for stray in await self._threads.strays(self._keys.callers, learners, rest):
             await self._erase(*stray)
+        for caller in self._keys.callers:
+            await self.store.rescreen(caller, self.screening)
 
 
 class _ErasingStore(PostgresResponseStore):
@@ -250,7 +252,7 @@ class _ErasingStore(PostgresResponseStore):
     def owner_of(self, caller: str, record: Record) -> tuple[UUID | None, str | None]:
         if is_entry(record):
             return None, None
-        learner = _learner(caller, record.response["safety_identifier"] or "").key
+        learner = _learner(caller, record.response.get("safety_identifier") or "").key
         try:
             return self._keys.chatbot(caller, record.response["model"]).id, learner
         except ApiError:  # it was removed meanwhile, or `generate: false` named none

@@ -126,7 +126,12 @@ class _HttpModel:
             self._say(name, "it thinks aloud with no <think> tag, so text waits for </think>")
         await self._check_read_whole(request, key, response_id, completed.usage or Usage())
         said = sorted(sentence for model, sentence in self._said if model == name)
-        return replace(completed, adjustments=tuple(said), window=self._windows[name].tokens)
+        return replace(
+            completed,
+            adjustments=tuple(said),
+            mid_thought=bool(thoughts.lacked_opening),
+            window=self._windows[name].tokens,
+        )
 
     async def _check_read_whole(
         self, request: Json, key: str, response_id: str, usage: Usage

@@ -51,6 +51,7 @@ class Completed:
     usage: Usage | None = None
     output: tuple[Item, ...] = ()
     adjustments: tuple[str, ...] = ()  # how requests to this model are changed, and why
+    mid_thought: bool = False  # its text began with thoughts that no tag had opened
     window: int | None = None  # in tokens, if the server is known to cut longer prompts
 
 

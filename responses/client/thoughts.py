@@ -39,6 +39,10 @@ class _Message:
         self._has_thought = False
         self._undecided: list[str] = []
 
+    @property
+    def is_undecided(self) -> bool:
+        return bool(self._undecided)
+
     def passes(self, text: str) -> bool:
         """Take text that can be shown as it is, which most can. If False, `feed` it."""
         if "<" in text or self._held or self._has_thought or self._expect_close or not text:
@@ -108,6 +112,9 @@ class ThoughtFilter:
         self._on_event = on_event
         self._expect_close = expect_close
         self._messages: dict[int, _Message] = {}
+        # Text with no closing tag is an answer only if the response then ends well.
+        self._deferred: list[ModelEvent] = []
+        self._is_complete = False
 
     @property
     def lacked_opening(self) -> bool | None:
@@ -116,6 +123,8 @@ class ThoughtFilter:
         return any(each.lacked_opening for each in messages) if messages else None
 
     def on_event(self, event: ModelEvent) -> None:
+        if self._deferred:
+            return self._deferred.append(event)
         if isinstance(event, TextDelta):
             if not self._message(event.slot).passes(event.text):
                 return self._feed(event.slot, event.text)
@@ -124,12 +133,17 @@ class ThoughtFilter:
             streamed = "".join(message.raw)
             if whole.startswith(streamed):
                 self._feed(event.slot, whole[len(streamed) :])
+            if message.is_undecided and not self._is_complete:
+                return self._deferred.append(event)
             self._show(event.slot, message.end())
             if (shown := "".join(message.shown)) != "".join(message.raw):
                 event = replace(event, item=_with_text(event.item, shown))
         self._on_event(event)
 
     def complete(self, completed: Completed) -> Completed:
+        deferred, self._deferred, self._is_complete = self._deferred, [], True
+        for event in deferred:
+            self.on_event(event)
         for slot, message in self._messages.items():
             self._show(slot, message.end())
         return replace(completed, output=tuple(map(self._whole, completed.output)))

@@ -123,6 +123,7 @@ async def running_tutor(
     server=None,
     tables=None,
     until=trio.sleep_forever,
+    new_models=False,
     **hooks,
 ):
     """One chatbot, "tutor", on the example course. `chatbot`, `model` and `server` add settings,
@@ -139,6 +140,6 @@ async def running_tutor(
     async with open_tutor(config, **hooks) as tutor, trio.open_nursery() as nursery:
         url = await nursery.start(partial(tutor.serve, "127.0.0.1", 0, until=until))
         for each in tutor._services.catalog.binder.models.values():
-            each.has_answered = True  # or a first answer that waits at a gate would not be streamed
+            each.has_answered |= not new_models  # or an answer that waits at a gate is not streamed
         yield SimpleNamespace(url=url, tutor=tutor, registry=tutor._services.registry)
         nursery.cancel_scope.cancel()

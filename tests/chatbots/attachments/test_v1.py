@@ -1,6 +1,7 @@
 """Pictures and files from OpenAI's own client."""
 
 import base64
+import io
 import json
 import random
 import re
@@ -10,6 +11,7 @@ import pytest
 from PIL import Image
 
 from support.fake_model import FakeModel, asked
+from support.learner import eventually
 from support.pictures import (
     PLACE,
     as_url,
@@ -90,3 +92,25 @@ async def test_no_stored_photo_keeps_its_place(chat, database_url):
     kept = [base64.b64decode(each) for each in re.findall(rb"base64,([^\"]+)", inputs)]
     assert len(kept) == 3 and b"may be damaged" in inputs
     assert all(is_upright(opened(data)) and PLACE.encode() not in data for data in kept)
+
+
+async def test_an_earlier_releases_response_loses_its_metadata_and_gets_its_learner(
+    chat, database_url
+):
+    taken = as_url(photo())
+    async with (
+        chat(server={"api_key": "key"}) as learner,
+        connect(f"{learner.site.url}/v1") as api,
+    ):
+        await api.responses.create(model="tutor", input="Hi", safety_identifier="ann")
+    owner = "SELECT chatbot_id, learner FROM tutorium.responses WHERE NOT unscreened"
+    before = sql(database_url, owner)
+    old = json.dumps([user(image(taken)) | {"type": "message", "id": "msg_1"}]).encode()
+    as_released = "input = %s, unscreened = true, chatbot_id = NULL, learner = NULL"
+    sql(database_url, f"UPDATE tutorium.responses SET {as_released}", old)
+    async with chat(server={"api_key": "key"}):
+        await eventually(lambda: sql(database_url, owner) == before)
+    [(stored,)] = sql(database_url, "SELECT input FROM tutorium.responses")
+    url = json.loads(stored)[0]["content"][0]["image_url"]
+    picture = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
+    assert is_upright(picture) and not picture.getexif()

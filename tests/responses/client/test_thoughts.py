@@ -1,9 +1,15 @@
 import pytest
 
 from support.calling import attempt
-from support.fake_model import Pause, Reply, Text
+from support.fake_model import Pause, Reply, Text, Truncated
 from tutorium.responses.client import Endpoint, open_model
-from tutorium.responses.client.model import Completed, ItemDone, TextDelta, TextRetracted
+from tutorium.responses.client.model import (
+    Completed,
+    ItemDone,
+    ModelError,
+    TextDelta,
+    TextRetracted,
+)
 from tutorium.responses.client.thoughts import ThoughtFilter
 from tutorium.responses.wire import message, text_of
 
@@ -45,3 +51,16 @@ async def test_a_model_that_omits_the_opening_tag_is_caught_out_only_once(fake, 
     async with open_model(Endpoint(fake.url, api=api), tick=0) as model:
         first, second = await attempt(model), await attempt(model)
     assert shown(first.events) == "Try it." == second.text
+
+
+@pytest.mark.parametrize("api", ["responses", "chat"])
+async def test_a_thought_that_the_token_limit_cuts_is_no_answer(fake, api):
+    fake.script("Hm.</think>Hi.", Reply(Text("The key says 42"), Truncated()), "No thought.")
+    request = {"model": "fake", "input": [message("user", "Hi")]}
+    async with open_model(Endpoint(fake.url, api=api)) as model:
+        await model.stream(request, [].append)
+        with pytest.raises(ModelError, match="tokens"):
+            await model.stream(request, (events := []).append)
+        assert shown(events) == "" and not [each for each in events if isinstance(each, ItemDone)]
+        await model.stream(request, events.append)
+        assert shown(events) == "No thought."
