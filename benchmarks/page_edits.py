@@ -80,4 +80,4 @@ if __name__ == "__main__":
     ):
         Path(name).chmod(0o755)
         with embedded_postgres(Path(name)) as url:
-            trio.run(main, url, Path(name), [*map(int, sys.argv[1:])] or [100, 1_000, 10_000])
+            trio.run(main, url, Path(name), [*map(int, sys.argv[1:])] or [100, 1_000])

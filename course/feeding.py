@@ -39,6 +39,7 @@ from tutorium.db.uploads import Stage, Upload
 
 WATCH_SECONDS = 1.0
 SAVE_SECONDS = 3  # a folder's files are served this often as they are read
+READING_PER_SAVING = 10  # or less often, where indexing them all takes long
 RETRY_SECONDS = 3
 QUIET_SECONDS = 0.3  # with no new upload, before reading begins
 GATHER_SECONDS = 10  # and the longest wait for that
@@ -130,6 +131,7 @@ class FolderFeed(_Feed):
                     None,
                     Source(await self._indexer.entries(scan, earlier, time.time(), seconds)),
                 )
+                saving = trio.current_time()
                 if source.entries != earlier or stored.folder != root:
                     async with course.store.change() as change:
                         await change.put_source(FOLDER, source.encoded(), source.readings)
@@ -139,7 +141,7 @@ class FolderFeed(_Feed):
                     self._scan = scan
                     self._has_read.set()
                     break
-                seconds = SAVE_SECONDS
+                seconds = max(SAVE_SECONDS, READING_PER_SAVING * (trio.current_time() - saving))
             if is_first and self._scan:
                 course.announce()
             elif before and self._scan:
