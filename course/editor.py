@@ -18,6 +18,7 @@ from tutorium.course.sources.publishing import publish
 from tutorium.course.sources.receiving import Limits, Receipt, checked_path, receive
 from tutorium.course.sources.tree import normal
 from tutorium.course.sources.uploads import basis_of
+from tutorium.course.visibility.cuts import text_id
 from tutorium.course.visibility.decision import Decision, Verdict
 from tutorium.course.visibility.switches import NO_SWITCH, Solutions, Switch, Visibility
 
@@ -214,7 +215,10 @@ class Editor:
 
 def _changed(switch: Switch, asked: Switching, verdict: Verdict | None) -> Switch:
     if asked.parts is not UNSET:
-        parts = switch.parts | asked.parts if asked.parts is not None else {}
+        # A part that was taken out may have had another id in an earlier version of its page.
+        back = {text_id(id) for id, on in (asked.parts or {}).items() if on is not False}
+        kept = {id: on for id, on in switch.parts.items() if on or text_id(id) not in back}
+        parts = kept | asked.parts if asked.parts is not None else {}
         switch = replace(switch, parts={id: on for id, on in parts.items() if on is not None})
     if asked.visibility or asked.confirmed or asked.parts:
         switch = replace(switch, time=time.time())

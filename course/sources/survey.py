@@ -7,7 +7,7 @@ blocks.
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -28,6 +28,7 @@ from tutorium.course.visibility.sensitive_files import names_marks
 
 MAX_FILES = 20_000  # that are read; as many again are named as skipped
 
+_ADDED = "it was added to an LMS export, which does not say whether learners see it"
 _TEX_PARTS = ("tex", "sty", "cls", "ltx", "tikz", "def")
 
 
@@ -154,7 +155,7 @@ class Surveyor:
         self._scratch.close()
 
     def _items(
-        self, tree: Tree, prefix: str, outer: Place, depth: int
+        self, tree: Tree, prefix: str, outer: Place, depth: int, added: Collection[str] = ()
     ) -> Iterator[tuple[str, _Item]]:
         # A file whose path leads into an archive is laid over the archive's own.
         laid: dict[str, dict[str, File]] = defaultdict(dict)
@@ -163,7 +164,7 @@ class Surveyor:
                 laid[archive][name.removeprefix(f"{archive}/")] = tree[name]
         inside = {f"{archive}/{name}" for archive, files in laid.items() for name in files}
         tree = {name: file for name, file in tree.items() if name not in inside}
-        for name, item in sorted(self._planned(tree, prefix).items()):
+        for name, item in sorted(self._planned(tree, prefix, added).items()):
             path, item = prefix + name, item._replace(place=item.place.within(outer))
             if not is_archive(name) or item.file.refusal or path in self._rules.exclude:
                 yield path, item
@@ -173,7 +174,7 @@ class Surveyor:
                     raise LeftOut(refusal)
                 if depth == MAX_NESTING:
                     raise LeftOut(f"it is an archive within {MAX_NESTING} others")
-                members = {**self._unpacked(item.file), **laid[name]}
+                own = self._unpacked(item.file)
             except LeftOut as error:
                 if isinstance(error, Overflow):
                     self._scan.overflow = str(error)
@@ -181,7 +182,8 @@ class Surveyor:
             else:
                 label = item.place.label or item.place.title
                 place = msgspec.structs.replace(item.place, title=None, label=label, preface="")
-                for inner, member in self._items(members, f"{path}/", place, depth + 1):
+                members, new = {**own, **laid[name]}, laid[name].keys() - own.keys()
+                for inner, member in self._items(members, f"{path}/", place, depth + 1, new):
                     if place.item and member.place.item == place.item:
                         id = place.item + inner.removeprefix(path)
                         member = member._replace(
@@ -189,7 +191,7 @@ class Surveyor:
                         )
                     yield inner, member
 
-    def _planned(self, tree: Tree, prefix: str) -> dict[str, _Item]:
+    def _planned(self, tree: Tree, prefix: str, added: Collection[str]) -> dict[str, _Item]:
         """An export or a site within another decides for its own folder, but can only hide more."""
         roots: dict[str, _Kind] = {}
         for kind in _KINDS:
@@ -210,6 +212,11 @@ class Surveyor:
                 plan.skipped = dict.fromkeys(own if kind.is_export else (), reason)
             origin = Place(root=prefix + root, course=plan.name or None, export=plan.export)
             self._apply(plan, items, root, origin, is_export=kind.is_export)
+            # An export's reader skips what it does not know, but a teacher put these there.
+            for path in tree.keys() & added if kind.is_export else ():
+                is_skipped = path not in items or items[path].file.refusal
+                if is_skipped and path.startswith(root) and not names_marks(path):
+                    items[path] = _Item(tree[path], Place(doubt=_ADDED))
             _list(plan, items, root, prefix)
         return items
 

@@ -46,13 +46,13 @@ def serve(
     text.add(document.whole[position:])
     served = "".join(text.pieces)
     is_usual = document.spans and all(bool(kind) == bool(part.mark) for part, kind in judged)
-    known = {_text_id(part.id) for part in document.parts} if take_out else set()
+    known = {text_id(part.id) for part in document.parts} if take_out else set()
     return Served(
         text=served,
         spans=document.spans if is_usual else split(served, text.marks, document.anchors),
         cuts=cuts,
         removed=dict(Counter(kind for kind, _ in {(cut.kind, cut.id) for cut in cuts})),
-        lost=[id for id in take_out if _text_id(id) not in known],
+        lost=[id for id in take_out if text_id(id) not in known],
         title=document.title,
         chapter=document.chapter,
         chapter_number=document.chapter_number,
@@ -93,18 +93,18 @@ def _judged(
     document: Document, show: Collection[str], put_back: Collection[str], take_out: Collection[str]
 ) -> Iterator[tuple[Part, str | None]]:
     """Each part that is not within a cut one, with the kind of its own cut if it has one."""
-    taken = set(map(_text_id, take_out))
+    taken = set(map(text_id, take_out))
     position = 0
     for part in document.parts:
         if part.start >= position:
             kind: str | None = None if part.mark in show or part.id in put_back else part.mark
-            if taken and _text_id(part.id) in taken:
+            if taken and text_id(part.id) in taken:
                 kind = kind or BY_TEACHER
             position = part.end if kind else position
             yield part, kind
 
 
-def _text_id(id: str) -> str:
+def text_id(id: str) -> str:
     """What a teacher took out stays out when the line before it is edited."""
     return id.partition("-")[0]
 

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 import trio
 
+from support.exports import Backup
 from support.fake_model import FakeModel
 from support.learner import open_learner
 from support.server import running_tutor
@@ -271,6 +272,35 @@ async def test_drafts_are_summed_up_and_then_published_or_discarded(database_url
         assert (await teacher.delete("drafts")).status_code == 200
         assert "c.zip/z.md" not in await settled(teacher) and len(await served(site)) == 3
         assert "Yaks" not in everything_stored(database_url)
+
+
+async def test_a_file_that_is_added_to_a_moodle_backup_can_be_served(database_url):
+    backup = Backup().add("page", name="Owls", content="Owls hunt.").files()
+    added = {"m.mbz/sections/section_1/wrens.md", "m.mbz/activities/page_1/larks.md"}
+    async with running_tutor(database_url, tables=NO_FOLDER) as site, open_teacher(site) as teacher:
+        await put(teacher, "m.mbz", zipped(backup))
+        before = await settled(teacher)
+        for path in added:
+            await put(teacher, path, f"All about {path}.")
+        listed = await settled(teacher)
+        assert listed.keys() - before.keys() == added
+        assert not added & await served(site)
+        for path in added:
+            assert listed[path]["looks_like"] and listed[path]["listed"]
+            await teacher.patch(f"switches/{path}", json={"confirmed": True})
+        assert added < await served(site)
+
+
+async def test_a_part_can_be_put_back_after_the_line_before_it_changed(database_url):
+    async with running_tutor(database_url, tables=NO_FOLDER) as site, open_teacher(site) as teacher:
+        ids = []
+        for line, shown in ("Owls hunt.", False), ("Owls sleep.", True):
+            await put(teacher, "owls.md", f"# Owls\n\n{line}\n\n::: solution\nTwelve\n:::")
+            await settled(teacher)
+            ids.append((await got(teacher, "previews/owls.md"))["blocks"][-1]["id"])
+            await teacher.patch("switches/owls.md", json={"parts": {ids[-1]: shown}})
+            assert ("Twelve" in (await course_of(site).page("Owls")).text) == shown
+        assert ids[0] != ids[1]
 
 
 async def test_parts_title_help_and_withdrawal_reach_the_learner(database_url):
