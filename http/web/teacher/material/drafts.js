@@ -8,7 +8,7 @@ import { askInDialog } from "../ui/dialogs.js";
 import { counted, sentence } from "../ui/format.js";
 import { Failure, useAction } from "../ui/loading.js";
 import { Names } from "./drop.js";
-import { nameOf, why } from "./files.js";
+import { awaitsText, nameOf, why } from "./files.js";
 import { batches } from "./uploading.js";
 
 /** @import { Desk, Files, Summary } from "./files.js" */
@@ -24,12 +24,14 @@ function Effects({ desk, files: { items, drafts: { added, changed, removed, held
     return file ? html`${nameOf(file)} <small>${path}</small> <small>${file.draft !== "removed" && why(file, desk)}</small>` : path;
   }
   const heldPaths = held.map(({ path }) => path);
-  const told = new Set([...added, ...changed, ...removed, ...heldPaths, ...refused.map(({ path }) => path)]);
+  const scans = items.filter((file) => file.draft && awaitsText(file)).map(({ path }) => path);
+  const told = new Set([...scans, ...added, ...changed, ...removed, ...heldPaths, ...refused.map(({ path }) => path)]);
   const unused = items.filter(({ path, draft, is_archive }) => draft && draft !== "removed" && !is_archive && !told.has(path)).map(({ path }) => path);
   return html`
     ${refused.map(({ path, reason }) => html`<p class="notice error" dir="auto">${path} is refused, and changes nothing. ${sentence(reason)}</p>`)}
     ${Object.entries({ removed, added, changed }).map(([effect, paths]) => html`
       <${Names} key=${effect} summary="${counted(paths.length, "page")} will be ${effect}" lines=${paths.map(line)} open=${paths === removed || paths.length <= FEW} />`)}
+    <${Names} summary="${counted(scans.length, "scan is", "scans are")} still being read, and will follow" lines=${scans.map(line)} />
     <${Names} summary="${counted(held.length, "page")} will be held for you to check" lines=${heldPaths.map(line)} />
     <${Names} summary="${counted(unused.length, "file")} will be hidden or skipped" lines=${unused.map(line)} open=${unused.length <= FEW} />
     ${told.size + unused.length === 0 && html`<p class="hint">No page will change.</p>`}`;

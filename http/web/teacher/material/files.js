@@ -102,9 +102,15 @@ export function takenOut({ removed }) {
   return counts.length > 0 && `Taken out: ${counts.join(", ")}.`;
 }
 
+/** A scan has no text until OCR has read it. */
+export const awaitsText = (/** @type {CourseFile} */ { state, progress }) => state === "skipped" && Boolean(progress);
+
 /**
  * Why learners do not get it.
  * @param {CourseFile} file
  * @param {Desk} desk
  */
-export const why = ({ reason, release }, desk) => (release ? `Appears on ${when(release, desk)}.` : reason && sentence(reason));
+export function why(file, desk) {
+  if (file.release) return `Appears on ${when(file.release, desk)}.`;
+  return file.reason && !awaitsText(file) && sentence(file.reason);
+}

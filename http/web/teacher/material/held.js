@@ -34,7 +34,7 @@ export function Held({ desk, files }) {
     action: "Show them",
     body: html`
       <p>The tutor can then quote these to anyone in the class.</p>
-      <ul class="names">${many.map((file) => html`<li dir="auto">${nameOf(file)}: looks like ${file.looks_like}</li>`)}</ul>`,
+      <ul class="names">${many.map((file) => html`<li dir="auto">${nameOf(file)} <small>${sentence(file.reason ?? "")}</small></li>`)}</ul>`,
     submit: () => settle(desk, many, true),
   });
   const actions = held.length > 1 && html`

@@ -7,7 +7,7 @@ import { Button, Meta } from "../ui/controls.js";
 import { counted, dateTime, number, sentence } from "../ui/format.js";
 import { Failure, useAction } from "../ui/loading.js";
 import { Chooser, WhatChanged } from "./drop.js";
-import { baseName, nameOf, SOLUTIONS, size, takenOut, when, why } from "./files.js";
+import { awaitsText, baseName, nameOf, SOLUTIONS, size, takenOut, when, why } from "./files.js";
 import { OptionsButton } from "./options.js";
 import { PreviewButton } from "./preview.js";
 import { FolderToggle, PageToggle, RemoveButton } from "./switches.js";
@@ -63,7 +63,8 @@ const isNew = (/** @type {CourseFile} */ { draft, state }) => draft === "added" 
 
 /** @param {{file: CourseFile}} props */
 function State({ file }) {
-  const [label, kind] = file.looks_like ? ["Held", ""] : file.release ? ["Scheduled", ""] : isNew(file) ? ["Draft", "plain"] : STATES[file.state];
+  const [label, kind] = file.looks_like ? ["Held", ""] : file.release ? ["Scheduled", ""] : isNew(file) ? ["Draft", "plain"]
+    : STATES[awaitsText(file) ? "reading" : file.state];
   return html`<span class="badge ${kind}">${label}</span>`;
 }
 
