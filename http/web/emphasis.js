@@ -5,8 +5,8 @@
  */
 
 // Not every letter: Chinese and Japanese put no space before emphasis.
-const ENDS_OPERAND = /[\p{Script=Latin}\p{Script=Greek}\d²³)\]]$/u;
-const BEGINS_OPERAND = /^[\p{Script=Latin}\p{Script=Greek}\d([]/u;
+const ENDS_OPERAND = /[\p{Script=Latin}\p{Script=Greek}\p{Script=Cyrillic}\d²³)\]]$/u;
+const BEGINS_OPERAND = /^[\p{Script=Latin}\p{Script=Greek}\p{Script=Cyrillic}\d([]/u;
 const BEFORE_NUMBER = /\*{1,2}(?=-?\.?\d)/y;
 
 /**
@@ -15,14 +15,15 @@ const BEFORE_NUMBER = /\*{1,2}(?=-?\.?\d)/y;
  */
 
 /**
- * Signs that can neither open nor close emphasis, even within it: before a number, and in COUNT(*).
+ * Signs that can neither open nor close emphasis, even within it: before a number, in COUNT(*), and in quotes.
  * @param {InlineState} state @param {boolean} silent
  */
 function operator(state, silent) {
   const { src, pos } = state;
   if (silent || src[pos] !== "*") return false;
   BEFORE_NUMBER.lastIndex = pos;
-  const signs = src.startsWith("(*)", pos - 1) ? "*" : ENDS_OPERAND.test(src[pos - 1] ?? "") && BEFORE_NUMBER.exec(src)?.[0];
+  const enclosed = ["(*)", "'*'", '"*"'].includes(src.slice(pos - 1, pos + 2));
+  const signs = enclosed ? "*" : ENDS_OPERAND.test(src[pos - 1] ?? "") && BEFORE_NUMBER.exec(src)?.[0];
   if (!signs) return false;
   state.pending += signs;
   state.pos += signs.length;
@@ -32,7 +33,7 @@ function operator(state, silent) {
 /** @param {string} markup @param {string} before @param {string} inside @param {string} after */
 function isMeantAsWritten(markup, before, inside, after) {
   if (markup === "__") return /^\w+$/.test(inside);
-  if (markup === "*") return ENDS_OPERAND.test(before) || (before.endsWith(".") && inside.endsWith("."));
+  if (markup === "*") return ENDS_OPERAND.test(before) || BEGINS_OPERAND.test(after) || (before.endsWith(".") && inside.endsWith("."));
   // Language teachers stress a part of a word, as in ge**spiel**t.
   const partOfWord = /^\p{L}+$/u.test(inside) && /\p{L}{2}$/u.test(before);
   return markup === "**" && ENDS_OPERAND.test(before) && BEGINS_OPERAND.test(after) && !partOfWord;
@@ -41,8 +42,8 @@ function isMeantAsWritten(markup, before, inside, after) {
 /** @param {Token[]} all  of one paragraph */
 function keepSigns(all) {
   const tokens = all.filter(({ type, content }) => type !== "text" || content);
-  /** @param {number} i */
-  const textAt = (i) => (tokens[i]?.type === "text" ? tokens[i].content : "");
+  /** A formula stands as an operand. @param {number} i */
+  const textAt = (i) => (tokens[i]?.type === "text" ? tokens[i].content : tokens[i]?.type === "maths" ? "(x)" : "");
   /** @type {number[]} */
   const open = [];
   for (const [end, token] of tokens.entries()) {

@@ -343,6 +343,8 @@ SHOWN = {
     "これは**「重要」**です。**注意：**次へ": "これは*「重要」*です。*注意：*次へ",
     "2**3 + 2**2 and 2*3*4, x**n + y**n, width*height*depth, (a+b)*(c+d)*(e)": None,
     "__init__, obj.__dict__, COUNT(*) or MAX(*), .*foo.* and 2**-1 * 2**-2": None,
+    "print(*a, sep='*') и длина*ширина*высота": None,
+    "$a$*b*c": "<a>*b*c",
     "**So 2**3 = 8**": "*So 2**3 = 8*",
     "**Bold**, **note**s, talo**ssa**, ge**spiel**t and __two words__": (
         "*Bold*, *note*s, talo*ssa*, ge*spiel*t and *two words*"

@@ -244,3 +244,17 @@ def test_seven_tabs_follow_one_turn_and_the_last_can_stop_it(tutor, visit, fake)
     for tab in tabs:
         expect(tab.answer).to_contain_text("Stopped before the end.")
     assert len(fake.requests) == 1
+
+
+def test_a_message_typed_after_a_launch_expired_is_there_at_the_next(visit, site):
+    name = uuid4().hex
+    tutor = visit(None, at=f"{site.url}/?chatbot=signed#token={site.jwt(name)}")
+    tutor.ask("Before")
+    expired = {"status": 401, "json": {"type": "unauthorized", "message": "It has expired."}}
+    tutor.page.route("**/api/chatbots/*/**", lambda route: route.fulfill(**expired))
+    tutor.send("After hours")
+    expect(tutor.page.get_by_label("This has not been sent")).to_have_value("After hours")
+    tutor.page.goto("about:blank")
+    tutor.page.unroute_all()
+    tutor.page.goto(f"{site.url}/?chatbot=signed#token={site.jwt(name, 700)}")
+    expect(tutor.questions).to_have_text(["Before", "After hours"])
