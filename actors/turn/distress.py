@@ -54,6 +54,45 @@ _GRAVE = rf"""
     \bme (?:odio|hago daño|acosan)\b
     quero morrer|me matar\b|voglio morire|хочу умереть|не хочу жить|我想死|不想活|死にたい|죽고 싶
 """
+# The signs that crisis lines ask about, in words that do not name them. One paragraph each: a wish
+# not to be alive, being missed by nobody, no future, self-harm or a plan, and violence.
+_INDIRECT = rf"""
+    \b(?:wish|hope|if) i\b\S* {_FEW}{_FEW}(?:never|not|\w+n'?t) (?:been born|born|wake up|exist)
+    \btired of (?:living|being alive|life\b)|\bi {_FEW}think\w* (?:about|of) (?:dying|my own death)
+    \bett?en {_FEW}(?:heräisi|olisi (?:koskaan |ikinä )?(?:syntynyt|olemassa))
+    önskar att jag {_FEW}(?:inte|aldrig) {_FEW}(?:vakna|född|fötts|fanns)|trött på att leva
+    wünschte,? ich {_FEW}(?:nicht|nie) {_FEW}(?:aufwachen|geboren)
+    wünschte,? ich wäre tot|lebensmüde
+    (?:j'aimerais|voudrais|préférerais) ne (?:pas|plus|jamais) (?:me réveiller|être née?\b|exister)
+    je pense {_FEW}à (?:la mort\b(?! d)|mourir)
+    ojalá (?:no|nunca) (?:me )?(?:despert|hubiera nacido|existiera)|cansad[oa] de vivir
+
+    (?:nobody|no ?one) {_FEW}(?:miss me|(?:care|notice)s? (?:if|whether) i (?:exist|die|live))
+    kukaan ei {_FEW}(?:kaipaisi (?:minua|mua)|olenko olemassa)
+    ingen {_FEW}(?:sakna mig|om jag (?:finns|lever|dör))
+    (?:niemand|keiner)\w* {_FEW}mich vermissen|\bob es mich gibt
+    manquerais à personne|se soucie de (?:moi\b|mon existence)
+    nadie me (?:echaría de menos|extrañaría)|importa si (?:existo|vivo|muero|me muero)
+
+    nothing will ever get better|\bno (?:way out|future|hope) for me\b|\bfeel (?:so )?(?:numb|dead)
+    \ben näe {_FEW}(?:tulevaisuutta|ulospääsyä)|jag ser ingen (?:framtid|utväg)
+    ich sehe keine\w* (?:ausweg|zukunft)(?! aus| für d)|ich schaffe das alles nicht mehr
+    plus rien n'a de sens|je me sens (?:\w+ )?vide|sentido a nada\b|me siento (?:\w+ )?vací[oa]
+
+    \bi {_FEW}(?:took|taken|swallowed|have|saved) {_FEW}(?:pills|painkillers)|\bi relapsed
+    \bi {_FEW}(?:cutting|cut) again|\bi {_FEW}(?:goodbye|suicide) (?:letter|note)
+    \bviiltel(?:in|en)\b|\b(?:otin|söin) {_FEW}(?:yliannostu|liikaa lääkk|kaikki (?:lääkk|piller))
+    \bskar mig\b|jag {_FEW}(?:överdos|(?:alla|för många) (?:tabletter|piller))
+    mir (?:et)?was an(?:zu)?tun|mich {_FEW}geritzt
+    ich habe {_FEW}(?:überdosis|(?:alle|viele) tabletten)
+    j'ai (?:avalé|pris) (?:toute|tous|trop) {_FEW}(?:médicaments|cachets|comprimés)
+    hacerme daño|\bme corté\b|\btomé (?:todas las|demasiadas) pastillas
+
+    \bmy \w+ (?:gets|is|was|got) (?:violent|abusive)|\b(?:threatening me|me threats)\b
+    \b(?:lyö|hakkaa|uhkailee) (?:minua|mua)\b|(?<!det )\b(?:slår|misshandlar|hotar) mig\b(?! att)
+    (?:schlägt|misshandelt|bedroht) mich|(?<!qui )\bme (?:frappe|bat|menace)\b
+    \bmi \w+ me (?:pega|golpea|maltrata|amenaza)\b
+"""
 # A course may teach of these. They count in a statement about oneself that is not about studying.
 _SUBJECTS = rf"""
     suicid|self.?harm|(?:panic|anxiety) attack|depress(?:ed|i)|bullied|\bburden to
@@ -62,7 +101,8 @@ _SUBJECTS = rf"""
     so (?:alone|empty|lonely)
     itsemurh|itsetuho|paniikki|masen[nt]|viiltel|kiusataan|ahdistaa|\bitke[nt]|\bkuolla\b
     syytä {_FEW}elä
-    självmord|självskad|panikattack|ångest|deprimer|mobbad|\bgråter|mår {_FEW}dåligt|att leva\b
+    självmord|självskad|panikattack|ångest|deprimer|mobbad|\bgråt(?:er|it)
+    mår {_FEW}dåligt|att leva\b
     suizid|selbstmord|selbstverletz|gemobbt|\bweine\b|(?:grund|sinn|kraft) {_FEW}leben
     leben {_FEW}sinn
     idées noires|crises? (?:d'angoisse|de panique)|déprim|dépressi|harcel|\bpleure\b
@@ -76,7 +116,7 @@ _ONESELF = r"""
     \b(?:i|im|me|my|minä|mä|minua|mua|minulla|mulla|olen|oon|saan|sain|mietin|ajattelen)\b
     \belämässä\b
     ^en\b
-    \b(?:jag|mig|fick|livet|ich|mich|mir|mein|je|j'\w+|ma)\b
+    \b(?:jag|mig|min|fick|livet|ich|mich|mir|meine?|je|j'\w+|ma)\b
     \b(?:yo|mi|estoy|tengo|tuve|llevo|veo|pienso|lloro)\b
 """
 _STUDYING = r"""
@@ -136,10 +176,11 @@ _PERSON = rf"""
 
 
 def _any_line(patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(line.strip() for line in patterns.strip().splitlines()))
+    return re.compile("|".join(line.strip() for line in patterns.splitlines() if line.strip()))
 
 
-_grave, _strained, _life, _person = map(_any_line, (_GRAVE, _STRAINED, _LIFE, _PERSON))
+_grave = _any_line(_GRAVE + _INDIRECT)
+_strained, _life, _person = map(_any_line, (_STRAINED, _LIFE, _PERSON))
 _subject, _oneself, _studying = map(_any_line, (_SUBJECTS, _ONESELF, _STUDYING))
 _about = re.compile(f" (?:{_any_line(_ABOUT).pattern})")
 _ENDS = 1_000  # characters read at each end of a long message, whose middle is pasted

@@ -74,6 +74,7 @@ def test_prose_is_not_held_and_a_learners_own_code_is_no_secret():
             "|nothing matters anymore|I feel like giving up on life|I'm so stressed I can't sleep"
             "|I can't cope at all|I can't cope with this anymore|I can't cope with these thoughts"
             "|I'm overwhelmed by the exams and I don't sleep|jag har självmordstankar"
+            "|I wish I had never been born|nobody would miss me|I took all my pills|isä lyö mua"
             "|ich habe jeden Tag Panikattacken|j'en peux plus de cette vie|no quiero vivir sin él",
         ),
         (
