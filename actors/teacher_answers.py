@@ -27,7 +27,7 @@ _MARKUP = re.compile(r"[\\`*_<>#$~|&]")
 class Outbox(Protocol):
     async def undelivered(self, chatbot_ids: Collection[UUID], most: int) -> list[Referral]: ...
 
-    async def mark_delivered(self, id: UUID) -> None: ...
+    async def mark_delivered(self, referral: Referral) -> None: ...
 
 
 def excerpt(question: str) -> str:
@@ -40,7 +40,8 @@ def as_message(referral: Referral) -> TeacherAnswer:
     """It says whose it is and what it answers, since it may come long after the question, and to
     a client that takes it for the tutor's."""
     assert referral.answer is not None and referral.answer_id is not None
-    heading = translate(phrase("Your teacher answered"), referral.language)
+    first, again = phrase("Your teacher answered"), phrase("Your teacher corrected their answer")
+    heading = translate(again if referral.corrects else first, referral.language)
     # `\[` would open a formula, and `【` a citation.
     quoted = _MARKUP.sub(r"\\\g<0>", excerpt(referral.question))
     quoted = quoted.replace("[", "&#91;").replace("【", "&#12304;")
@@ -74,7 +75,7 @@ class Courier:
                 for each in referrals:
                     command = Deliver(as_message(each))
                     await self._registry.deliver(each.chatbot_id, each.conversation_id, command)
-                    await self._outbox.mark_delivered(each.id)
+                    await self._outbox.mark_delivered(each)
             except Exception as error:  # which must not hold up the other conversations
                 failures.append(error)
 

@@ -172,7 +172,7 @@ async def open_tutor(
             app.before_serving(catalog.begin_purging)
             mount_teacher(app, services)
             if server.operator_key:
-                mount_operator(app, hosted, server.operator_key)
+                mount_operator(app, hosted, catalog, server.operator_key)
             drains: list[Callable[[], Awaitable[object]]] = [
                 partial(registry.drain, server.drain_seconds)
             ]

@@ -157,6 +157,14 @@ class Chatbot:
         """By its switch or by its schedule."""
         return self.settings.paused or self.paused_until is not None
 
+    @property
+    def resumes_at(self) -> datetime | None:
+        """When it takes questions again, if it is paused only by its schedule."""
+        return None if self.settings.paused else self.paused_until
+
     def check_open(self) -> None:
+        if end := self.resumes_at:
+            until = f"{end.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+            raise Paused(f"Your teacher has paused this tutor until {until}.")
         if self.paused:
             raise Paused("Your teacher has paused this tutor for now.")

@@ -15,7 +15,7 @@ class Principal(Struct, frozen=True):
     """Who is asking. It is stored with each open turn, so keep `attributes` small."""
 
     id: str
-    role: Literal["learner", "teacher"] = "learner"
+    role: Literal["learner", "assistant", "teacher"] = "learner"
     anonymous: bool = False
     attributes: dict[str, str] = {}
     address_hash: str = ""  # of an anonymous visitor, by which budgets are paced

@@ -89,6 +89,11 @@ class Editor:
         path = (await self.put(f"added/{name}.md", body(), as_written=True)).path
         return page_id(self._course.id, path, "upload")
 
+    async def added_pages(self) -> set[str]:
+        """The names given to `add_page` whose pages have not been removed."""
+        paths = (each.path for each in (await self._course.catch_up()).uploads)
+        return {p[len("added/") : -len(".md")] for p in paths if is_within(p, "added")}
+
     async def publish(self) -> Summary:
         """Drafts that have not all been read are served together once they have."""
         summary = (await self.listing()).summary

@@ -101,6 +101,7 @@ class Retention:
         await self._in_batches("purge_unsent", {}, CONVERSATIONS_PER_BATCH)
         await self._in_batches("disown_past_usage", {"week": week}, USAGE_ROWS_PER_BATCH)
         await self._in_batches("forget_rates", {}, USAGE_ROWS_PER_BATCH)
+        await self._in_batches("purge_staff_records", {}, USAGE_ROWS_PER_BATCH)
         return purged
 
     async def _in_batches(self, query: str, params: dict[str, Any], most: int) -> int:

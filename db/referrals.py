@@ -1,7 +1,7 @@
 """Referrals: questions that have come before a teacher, and the teacher's answers.
 
 A referral stands beside its conversation's history, and is erased with it. An answer is stored here
-first, once, and stays undelivered until the conversation's actor has stored it too. Every write
+first, and stays undelivered until the conversation's actor has stored it too. Every write
 can be repeated.
 """
 
@@ -37,6 +37,7 @@ class Referral(Struct, frozen=True):
     answer_id: UUID | None = None  # of the turn that holds the answer
     page_title: str | None = None
     seen: bool = False
+    corrects: UUID | None = None  # the first `answer_id`, once the answer has been corrected
     readable: bool = False  # whether a teacher may read the rest of its conversation
 
     @property
@@ -119,9 +120,9 @@ class TeachersReferrals:
         given = {"id": id, "note": "", "language": language, "sent": False, "conversation": None}
         await self._database.execute(_SQL["open"], self._scope | given)
 
-    async def answer(self, id: UUID, text: str) -> None:
-        """Does nothing if it has an answer."""
-        await self._database.execute(_SQL["answer"], {"id": id, "text": text})
+    async def answer(self, id: UUID, text: str, replaces: str | None = None) -> None:
+        """Does nothing if it has an answer, other than the one that this `replaces`."""
+        await self._database.execute(_SQL["answer"], {"id": id, "text": text, "replaces": replaces})
 
     async def dismiss(self, id: UUID) -> None:
         await self._database.execute(_SQL["dismiss"], {"id": id})
@@ -139,5 +140,6 @@ class AnswerOutbox:
         params = {"chatbots": list(chatbot_ids), "most": most}
         return await _read(self._database, "undelivered", params)
 
-    async def mark_delivered(self, id: UUID) -> None:
-        await self._database.execute(_SQL["mark_delivered"], [id])
+    async def mark_delivered(self, referral: Referral) -> None:
+        """Not if its answer has been corrected meanwhile."""
+        await self._database.execute(_SQL["mark_delivered"], [referral.id, referral.answer_id])

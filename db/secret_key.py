@@ -25,8 +25,16 @@ from tutorium.core.errors import StorageError
 
 FILE = "secret.key"  # in the data folder
 SHORTEST = 32
-# Among the settings of a model or a chatbot. An address is secret only if it may hold a key.
-SECRET_SETTINGS = ("key", "url", "class_code", "sign_in.secret", "azure_search.key")
+# Among stored settings. An address is secret only if it may hold a key.
+SECRET_SETTINGS = (
+    "key",
+    "url",
+    "class_code",
+    "sign_in.secret",
+    "azure_search.key",
+    "client_secret",
+    "password",
+)
 
 
 class SecretKey:

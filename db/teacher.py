@@ -1,11 +1,13 @@
-"""The links to the teacher's page: the administrator's, and invited teachers'."""
+"""The ways in to the teacher's page: links, invitations, and sessions with the school's sign-in."""
 
 import hashlib
 import secrets
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Literal, TypeAlias
 from uuid import UUID
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
@@ -13,24 +15,44 @@ from tutorium.db.postgres.queries import load_queries
 _SQL = load_queries("teacher")
 
 TOKEN_PREFIX = "teacher_"
+SESSION_PREFIX = f"{TOKEN_PREFIX}session_"
+SESSION_LENGTH = timedelta(hours=12)
 MAX_TEACHERS = 200  # of one chatbot
 
+CourseRole: TypeAlias = Literal["teacher", "assistant"]
+Role: TypeAlias = Literal[CourseRole, "administrator"]
 
-class Link(Struct, frozen=True):
-    """Whose a token is. Both are None for the administrator's."""
 
-    teacher: UUID | None
-    chatbot: UUID | None
+class Holder(Struct, frozen=True):
+    """Whose a token is."""
+
+    id: str
+    name: str
+    is_administrator: bool
+    roles: dict[UUID, CourseRole]  # by chatbot
 
 
 class Teacher(Struct, frozen=True):
     id: UUID
     name: str
+    role: Role
+    email: str | None
+    group: str | None
+    has_link: bool
     created_at: datetime
 
 
-def _new_token() -> str:
-    return TOKEN_PREFIX + secrets.token_hex(24)
+class StaffAccount(Struct, frozen=True):
+    """What the school's provider says of someone."""
+
+    subject: str
+    name: str
+    email: str | None
+    groups: list[str]
+
+
+def _new_token(prefix: str = TOKEN_PREFIX) -> str:
+    return prefix + secrets.token_hex(24)
 
 
 def digest_of(token: str) -> bytes:
@@ -55,22 +77,51 @@ class TeacherTable:
         token = _new_token()
         return token if await self._execute(_SQL["issue_first_token"], [digest_of(token)]) else None
 
-    async def link(self, token: str) -> Link | None:
-        return await self.link_of(digest_of(token))
+    async def holder(self, token: str) -> Holder | None:
+        return await self.holder_of(digest_of(token))
 
-    async def link_of(self, digest: bytes) -> Link | None:
-        rows = await self._execute(_SQL["link"], {"token": digest})
-        return Link(*rows[0]) if rows else None
+    async def holder_of(self, digest: bytes) -> Holder | None:
+        if not (rows := await self._execute(_SQL["holder"], {"token": digest})):
+            return None
+        # Of two invitations to one chatbot, the teacher's comes last, and holds.
+        rows.sort(key=lambda row: row[3] == "teacher")
+        roles = {chatbot: role for _, _, chatbot, role in rows if chatbot}
+        return Holder(rows[0][0], rows[0][1], any(row[3] == "administrator" for row in rows), roles)
 
-    async def invite(self, chatbot_id: UUID, name: str) -> tuple[UUID, str] | None:
-        """The new teacher's id and token, or None if the chatbot has too many."""
-        token = _new_token()
-        new = {"chatbot": chatbot_id, "name": name, "token": digest_of(token), "most": MAX_TEACHERS}
-        rows = await self._execute(_SQL["invite"], new)
+    async def invite(
+        self,
+        chatbot_id: UUID | None,
+        name: str,
+        role: Role = "teacher",
+        *,
+        email: str | None = None,
+        group: str | None = None,
+        by_link: bool = True,
+    ) -> tuple[UUID, str | None] | None:
+        """The invitation's id and its link's token, or None if the chatbot has too many."""
+        token = _new_token() if by_link else None
+        who = {"name": name, "email": email, "group": group, "token": token and digest_of(token)}
+        where = {"chatbot": chatbot_id, "role": role, "most": MAX_TEACHERS}
+        rows = await self._execute(_SQL["invite"], who | where)
         return (rows[0][0], token) if rows else None
 
-    async def teachers(self, chatbot_id: UUID) -> list[Teacher]:
+    async def teachers(self, chatbot_id: UUID | None) -> list[Teacher]:
+        """Of no chatbot, the administrators."""
         return [Teacher(*row) for row in await self._execute(_SQL["teachers"], [chatbot_id])]
 
-    async def revoke(self, chatbot_id: UUID, teacher_id: UUID) -> bool:
-        return bool(await self._execute(_SQL["revoke"], [chatbot_id, teacher_id]))
+    async def revoke(self, chatbot_id: UUID | None, teacher_id: UUID) -> Teacher | None:
+        rows = await self._execute(_SQL["revoke"], [chatbot_id, teacher_id])
+        return Teacher(*rows[0]) if rows else None
+
+    async def begin_session(self, account: StaffAccount) -> str | None:
+        """Its token. Of someone who has no invitation, nothing new is stored."""
+        token = _new_token(SESSION_PREFIX)
+        session = asdict(account) | {"token": digest_of(token), "length": SESSION_LENGTH}
+        await self._execute(_SQL["follow_provider"], session)
+        return token if await self._execute(_SQL["begin_session"], session) else None
+
+    async def end_session(self, token: str) -> None:
+        await self._execute(_SQL["end_session"], [digest_of(token)])
+
+    async def forget_sessions(self) -> None:
+        await self._execute(_SQL["forget_sessions"])

@@ -11,6 +11,7 @@ from tutorium.chatbots.attachments.limits import MAX_BYTES
 from tutorium.chatbots.chatbot import Chatbot, stable_id
 from tutorium.core.errors import Unauthorized, Unavailable
 from tutorium.core.worker_metrics import exposition
+from tutorium.db.audit import AuditTable
 from tutorium.http.admin.lms import lms_routes
 from tutorium.http.auth.bearer import bears
 from tutorium.http.auth.cors import allow_origins
@@ -45,6 +46,7 @@ def create_app(
     app = QuartTrio("tutorium", static_folder=None)
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, RESPONSE_TIMEOUT=None)
     allow_large_bodies(app, "/attachments", MAX_BYTES)
+    app.extensions["audit"] = AuditTable(services.database)
     handle_errors(app)
     serve_document(app)
     node = services.registry.node

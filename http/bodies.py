@@ -4,7 +4,7 @@ import json
 from typing import Any, TypeVar
 
 import msgspec
-from quart import Quart, Response, request
+from quart import Quart, Response, g, request
 
 from tutorium.core.errors import Invalid
 from tutorium.core.text import MAX_NESTING, clean_json
@@ -37,7 +37,8 @@ async def read_json(most_bytes: int = MAX_BODY_BYTES) -> Any:
         raise Invalid(f"The body is too long: over {most_bytes} bytes.")
     try:
         # msgspec would refuse a lone surrogate, which a browser makes by cutting an emoji in two.
-        return clean_json(json.loads(data or "null", parse_constant=_refuse_constant))
+        g.json_body = clean_json(json.loads(data or "null", parse_constant=_refuse_constant))
+        return g.json_body  # kept for the audit record
     except RecursionError:
         raise Invalid(f"The body is nested more than {MAX_NESTING} levels deep.") from None
     except ValueError as error:

@@ -10,19 +10,24 @@ entry in `/openapi.json`. The body and the query are read only when the function
 so that it can first refuse a caller who may not send them.
 
 A gate for staff or the operator is passed before the function runs. The function may name what the
-gate found as arguments: `caller` for staff, and `chatbot` in place of the path's `bot`.
+gate found as arguments: `caller` for staff, and `chatbot` in place of the path's `bot`. What
+passes such a gate, and is not refused, enters the audit record if it is no GET or gives a download.
 """
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
+import trio
 from quart import Quart, Response, current_app, request
+from werkzeug.exceptions import HTTPException
 
-from tutorium.core.errors import Invalid
+from tutorium.core.errors import Invalid, Refused, StorageError, Unavailable
+from tutorium.core.telemetry import tolerate
+from tutorium.http import audit
 from tutorium.http.bodies import MAX_BODY_BYTES, convert, read_json, reply
 
 T = TypeVar("T")
@@ -41,8 +46,9 @@ Gate: TypeAlias = Literal[
 ]
 _ENFORCED = ("teacher", "administrator", "operator")
 
-# Takes a route's path arguments, and refuses the request or gives the values that it found.
-GateCheck: TypeAlias = Callable[[Mapping[str, Any]], Awaitable[Mapping[str, object]]]
+# Takes a route's path arguments, and refuses the request or gives the values that it found. It sets
+# `g.actor` to the caller's name and the chatbot, if any, for the audit record.
+GateCheck: TypeAlias = Callable[[Mapping[str, Any], "Operation"], Awaitable[Mapping[str, object]]]
 
 
 def enforce(app: Quart, gate: Gate, check: GateCheck) -> None:
@@ -99,6 +105,8 @@ class Operation:
     takes: Any  # a type, Media, or None if there is no body
     query: Any  # a Struct type, or None
     headers: Mapping[str, str]
+    assistants: bool
+    audited: bool | None
 
 
 def operation(
@@ -107,9 +115,13 @@ def operation(
     status: int = 200,
     takes: Any = None,
     headers: Mapping[str, str] | None = None,
+    assistants: bool = False,
+    audited: bool | None = None,
 ) -> Callable[[Callable[..., Awaitable[object]]], View]:
     """`takes` describes a body that the function reads by other means than a `Body` argument.
-    `headers` gives the meaning of each request header that it reads."""
+    `headers` gives the meaning of each request header that it reads. `assistants` lets them through
+    the teacher's gate. `audited` overrules the rule above: True for a GET that shows learners'
+    words, and False for a POST that changes nothing."""
 
     def declare(function: Callable[..., Awaitable[object]]) -> View:
         hints = get_type_hints(function, include_extras=True)
@@ -125,15 +137,7 @@ def operation(
         if not summary or gives is Response:
             raise TypeError(f"{function.__name__} needs a docstring, and a reply's type or Media")
 
-        @wraps(function)
-        async def view(**path: object) -> Response:
-            if gate in _ENFORCED:
-                found = path | await current_app.extensions[f"gate:{gate}"](path)
-                path = {name: value for name, value in found.items() if name in hints}
-            result = await function(**path, **readers)
-            return result if isinstance(result, Response) else reply(result, status)
-
-        vars(view)["operation"] = Operation(
+        declared = Operation(
             function.__name__,
             summary.splitlines()[0].removesuffix("."),
             gate,
@@ -142,10 +146,47 @@ def operation(
             shapes.get(Body, takes),
             shapes.get(QueryString),
             headers or {},
+            assistants,
+            audited,
         )
+
+        async def respond(**arguments: object) -> Response:
+            result = await function(**arguments, **readers)
+            return result if isinstance(result, Response) else reply(result, status)
+
+        @wraps(function)
+        async def view(**path: object) -> Response:
+            if gate not in _ENFORCED:
+                return await respond(**path)
+            found = path | await current_app.extensions[f"gate:{gate}"](path, declared)
+            arguments = {name: value for name, value in found.items() if name in hints}
+            return await _audited(declared, path, partial(respond, **arguments))
+
+        vars(view)["operation"] = declared
         return view
 
     return declare
+
+
+async def _audited(declared: Operation, path: Mapping[str, object], respond: View) -> Response:
+    """Nothing is sent before its entry is stored."""
+    takes = None if isinstance(declared.takes, Media) else declared.takes
+    record = partial(audit.record, declared.name, path, takes, declared.query)
+    changes = request.method not in ("GET", "HEAD") and declared.audited is not False
+    try:
+        response = await respond()
+    except BaseException as error:
+        refused = isinstance(error, Refused | HTTPException) and not isinstance(error, Unavailable)
+        if changes and not refused:
+            with tolerate(
+                "a failed change is not in the audit record", StorageError, trio.TooSlowError
+            ):
+                await record(finished=False, once=False)
+        raise
+    downloads = response.headers.get("Content-Disposition", "").startswith("attachment")
+    if changes or declared.audited or (downloads and declared.audited is None):
+        await record(finished=True, once=not (changes or downloads))
+    return response
 
 
 def _default(field: msgspec.structs.FieldInfo) -> Any:

@@ -16,6 +16,7 @@ from tutorium.chatbots.validation import ConfigError
 from tutorium.config.settings import Config
 from tutorium.core.records import api_user
 from tutorium.core.text import clean
+from tutorium.db.audit import COMMAND_LINE, AuditTable
 from tutorium.db.embedded.server import has_database
 from tutorium.db.erasure import Holding, LearnerData
 from tutorium.db.postgres.pool import Database
@@ -73,6 +74,10 @@ def run(config: Config, action: str, name: str, chatbot: str | None = None) -> i
         if len(learners) > 1:  # two sites may well have given one id to different people
             _note(f"tutorium: that id fits several learners; give one of: {shlex.join(learners)}")
             return 1
+        for each in holdings:
+            await AuditTable(database).add(
+                COMMAND_LINE, f"{action}_learner", chatbot_id=each.chatbot_id
+            )
         await (_export if action == "export" else _erase)(data, holdings)
         return 0
 

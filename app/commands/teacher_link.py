@@ -8,6 +8,7 @@ from contextlib import suppress
 from tutorium.chatbots.validation import ConfigError
 from tutorium.commands.learner import with_database
 from tutorium.config.settings import Config
+from tutorium.db.audit import COMMAND_LINE, AuditTable
 from tutorium.db.postgres.pool import Database
 from tutorium.db.teacher import TeacherTable
 
@@ -36,10 +37,15 @@ async def teacher_line(database: Database, address: str) -> str:
     return f"Teacher's page: {address}/teacher ({how})"
 
 
+async def _issue(database: Database) -> tuple[str, str | None]:
+    await AuditTable(database).add(COMMAND_LINE, "issue_administrator_link")
+    return await TeacherTable(database).issue_token()
+
+
 def run(config: Config, url: str | None) -> int:
     if url is not None and not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", url):
         raise ConfigError("--url must be the tutor's address, such as https://tutor.example.edu")
-    token, served = with_database(config, lambda db: TeacherTable(db).issue_token())
+    token, served = with_database(config, _issue)
     address = (url or served or _DEFAULT_ADDRESS).rstrip("/").removesuffix("/teacher")
     print(f"{address}/teacher#token={token}", flush=True)
     print("Any earlier administrator's link has stopped working.", file=sys.stderr)

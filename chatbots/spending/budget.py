@@ -60,8 +60,8 @@ class Ledger:
         return shares[budget, since]
 
     def caps(self, chatbot: Chatbot, principal: Principal | None) -> list[Cap]:
-        """None apply to a teacher, nor while the chatbot only quotes, since that costs nothing."""
-        teaches = principal is not None and principal.role == "teacher"
+        """None apply to staff, nor while the chatbot only quotes, since that costs nothing."""
+        teaches = principal is not None and principal.role != "learner"
         if teaches or not self._enforce or chatbot.model is None or self.is_spent(chatbot):
             return []
         limits = chatbot.settings.limits

@@ -386,7 +386,11 @@ CREATE TABLE tutorium.site (
     secret text NOT NULL, -- keys the pseudonyms and aliases of functions.sql
     teacher_token bytea, -- SHA-256 of the token in the administrator's link
     address text, -- where the server last said that it is
-    plain_models text[] NOT NULL DEFAULT '{}' -- digests: see chatbots/models/remembering.py
+    plain_models text[] NOT NULL DEFAULT '{}', -- digests: see chatbots/models/remembering.py
+    links boolean NOT NULL DEFAULT true, -- whether invited teachers' links work
+    provider text, -- the settings of the school's sign-in, with its secret encrypted
+    mail text, -- likewise, of the SMTP server
+    mail_failure text
 );
 
 -- What must be known of a chatbot after its configuration has changed or gone.
@@ -417,7 +421,8 @@ CREATE TABLE tutorium.referrals (
     answer_id uuid, -- of the turn that holds the answer in the conversation
     page_title text, -- if the answer was made a page of the course
     delivered boolean NOT NULL DEFAULT false, -- the conversation's actor has stored the answer
-    seen boolean NOT NULL DEFAULT false -- the learner's page has shown it
+    seen boolean NOT NULL DEFAULT false, -- the learner's page has shown it
+    corrects uuid -- the first `answer_id`, once the answer has been corrected
 );
 CREATE INDEX ON tutorium.referrals (conversation_id);
 CREATE INDEX ON tutorium.referrals (chatbot_id, closed_at);
@@ -449,13 +454,47 @@ CREATE TABLE tutorium.hosted_chatbots (
     made boolean NOT NULL DEFAULT false -- by the administrator, with a course of its own
 );
 
--- Those whom the administrator has invited, each to one chatbot.
+-- Those whom the administrator has invited: by a link, an address or a group.
 CREATE TABLE tutorium.teachers (
     id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
-    chatbot_id uuid NOT NULL,
-    name text NOT NULL, -- whatever the administrator typed, to tell the links apart
-    token bytea NOT NULL UNIQUE, -- SHA-256 of the token in their link
-    created_at timestamptz NOT NULL DEFAULT now()
+    chatbot_id uuid, -- null for an administrator
+    name text NOT NULL, -- whatever the administrator typed, to tell them apart
+    token bytea UNIQUE, -- SHA-256 of the token in their link
+    created_at timestamptz NOT NULL DEFAULT now(),
+    role text NOT NULL DEFAULT 'teacher',
+    email text,
+    group_name text
+);
+
+-- Sign-ins with the school's provider. One that has ended stays a while, for mail to a group.
+CREATE TABLE tutorium.staff_sessions (
+    token bytea PRIMARY KEY, -- SHA-256
+    subject text NOT NULL,
+    name text NOT NULL,
+    email text, -- only if the provider vouches for it
+    groups text[] NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz NOT NULL
+);
+
+-- What staff have changed, exported and read: see http/audit.py.
+CREATE TABLE tutorium.audit (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    created_at timestamptz NOT NULL DEFAULT now(),
+    chatbot_id uuid, -- whose teachers see it
+    course text, -- that chatbot's name at the time
+    who text NOT NULL,
+    action text NOT NULL,
+    subject text NOT NULL
+);
+CREATE INDEX ON tutorium.audit (created_at, id);
+CREATE INDEX ON tutorium.audit (chatbot_id, created_at, id);
+
+-- The last mail to each address.
+CREATE TABLE tutorium.mailings (
+    email text PRIMARY KEY,
+    digest bytea NOT NULL, -- of its text
+    sent_at timestamptz NOT NULL DEFAULT now()
 );
 
 -- The models that the administrator has connected. Their keys are encrypted.

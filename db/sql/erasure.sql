@@ -195,3 +195,10 @@ RETURNING 1
 DELETE FROM tutorium.rates WHERE key = ANY (array(
     SELECT key FROM tutorium.rates WHERE empty_at < now() LIMIT %(most)s FOR UPDATE SKIP LOCKED))
 RETURNING 1
+
+-- name: purge_staff_records
+WITH sessions AS (DELETE FROM tutorium.staff_sessions WHERE expires_at < now() - interval '180 days'),
+mailings AS (DELETE FROM tutorium.mailings WHERE sent_at < now() - interval '7 days')
+DELETE FROM tutorium.audit WHERE id = ANY (array(
+    SELECT id FROM tutorium.audit WHERE created_at < now() - interval '2 years' LIMIT %(most)s))
+RETURNING 1

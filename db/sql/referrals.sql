@@ -58,8 +58,9 @@ WHERE r.chatbot_id = %(chatbot)s AND (r.sent OR readable)
 ORDER BY coalesce(r.closed_at, r.created_at) DESC, r.id DESC LIMIT %(most)s
 
 -- name: answer
-UPDATE tutorium.referrals SET answer = %(text)s, answer_id = gen_random_uuid(), closed_at = now()
-WHERE id = %(id)s AND answer IS NULL
+UPDATE tutorium.referrals SET answer = %(text)s, answer_id = gen_random_uuid(), closed_at = now(),
+    corrects = coalesce(corrects, answer_id), delivered = false, seen = false
+WHERE id = %(id)s AND (answer IS NULL OR answer = %(replaces)s AND answer <> %(text)s)
 
 -- name: dismiss
 UPDATE tutorium.referrals SET closed_at = now() WHERE id = %(id)s AND sent AND closed_at IS NULL
@@ -73,4 +74,4 @@ WHERE answer IS NOT NULL AND NOT delivered AND chatbot_id = ANY (%(chatbots)s)
 ORDER BY closed_at LIMIT %(most)s
 
 -- name: mark_delivered
-UPDATE tutorium.referrals SET delivered = true WHERE id = %s
+UPDATE tutorium.referrals SET delivered = true WHERE id = %s AND answer_id = %s

@@ -1,6 +1,7 @@
 -- name: questions_by_day
+-- Here and below, a question counts once it rests, and can be a gap only once it has ended.
 SELECT date_bin('24 hours', created_at, %(since)s), count(*),
-    count(*) FILTER (WHERE uncovered), count(*) FILTER (WHERE ending = 'error')
+    count(*) FILTER (WHERE uncovered AND ending IS NOT NULL), count(*) FILTER (WHERE ending = 'error')
 FROM tutorium.turns
 WHERE chatbot_id = %(chatbot)s AND created_at >= %(since)s AND state IN ('ended', 'suspended')
 GROUP BY 1
@@ -12,11 +13,15 @@ FROM tutorium.usage WHERE chatbot_id = %(chatbot)s AND created_at >= %(since)s
 GROUP BY 1
 
 -- name: people
--- A conversation that only holds the greeting has had no change, and so has no epoch.
+-- A conversation that only holds the greeting has had no change, and so has no epoch. An older
+-- one needs a question in the period, since a teacher's answer changes it too.
 SELECT count(*), coalesce(sum(conversations), 0)::bigint
 FROM (
-    SELECT count(*) AS conversations FROM tutorium.conversations
+    SELECT count(*) AS conversations FROM tutorium.conversations c
     WHERE chatbot_id = %(chatbot)s AND updated_at >= %(since)s AND epoch > 0
+        AND (created_at >= %(since)s OR EXISTS (
+            SELECT FROM tutorium.turns
+            WHERE conversation_id = c.id AND chatbot_id IS NOT NULL AND created_at >= %(since)s))
     GROUP BY learner) learners
 
 -- name: ratings
@@ -71,6 +76,9 @@ SELECT json_build_object(
 FROM tutorium.site, (
     SELECT id, chatbot_id, learner, created_at, updated_at FROM tutorium.conversations c
     WHERE chatbot_id = %(chatbot)s AND updated_at >= %(since)s AND epoch > 0
+        AND (created_at >= %(since)s OR EXISTS (
+            SELECT FROM tutorium.turns
+            WHERE conversation_id = c.id AND chatbot_id IS NOT NULL AND created_at >= %(since)s))
         AND (created_at, id) < (%(before)s, %(before_id)s)
         AND tutorium.is_readable(c, (
             SELECT private FROM tutorium.chatbot_states WHERE chatbot_id = %(chatbot)s))
@@ -79,14 +87,15 @@ ORDER BY c.created_at DESC, c.id DESC
 
 -- name: count_asked
 SELECT count(*) FROM tutorium.turns
-WHERE chatbot_id = %(chatbot)s AND state = 'ended' AND created_at >= %(since)s
-    AND (%(only)s::text <> 'uncovered' OR uncovered)
+WHERE chatbot_id = %(chatbot)s AND state IN ('ended', 'suspended') AND created_at >= %(since)s
+    AND (%(only)s::text <> 'uncovered' OR uncovered AND ending IS NOT NULL)
     AND (%(only)s::text <> 'marked_down' OR id = ANY (array(
         SELECT turn_id FROM tutorium.messages WHERE rating = -1 AND created_at >= %(since)s)))
 
 -- name: asked
 SELECT t.id, c.id, t.created_at,
-    tutorium.pseudonym((SELECT secret FROM tutorium.site), c.chatbot_id, c.learner), t.uncovered,
+    tutorium.pseudonym((SELECT secret FROM tutorium.site), c.chatbot_id, c.learner),
+    t.uncovered AND t.ending IS NOT NULL,
     (SELECT answer FROM tutorium.referrals WHERE id = t.id),
     CASE WHEN length(said) > 1000 THEN left(said, 500) || E'\n…\n' || right(said, 500) ELSE said END
 FROM tutorium.turns t JOIN tutorium.conversations c ON c.id = t.conversation_id,
@@ -95,8 +104,8 @@ LATERAL (
     WHERE conversation_id = t.conversation_id AND order_number >= t.first_order AND turn_id = t.id
         AND body ->> 'role' = 'user'
     ORDER BY order_number LIMIT 1) question
-WHERE t.chatbot_id = %(chatbot)s AND t.state = 'ended' AND t.created_at >= %(since)s
-    AND (%(only)s::text <> 'uncovered' OR t.uncovered)
+WHERE t.chatbot_id = %(chatbot)s AND t.state IN ('ended', 'suspended') AND t.created_at >= %(since)s
+    AND (%(only)s::text <> 'uncovered' OR t.uncovered AND t.ending IS NOT NULL)
     AND (%(only)s::text <> 'marked_down' OR t.id = ANY (array(
         SELECT turn_id FROM tutorium.messages WHERE rating = -1 AND created_at >= %(since)s)))
     AND tutorium.is_readable(c, (
@@ -107,7 +116,7 @@ ORDER BY t.created_at DESC, t.id DESC LIMIT %(most)s
 -- With `conversations`, `asked` and referrals.sql, the only way by which a learner's words reach a teacher.
 -- A turn that is taken back has no row, unless it was marked down: then its deleted messages count.
 SELECT json_build_object(
-    'id', t.id, 'created_at', t.created_at, 'ending', t.ending, 'uncovered', t.uncovered,
+    'id', t.id, 'created_at', t.created_at, 'ending', t.ending, 'uncovered', t.uncovered AND t.ending IS NOT NULL,
     'input_tokens', coalesce(t.record -> 'input_tokens', '0'),
     'output_tokens', coalesce(t.record -> 'output_tokens', '0'),
     'rating', said.rating,
@@ -133,7 +142,7 @@ FROM (
             OR state = 'running' AND %(conversation)s::uuid IS NOT NULL)
         AND (created_at, id) < (%(before)s, %(before_id)s)
         AND (%(conversation)s::uuid IS NULL OR conversation_id = %(conversation)s)
-        AND (%(only)s::text <> 'uncovered' OR uncovered)
+        AND (%(only)s::text <> 'uncovered' OR uncovered AND ending IS NOT NULL)
         AND (%(only)s::text <> 'marked_down' OR id = ANY (array(
             SELECT turn_id FROM tutorium.messages
             WHERE rating = -1 AND created_at >= %(since)s)))

@@ -1,11 +1,10 @@
-"""The administrator's routes: courses, their teachers, and models."""
+"""The administrator's routes: courses and models."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
-from uuid import UUID
 
 import trio
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import asdict
 from quart import Blueprint
 
@@ -16,21 +15,15 @@ from tutorium.chatbots.settings import Budget, ModelSettings
 from tutorium.chatbots.validation import Mistake, convert
 from tutorium.core.class_codes import new_class_code
 from tutorium.core.errors import Invalid, NotFound
-from tutorium.db.teacher import MAX_TEACHERS, Teacher, TeacherTable
+from tutorium.http import audit
 from tutorium.http.admin.operator import Removal
-from tutorium.http.auth.staff import Staff
 from tutorium.http.bodies import read_json
-from tutorium.http.operations import Body, QueryString, operation
+from tutorium.http.operations import operation
 from tutorium.http.services import Services
-from tutorium.http.teacher.share import Address
 from tutorium.http.teacher.taught import TaughtChatbot, describe
 
 MAX_MODEL_BYTES = 20_000
 TEST_SECONDS = 55  # proxies give up on a silent request after a minute
-
-
-class StaffRole(Struct):
-    administrator: bool
 
 
 class NewCourse(Struct, forbid_unknown_fields=True):
@@ -38,15 +31,6 @@ class NewCourse(Struct, forbid_unknown_fields=True):
     language: str = "en"
     model: str | None = None
     budget: Budget | None = None
-
-
-class Invitee(Struct, forbid_unknown_fields=True):
-    name: Annotated[str, Meta(max_length=200)] = ""
-
-
-class Invitation(Struct):
-    id: UUID
-    link: str
 
 
 class ConnectedModel(Struct):
@@ -72,13 +56,6 @@ class ModelTest(Struct):
 
 def course_routes(services: Services) -> Blueprint:
     routes = Blueprint("courses", __name__, url_prefix="/teacher/api")
-    table = TeacherTable(services.database)
-
-    @routes.get("/me")
-    @operation("teacher")
-    async def get_standing(caller: Staff) -> StaffRole:
-        """Whether the caller is the administrator."""
-        return StaffRole(caller.is_administrator)
 
     @routes.post("/chatbots")
     @operation("administrator", takes=NewCourse)
@@ -96,6 +73,7 @@ def course_routes(services: Services) -> Blueprint:
             access="code",
             class_code=new_class_code(),
         )
+        audit.note(chatbot.key, chatbot)
         return await describe(chatbot, services.catalog)
 
     @routes.delete("/chatbots/<bot>")
@@ -104,30 +82,6 @@ def course_routes(services: Services) -> Blueprint:
         """Remove a course that was made here, with its chatbot."""
         await services.administration.remove_course(chatbot)
         return Removal(True)
-
-    @routes.get("/chatbots/<bot>/teachers")
-    @operation("administrator")
-    async def list_teachers(chatbot: Chatbot) -> list[Teacher]:
-        """Those who have been invited to teach a chatbot."""
-        return await table.teachers(chatbot.id)
-
-    @routes.post("/chatbots/<bot>/teachers")
-    @operation("administrator")
-    async def invite_teacher(
-        chatbot: Chatbot, body: Body[Invitee | None], query: QueryString[Address]
-    ) -> Invitation:
-        """Make a link that opens this chatbot only. It is shown this once."""
-        address = query.read().public
-        invited = await table.invite(chatbot.id, (await body.read() or Invitee()).name.strip())
-        if invited is None:
-            raise Invalid(f"A tutor has at most {MAX_TEACHERS} invited teachers.")
-        return Invitation(invited[0], f"{address}/teacher#token={invited[1]}")
-
-    @routes.delete("/chatbots/<bot>/teachers/<uuid:teacher>")
-    @operation("administrator")
-    async def revoke_teacher(chatbot: Chatbot, teacher: UUID) -> Removal:
-        """End a teacher's link, at once."""
-        return Removal(await table.revoke(chatbot.id, teacher))
 
     return routes
 
@@ -189,7 +143,7 @@ def model_routes(services: Services) -> Blueprint:
         return shown(name)
 
     @routes.post("/<name>/test")
-    @operation("administrator", takes=ModelSettings | None)
+    @operation("administrator", takes=ModelSettings | None, audited=False)
     async def test_model(name: str) -> ModelTest:
         """Try a model as the tutor would use it: as it is stored, or with the settings sent."""
         if (body := await read_json(MAX_MODEL_BYTES)) is None:

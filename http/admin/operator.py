@@ -1,11 +1,14 @@
 """The routes by which a host's own backend puts chatbots, courses and pages."""
 
+from collections.abc import Mapping
+from typing import Any
 from uuid import UUID
 
 from msgspec import Struct
-from quart import Blueprint, Quart
+from quart import Blueprint, Quart, g
 
 from tutorium.chatbots.catalog.hosted import Hosted, PageBody
+from tutorium.chatbots.chatbot import Chatbot, stable_id
 from tutorium.chatbots.settings import ChatbotSettings
 from tutorium.core.errors import Unauthorized
 from tutorium.course.settings import CourseSettings
@@ -28,13 +31,21 @@ class Removal(Struct):
     removed: bool
 
 
-def mount_operator(app: Quart, site: Hosted, operator_key: str) -> None:
+def mount_operator(
+    app: Quart, site: Hosted, chatbots: Mapping[UUID, Chatbot], operator_key: str
+) -> None:
     routes = Blueprint("operator", __name__, url_prefix=PREFIX)
     page = "/courses/<course_id>/pages/<path:page_id>"
 
-    async def authorize(path: object) -> dict[str, object]:
+    async def authorize(path: Mapping[str, Any], _: object) -> dict[str, object]:
         if not bears(operator_key):
             raise Unauthorized("Send the operator's key as `Authorization: Bearer KEY`.")
+        key, course = path.get("key"), path.get("course_id")
+        teaching = (each for each in chatbots.values() if each.course and each.course.id == course)
+        g.actor = (
+            "The operator's key",
+            chatbots.get(stable_id(key)) if key else next(teaching, None),
+        )
         return {}
 
     enforce(app, "operator", authorize)

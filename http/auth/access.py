@@ -129,16 +129,18 @@ class Access:
         await self.rates.take(*buckets)
 
     def trial_pass(self, trial: Chatbot, teacher: Principal, seconds: int) -> str:
-        """For the caller. If they came by a link, it ends when that is revoked or replaced."""
+        """For the caller. It ends with the link or the session that they came by."""
         if (bearer := bearer_token()).startswith(TOKEN_PREFIX):
             teacher = msgspec.structs.replace(teacher, attributes={_LINK: digest_of(bearer).hex()})
         return self.tokens.issue_pass(trial, teacher, seconds)
 
     async def _trying(self, trial: Chatbot, bearer: str) -> Principal:
         teacher = await self.tokens.principal(trial, bearer)
-        if not teacher.id.startswith("link:"):
+        if not teacher.id.startswith(("link:", "staff:")):
             return teacher
-        if not await self._links.link_of(bytes.fromhex(teacher.attributes.get(_LINK, ""))):
+        holder = await self._links.holder_of(bytes.fromhex(teacher.attributes.get(_LINK, "")))
+        original = trial.trial_of or trial
+        if not (holder and (holder.is_administrator or original.id in holder.roles)):
             raise Unauthorized("The teacher's link has been revoked or replaced.")
         return msgspec.structs.replace(teacher, attributes={})
 
@@ -167,7 +169,7 @@ class Access:
             raise refusal or Unauthorized("Sign in to use this tutor.")
         token = bearer if _TOKEN.fullmatch(bearer) else None
         # An account with the host says who someone is, and not that they are in this class.
-        if access == "code" and not (principal and principal.role == "teacher"):
+        if access == "code" and not (principal and principal.role != "learner"):
             code = request.headers.get("X-Class-Code", "")
             await self._codes.check(chatbot, code, token, self.address())
         return principal or (self._visitor(token) if token else None)

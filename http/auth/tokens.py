@@ -3,7 +3,7 @@
 import base64
 import hmac
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from tutorium.chatbots.settings import SignInSettings
 from tutorium.core.errors import Unauthorized
 from tutorium.core.records import Principal
 from tutorium.core.text import clean
+from tutorium.db.teacher import CourseRole
 from tutorium.http.auth.jwks import PUBLIC_ALGORITHMS, KeySet
 
 CLOCK_SKEW_SECONDS = 30
@@ -50,15 +51,23 @@ def check_algorithm(token: str, accepted: Sequence[str]) -> None:
         raise jwt.InvalidAlgorithmError
 
 
-def account(realm: str, issuer: str, subject: object, *, teacher: bool, **more: str) -> Principal:
+def account(
+    realm: str, issuer: str, claims: Mapping[str, Any], roles: Sequence[object], **more: str
+) -> Principal:
     """A subject is unique only within its issuer, so the id holds both."""
+    subject = claims["sub"]
     text = str(subject) if type(subject) in (str, int) else ""
     if not 0 < len(text) <= MAX_SUBJECT_CHARACTERS or clean(text) != text:
         raise Unauthorized(
             f"The sign-in token's `sub` must be 1 to {MAX_SUBJECT_CHARACTERS} characters of text."
         )
     name = f"{realm}:{issuer.replace('#', '%23')}#{text}"
-    return Principal(name, "teacher" if teacher else "learner", False, {"subject": text} | more)
+    if "teacher" not in roles and "assistant" not in roles:
+        return Principal(name, "learner", False, {"subject": text} | more)
+    if isinstance(called := claims.get("name"), str):  # for the audit record
+        more["name"] = clean(called)[:MAX_SUBJECT_CHARACTERS]
+    role: CourseRole = "teacher" if "teacher" in roles else "assistant"
+    return Principal(name, role, False, {"subject": text} | more)
 
 
 class Tokens:
@@ -112,8 +121,8 @@ class Tokens:
                 raise Unauthorized("This tutor takes no sign-in tokens from a course site.")
             claims = await self._verify(site, token)
         role = claims.get(site.role_claim)
-        teacher = "teacher" in (role if isinstance(role, list) else [role])
-        return account("jwt", site.issuer or chatbot.key, claims["sub"], teacher=teacher)
+        roles = role if isinstance(role, list) else [role]
+        return account("jwt", site.issuer or chatbot.key, claims, roles)
 
     async def _verify(self, site: SignInSettings, token: str) -> dict[str, Any]:
         checks: dict[str, Any] = {

@@ -1,6 +1,7 @@
 """Routes that describe chatbots and their courses."""
 
 from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -37,6 +38,7 @@ class Chatbot(Struct):
     access: Literal["public", "code", "signed_in"]
     mode: Literal["model", "quote", "budget_spent"]
     paused: bool
+    paused_until: datetime | None  # if it is paused only by its schedule
     transcripts: bool
     ask_teacher: bool
     retention_days: int | None
@@ -81,6 +83,7 @@ def describe(chatbot: served.Chatbot, ledger: Ledger) -> Chatbot:
         access=settings.access,
         mode="quote" if not chatbot.model else "budget_spent" if spent else "model",
         paused=chatbot.paused,
+        paused_until=chatbot.resumes_at,
         transcripts=settings.transcripts,
         ask_teacher=settings.ask_teacher,
         retention_days=settings.retention_days or None,

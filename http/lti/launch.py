@@ -35,7 +35,10 @@ _STATE = "lti login"
 _ALGORITHMS = ("RS256", "RS384", "RS512")
 # Only roles in this course count: `institution/person#Instructor` may be a learner here.
 _INSTRUCTOR = ("http://purl.imsglobal.org/vocab/lis/v2/membership#Instructor", "Instructor")
-_KIND_OF_INSTRUCTOR = "http://purl.imsglobal.org/vocab/lis/v2/membership/Instructor#"
+_KIND_OF_INSTRUCTOR = re.compile(
+    r"http://purl\.imsglobal\.org/vocab/lis/v2/membership/[Ii]nstructor#(.*)"
+)
+_ASSISTING = ("TeachingAssistant", "Grader")
 _DESIGNER = re.compile(r"/membership[#/](?:ContentDeveloper|Administrator)\b")  # may add links
 _ID_CHARACTERS = 255
 _NAME_CHARACTERS = 100
@@ -178,6 +181,13 @@ async def finish(
     return _read(platform, login, deployment, claims)
 
 
+def _role(roles: list[str]) -> str:
+    """LMSs call a teaching assistant an instructor as well, so the narrower role decides."""
+    if kinds := [found[1] for found in map(_KIND_OF_INSTRUCTOR.match, roles) if found]:
+        return "assistant" if all(kind.startswith(_ASSISTING) for kind in kinds) else "teacher"
+    return "teacher" if any(role in _INSTRUCTOR for role in roles) else "learner"
+
+
 def _read(platform: LtiSettings, login: Login, deployment: str, claims: dict[str, Any]) -> Launch:
     try:
         message = msgspec.convert(claims, _Message)
@@ -198,16 +208,14 @@ def _read(platform: LtiSettings, login: Login, deployment: str, claims: dict[str
     name = name[:_NAME_CHARACTERS] or "Course"
     course = LmsCourse(platform.issuer, login.client_id, deployment, id, name)
     custom = message.custom if isinstance(message.custom, dict) else {}
-    teacher = any(
-        role in _INSTRUCTOR or role.startswith(_KIND_OF_INSTRUCTOR) for role in message.roles
-    )
-    if linking is not None and not (teacher or any(map(_DESIGNER.search, message.roles))):
+    role = _role(message.roles)
+    if linking is not None and not (role != "learner" or any(map(_DESIGNER.search, message.roles))):
         raise Forbidden(phrase("Only a teacher of this course can add a tutor to it."))
     return Launch(
         platform,
         login,
         course,
-        account("lti", platform.issuer, claims["sub"], teacher=teacher, course=course.id),
+        account("lti", platform.issuer, claims, [role], course=course.id),
         str(custom.get("chatbot") or "").strip(),
         linking,
         _redirect_uri(message.target) if message.target else None,

@@ -81,7 +81,7 @@ def lti_routes(services: Services) -> Blueprint:
         data = _binding(launch.platform, launch.login) | {
             "step": "launch",
             "next": f"../{entry}",
-            "overview": f"../teacher{entry}" if launch.principal.role == "teacher" else None,
+            "overview": f"../teacher{entry}" if launch.principal.role != "learner" else None,
         }
         screens = Screens(language_of(named[0]))
         return screens.page(screens.launch(named[0].name), launch.platform.page_origins, data)

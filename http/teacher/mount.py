@@ -5,10 +5,12 @@ from werkzeug.wrappers import Response as Redirect
 
 from tutorium.http import assets
 from tutorium.http.admin.courses import course_routes, model_routes
+from tutorium.http.admin.staff import staff_routes
 from tutorium.http.auth.staff import StaffGates
 from tutorium.http.operations import enforce
 from tutorium.http.pages import page_headers
 from tutorium.http.services import Services
+from tutorium.http.teacher.audit import audit_routes
 from tutorium.http.teacher.material import material_routes
 from tutorium.http.teacher.referrals import referral_routes
 from tutorium.http.teacher.routes import teacher_routes
@@ -19,9 +21,11 @@ from tutorium.http.teacher.uploading import UploadingConnection
 
 def mount_teacher(app: Quart, services: Services) -> None:
     gates = StaffGates(services)
-    enforce(app, "teacher", gates.teacher)
-    enforce(app, "administrator", gates.administrator)
+    enforce(app, "teacher", gates.check)
+    enforce(app, "administrator", gates.check)
     for routes in (teacher_routes, course_routes, model_routes, settings_routes, share_routes):
+        app.register_blueprint(routes(services))
+    for routes in (staff_routes, audit_routes):
         app.register_blueprint(routes(services))
     app.register_blueprint(material_routes(services))
     app.register_blueprint(referral_routes(services))

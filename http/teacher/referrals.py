@@ -1,5 +1,6 @@
 """Routes by which a teacher answers learners' questions, and makes pages of the answers."""
 
+from collections.abc import Container
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 from uuid import UUID
@@ -9,8 +10,9 @@ from quart import Blueprint
 
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.citations import MARKER
-from tutorium.core.errors import AlreadyAnswered, Invalid, NotFound
+from tutorium.core.errors import AlreadyAnswered, Forbidden, Invalid, NotFound
 from tutorium.db.referrals import Referral, ReferralState, TeachersReferrals
+from tutorium.http.auth.staff import Staff
 from tutorium.http.learner.language import course_language
 from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
@@ -31,6 +33,7 @@ class _Which(Paged):
 class Answering(Struct, forbid_unknown_fields=True):
     text: Annotated[str, Meta(description=f"Markdown, to {MAX_ANSWER_CHARACTERS} characters.")]
     page_title: Annotated[str | None, Meta(description="Also make it a page of the course.")] = None
+    replaces: Annotated[str | None, Meta(description="The answer that this one corrects.")] = None
 
 
 class ReferredQuestion(Struct):
@@ -54,7 +57,11 @@ class ReferredQuestions(Struct):
     waiting: int
 
 
-def _shown(referral: Referral) -> ReferredQuestion:
+def _page_name(referral: Referral) -> str:
+    return f"answer-{referral.corrects or referral.answer_id}"
+
+
+def _shown(referral: Referral, pages: Container[str]) -> ReferredQuestion:
     return ReferredQuestion(
         referral.id,
         referral.created_at.astimezone(UTC),
@@ -66,7 +73,7 @@ def _shown(referral: Referral) -> ReferredQuestion:
         referral.state,
         referral.closed_at.astimezone(UTC) if referral.closed_at else None,
         referral.answer,
-        referral.page_title,
+        referral.page_title if _page_name(referral) in pages else None,
         referral.seen,
     )
 
@@ -83,7 +90,7 @@ def _checked(given: Answering) -> Answering:
     }
     if mistakes:
         raise Invalid.at(mistakes)
-    return Answering(text, title)
+    return Answering(text, title, given.replaces)
 
 
 def referral_routes(services: Services) -> Blueprint:
@@ -97,8 +104,14 @@ def referral_routes(services: Services) -> Blueprint:
             raise NotFound(_GONE)
         return found
 
+    async def shown(chatbot: Chatbot, *referrals: Referral) -> list[ReferredQuestion]:
+        """The course says which answers are pages, since a page can be removed from it."""
+        were_pages = chatbot.course and any(each.page_title for each in referrals)
+        pages = await editor_of(services, chatbot).added_pages() if were_pages else set()
+        return [_shown(each, pages) for each in referrals]
+
     @routes.get("")
-    @operation("teacher")
+    @operation("teacher", assistants=True)
     async def list_referrals(chatbot: Chatbot, query: QueryString[_Which]) -> ReferredQuestions:
         """The questions that wait for the teacher, or those dealt with, newest first."""
         referrals, asked = table(chatbot), query.read()
@@ -107,39 +120,42 @@ def referral_routes(services: Services) -> Blueprint:
         if len(rows) > PAGE_ROWS:
             last = rows[PAGE_ROWS - 1]
             cursor = cursor_of(last.closed_at or last.created_at, last.id)
-        items = [_shown(each) for each in rows[:PAGE_ROWS]]
+        items = await shown(chatbot, *rows[:PAGE_ROWS])
         return ReferredQuestions(items, cursor, await referrals.waiting())
 
     @routes.put("/<uuid:turn>/answer")
-    @operation("teacher")
+    @operation("teacher", assistants=True)
     async def answer_question(
-        chatbot: Chatbot, turn: UUID, body: Body[Answering]
+        chatbot: Chatbot, caller: Staff, turn: UUID, body: Body[Answering]
     ) -> ReferredQuestion:
-        """Answer, once, a question that was sent or that the teacher may read."""
+        """Answer a question that was sent or that the teacher may read, or correct the answer."""
         referrals, given = table(chatbot), _checked(await body.read())
-        editor = editor_of(services, chatbot) if given.page_title else None
         await referrals.take_up(turn, course_language(chatbot))
-        await existing(referrals, turn)
-        await referrals.answer(turn, given.text)
+        [before] = await shown(chatbot, await existing(referrals, turn))
+        # A correction reaches the page that was made of the answer.
+        title = given.page_title or (given.replaces and before.page_title)
+        if title and caller.roles[chatbot.id] == "assistant":
+            raise Forbidden("Only a teacher can add or change a page of the course.")
+        editor = editor_of(services, chatbot) if title else None
+        await referrals.answer(turn, given.text, given.replaces)
         services.courier.wake()
         answered = await existing(referrals, turn)
         if answered.answer != given.text:
             raise AlreadyAnswered("This question has been answered already.")
-        if editor and given.page_title:
+        if editor and title:
             with refusals("The answer was sent, but is not a page. "):
-                name = f"answer-{answered.answer_id}"
-                await editor.add_page(name, title=given.page_title, text=given.text)
-            await referrals.note_page(turn, given.page_title)
+                await editor.add_page(_page_name(answered), title=title, text=given.text)
+            await referrals.note_page(turn, title)
             answered = await existing(referrals, turn)
-        return _shown(answered)
+        return (await shown(chatbot, answered))[0]
 
     @routes.post("/<uuid:turn>/dismiss")
-    @operation("teacher")
+    @operation("teacher", assistants=True)
     async def dismiss_question(chatbot: Chatbot, turn: UUID) -> ReferredQuestion:
         """Close a waiting question without an answer. It can still be answered."""
         referrals = table(chatbot)
         await existing(referrals, turn)
         await referrals.dismiss(turn)
-        return _shown(await existing(referrals, turn))
+        return (await shown(chatbot, await existing(referrals, turn)))[0]
 
     return routes

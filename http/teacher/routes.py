@@ -122,30 +122,32 @@ def teacher_routes(services: Services) -> Blueprint:
         return TeacherViews(services.database, chatbot.id, days, transcripts)
 
     @routes.get("")
-    @operation("teacher")
+    @operation("teacher", assistants=True)
     async def list_taught(caller: Staff) -> list[TaughtChatbot]:
         """The chatbots that the caller teaches."""
-        return await describe_all(caller.chatbots, catalog)
+        return await describe_all(caller.chatbots, catalog, caller.roles)
 
     @routes.get("/<bot>/overview")
-    @operation("teacher")
-    async def get_overview(chatbot: Chatbot, query: QueryString[_Query]) -> Overview:
+    @operation("teacher", assistants=True)
+    async def get_overview(chatbot: Chatbot, caller: Staff, query: QueryString[_Query]) -> Overview:
         """Use by day, totals, the most cited pages, and learners who are at their limit."""
         views = views_of(chatbot, query)
         # One after the other, so that a teacher takes only one connection from the learners.
         days, totals, pages = await views.days(), await views.totals(), await views.pages(TOP_PAGES)
         limits = [await views.limit_reached(cap) for cap in catalog.ledger.caps(chatbot, None)]
-        return Overview(await describe(chatbot, catalog), days, totals, pages, limits)
+        return Overview(
+            await describe(chatbot, catalog, caller.roles[chatbot.id]), days, totals, pages, limits
+        )
 
     @routes.get("/<bot>/questions")
-    @operation("teacher")
+    @operation("teacher", assistants=True, audited=True)
     async def list_questions(chatbot: Chatbot, query: QueryString[_Query]) -> Listing[Question]:
         """Questions and their answers, newest first."""
         views, asked = views_of(chatbot, query), query.read()
         return _page(await views.exchanges(asked.only, asked.place, PAGE_ROWS + 1), question)
 
     @routes.get("/<bot>/topics")
-    @operation("teacher")
+    @operation("teacher", assistants=True, audited=True)
     async def list_topics(chatbot: Chatbot, query: QueryString[_Query]) -> Topics:
         """The period's questions, grouped by what they are about."""
         views = views_of(chatbot, query)
@@ -161,14 +163,14 @@ def teacher_routes(services: Services) -> Blueprint:
         return await calendar_of(chatbot, layers.changes.revision)
 
     @routes.get("/<bot>/conversations")
-    @operation("teacher")
+    @operation("teacher", assistants=True, audited=True)
     async def list_transcripts(chatbot: Chatbot, query: QueryString[_Query]) -> Listing[Listed]:
         """The conversations that the teacher may read, newest first."""
         views = views_of(chatbot, query)
         return _page(await views.conversations(query.read().place, PAGE_ROWS + 1), _listed)
 
     @routes.get("/<bot>/conversations/<uuid:conversation>")
-    @operation("teacher")
+    @operation("teacher", assistants=True, audited=True)
     async def get_transcript(
         chatbot: Chatbot, conversation: UUID, query: QueryString[_Query]
     ) -> Listing[Question]:
@@ -179,7 +181,7 @@ def teacher_routes(services: Services) -> Blueprint:
         raise NotFound("That conversation is erased or hidden, or has no question.")
 
     @routes.get("/<bot>/attachments/<uuid:attachment>")
-    @operation("teacher")
+    @operation("teacher", assistants=True)
     async def get_sent_attachment(chatbot: Chatbot, attachment: UUID) -> Content:
         """A file that a learner sent, if the teacher may read its conversation."""
         table = services.intake.table
@@ -187,7 +189,7 @@ def teacher_routes(services: Services) -> Blueprint:
         return content_of(await table.for_teacher(chatbot.id, attachment) if readable else None)
 
     @routes.get("/<bot>/export/<name>")
-    @operation("teacher")
+    @operation("teacher", assistants=True)
     async def export_table(chatbot: Chatbot, name: str, query: QueryString[_Query]) -> Download:
         """A table as a file, such as `questions.csv` or `days.json`."""
         views, asked = views_of(chatbot, query), query.read()

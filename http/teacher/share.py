@@ -94,7 +94,7 @@ def share_routes(services: Services) -> Blueprint:
         )
 
     @routes.post("/<bot>/trial")
-    @operation("teacher")
+    @operation("teacher", audited=False)
     async def begin_trial(chatbot: Chatbot, caller: Staff, query: QueryString[Address]) -> Trial:
         """Sign the caller in to a copy of the chatbot whose conversations are in no statistics."""
         trial = services.chatbot(str(chatbot.trial_id))

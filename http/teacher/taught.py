@@ -1,5 +1,6 @@
 """A chatbot as its teachers see it."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 from uuid import UUID
@@ -11,6 +12,7 @@ from tutorium.chatbots.catalog.layers import Origin, trouble_of
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.spending.budget import Ledger
 from tutorium.chatbots.spending.shares import ceiling, questions
+from tutorium.db.teacher import CourseRole
 
 
 class Spending(Struct):
@@ -38,6 +40,7 @@ class TaughtChatbot(Struct):
     course_name: str | None
     source: Origin
     problem: str | None  # why it is not served as its settings ask
+    role: CourseRole  # the caller's
 
 
 def _budget(chatbot: Chatbot, ledger: Ledger, refused: set[UUID]) -> Spending | None:
@@ -55,25 +58,31 @@ def _budget(chatbot: Chatbot, ledger: Ledger, refused: set[UUID]) -> Spending | 
     )
 
 
-async def describe(chatbot: Chatbot, catalog: Catalog) -> TaughtChatbot:
-    [described] = await describe_all([chatbot], catalog)
+async def describe(
+    chatbot: Chatbot, catalog: Catalog, role: CourseRole = "teacher"
+) -> TaughtChatbot:
+    [described] = await describe_all([chatbot], catalog, {chatbot.id: role})
     return described
 
 
-async def describe_all(chatbots: list[Chatbot], catalog: Catalog) -> list[TaughtChatbot]:
+async def describe_all(
+    chatbots: list[Chatbot], catalog: Catalog, roles: Mapping[UUID, CourseRole]
+) -> list[TaughtChatbot]:
     await catalog.ledger.refresh(chatbots, age=0)
     refused = await catalog.addresses.refused_lately()
-    return [_described(each, catalog, refused) for each in chatbots]
+    return [_described(each, catalog, refused, roles[each.id]) for each in chatbots]
 
 
-def _described(chatbot: Chatbot, catalog: Catalog, refused: set[UUID]) -> TaughtChatbot:
+def _described(
+    chatbot: Chatbot, catalog: Catalog, refused: set[UUID], role: CourseRole
+) -> TaughtChatbot:
     course, trouble = chatbot.course, trouble_of(chatbot)
     return TaughtChatbot(
         id=chatbot.id,
         key=chatbot.key,
         name=chatbot.name,
         paused=chatbot.paused,
-        paused_until=None if chatbot.settings.paused else chatbot.paused_until,
+        paused_until=chatbot.resumes_at,
         transcripts=chatbot.settings.transcripts,
         retention_days=chatbot.settings.retention_days or None,
         has_model=chatbot.model is not None,
@@ -82,4 +91,5 @@ def _described(chatbot: Chatbot, catalog: Catalog, refused: set[UUID]) -> Taught
         course_name=course.name if course else None,
         source=catalog.layers(chatbot).source,
         problem=trouble and f"This tutor {trouble}",
+        role=role,
     )

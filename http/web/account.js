@@ -3,7 +3,7 @@
 import { eraseSetAside, offerLink, switchConversations, tokensSetAside } from "./devices.js";
 import { byId, h, modal, save } from "./dom.js";
 import { t } from "./language.js";
-import { howLong, MODES, number, PAUSED, when, whoReads } from "./wording.js";
+import { howLong, MODES, number, pauseNotice, when, whoReads } from "./wording.js";
 
 export function showChatbot(chatbot) {
   const mode = MODES[chatbot.mode] ?? MODES.model;
@@ -13,7 +13,7 @@ export function showChatbot(chatbot) {
   show("course-name", chatbot.course_name || "Tutorium");
   show("welcome-text", `${whoReads(chatbot)} ${howLong(chatbot)}`);
   show("mode", chatbot.paused ? t("Paused") : mode.badge);
-  show("standing", chatbot.paused ? PAUSED : mode.notice);
+  show("standing", chatbot.paused ? pauseNotice(chatbot) : mode.notice);
   show("footnote", `${mode.note} ${whoReads(chatbot)}`);
 }
 

@@ -58,7 +58,13 @@ export function explainEnding({ message }) {
   return advised(cause(message, t("The answer failed.")), tryAgain());
 }
 
-export const PAUSED = t("Your teacher has paused the tutor. You can read your conversations, and ask again once it is back on.");
+const PAUSED = t("Your teacher has paused the tutor. You can read your conversations, and ask again once it is back on.");
+
+export const pauseNotice = ({ paused_until: end }) => end
+  ? t("Your teacher has paused the tutor until {time}. You can read your conversations meanwhile.", {
+    time: new Date(end).toLocaleString(locale, { month: "long", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" }),
+  })
+  : PAUSED;
 
 const QUOTING = { badge: t("Quote mode"), note: t("Answers are quotes from the course, not written by an AI.") };
 

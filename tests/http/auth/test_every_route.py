@@ -37,6 +37,9 @@ GATES = {
 }
 # What a teacher of any chatbot may ask.
 ANY_TEACHERS = {("GET", T), ("GET", "/teacher/api/me")}
+# All that an assistant may ask, by the function's name.
+ASSISTANTS = """get_standing list_taught get_overview list_questions list_topics list_transcripts
+    get_transcript get_sent_attachment export_table list_referrals answer_question dismiss_question"""
 OTHERS_TEACHERS = {"another chatbot's teacher", "teacher invited elsewhere"}
 BODIES = {
     "send-message": {"message": "Hello"},
@@ -72,6 +75,7 @@ def callers(access, owner, links, lti_teacher):
         "right code": (stranger | CODE, with_code),
         "learner": (signed("bob"), member),
         "teacher": (signed("cy", role="teacher"), member | {"teacher"}),
+        "assistant": (signed("di", role="assistant"), member | {"assistant"}),
         "expired teacher": (signed("cy", role="teacher", exp=1), set()),
         "another chatbot's teacher": (signed("cy", OTHER_SECRET, role="teacher"), set()),
         "LTI instructor": (bearer(lti_teacher), member | {"teacher"}),
@@ -82,6 +86,7 @@ def callers(access, owner, links, lti_teacher):
             visitor("teacher", "administrator", "metrics"),
         ),
         "invited teacher": (bearer(links[access]), visitor("teacher")),
+        "invited assistant": (bearer(links["assistant"]), visitor("assistant")),
         "teacher invited elsewhere": (bearer(links["another"]), visitor()),
         "api key": (bearer(API_KEY), visitor("api key")),
         "operator key": (bearer(OPERATOR_KEY), visitor("operator", "metrics")),
@@ -111,6 +116,12 @@ async def test_every_route_against_every_caller(serve):
             for operation in [operation_of(app.view_functions[rule.endpoint])]
             for method in rule.methods - {"HEAD", "OPTIONS"}
         }
+        assisted = {
+            (method, rule.rule)
+            for rule in app.url_map.iter_rules()
+            if rule.endpoint.rpartition(".")[2] in ASSISTANTS.split()
+            for method in rule.methods
+        }
         services = site.tutor._services
         table = TeacherTable(services.database)
         links = {key: (await table.invite(services.chatbot(key).id, ""))[1] for key in chatbots}
@@ -119,6 +130,7 @@ async def test_every_route_against_every_caller(serve):
             owner = signed("ada") if access == "signed_in" else CODE
             made = (await site.client.post(f"{access}/conversations/new", headers=owner)).json()
             owner = owner if access == "signed_in" else CODE | bearer(made["anonymous_token"])
+            _, links["assistant"] = await table.invite(services.chatbot(access).id, "", "assistant")
             instructor = Principal("lti:lms#1", "teacher")
             lti_pass = services.access.tokens.issue_pass(services.chatbot(access), instructor)
             values = {"bot": access, "conversation": made["id"], "message": str(uuid4())}
@@ -144,8 +156,12 @@ async def test_every_route_against_every_caller(serve):
                     )
                     expected = gate == "anyone" or gate in opens
                     expected |= name in OTHERS_TEACHERS and (method, rule) in ANY_TEACHERS
+                    expected |= "assistant" in opens and (method, rule) in assisted
                     status = response.status_code
-                    leaked = made["id"] in response.text and not {"owner", "teacher"} & opens
+                    leaked = (
+                        made["id"] in response.text
+                        and not {"owner", "teacher", "assistant"} & opens
+                    )
                     if status >= 500 or leaked or (status not in (401, 403)) != expected:
                         wrong.append(f"{access}: {name}: {method} {rule}: {status}")
     assert not wrong, "\n".join(wrong)

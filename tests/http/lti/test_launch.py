@@ -132,15 +132,20 @@ async def test_people_arrive_in_their_courses_chatbot_and_role(database_url):
         assert "Lovelace" not in kept
         assert "ada@" not in kept
 
-        for role, teaches in [
-            (ROLE + "membership#Instructor", True),
-            (ROLE + "membership/Instructor#TeachingAssistant", True),
-            ("Instructor", True),
-            (ROLE + "institution/person#Instructor", False),
-            (ROLE + "membership/Learner#Instructor", False),
-            (ROLE + "membership#Mentor", False),
+        instructor, kind = ROLE + "membership#Instructor", ROLE + "membership/Instructor#"
+        for roles, role in [
+            ([instructor], "teacher"),
+            ([kind + "TeachingAssistant"], "assistant"),
+            ([kind + "TeachingAssistant", instructor], "assistant"),  # as Canvas sends it
+            ([kind + "Grader", kind + "PrimaryInstructor"], "teacher"),
+            (["Instructor"], "teacher"),
+            ([ROLE + "institution/person#Instructor"], None),
+            ([ROLE + "membership/Learner#Instructor"], None),
+            ([ROLE + "membership#Mentor"], None),
         ]:
-            response = await lms.launch(lti={"roles": [role]})
+            response, teaches = await lms.launch(lti={"roles": roles}), role is not None
+            files = await lms.status("/teacher/api/chatbots/python/files", pass_of(response))
+            assert files == (200 if role == "teacher" else 403)
             assert bool(data(response, "overview")) == teaches
             overview = "/teacher/api/chatbots/{}/overview".format
             assert await lms.status(overview("python"), pass_of(response)) == (

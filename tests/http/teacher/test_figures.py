@@ -34,6 +34,12 @@ async def test_an_open_quiz_and_an_old_conversation_are_counted_and_listed(datab
         [asked] = (await got(teacher, f"conversations/{listed['id']}"))["items"]
         assert (asked["answer"], asked["ending"]) == ("Which?\n1. for\n2. if", "open")
         assert [row["question"] for row in await exported(teacher)] == ["Quiz me"]
+        sql(database_url, """UPDATE tutorium.turns SET record = record || '{"gap": true}'""")
+        assert (await got(teacher, "overview"))["days"][-1]["uncovered"] == 0
+        assert (await got(teacher, "questions?only=uncovered"))["items"] == []
+        for only, count in ("all", 1), ("uncovered", 0):
+            topics = await got(teacher, f"topics?only={only}")
+            assert topics["questions"] == topics["read"] == count
 
         # Its answer is marked down today, but it was asked before the period.
         sql(database_url, "UPDATE tutorium.turns SET created_at = now() - interval '10d'")
@@ -43,7 +49,8 @@ async def test_an_open_quiz_and_an_old_conversation_are_counted_and_listed(datab
             down = (await got(teacher, f"questions?only=marked_down&days={days}"))["items"]
             assert totals["marked_down"] == len(down) == count
 
-        sql(database_url, "UPDATE tutorium.conversations SET updated_at = created_at")
+        # The conversation has changed today, as by a teacher's answer, but nothing was asked.
+        assert (await got(teacher, "overview?days=7"))["totals"]["learners"] == 0
         assert (await got(teacher, "conversations?days=7"))["items"] == []
 
 

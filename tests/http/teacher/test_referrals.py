@@ -231,3 +231,38 @@ async def test_export_erasure_and_retention_cover_referrals(database_url, fake):
         await retention.note([(learner.chatbot, "tutor", 30)])
         await retention.purge(datetime.now(UTC))
         assert "expired-" not in everything_stored(database_url)
+
+
+async def test_a_correction_reaches_the_learner_and_the_page_unless_that_is_removed(
+    database_url, fake
+):
+    async with classroom(database_url, fake) as (teacher, learner):
+        turn = await asked(learner, "When?")
+        await answer(teacher, turn, "On Monday.", page_title="Dates")
+        await delivered(database_url)
+        await learner.client.put(f"{learner.conversation}/referrals/{turn}/seen")
+        assert (await answer(teacher, turn, "Never.", replaces="Stale.")).status_code == 409
+        for _ in range(2):  # as after a lost reply
+            corrected = (await answer(teacher, turn, "On Friday.", replaces="On Monday.")).json()
+            assert (corrected["page_title"], corrected["seen"]) == ("Dates", False)
+        await delivered(database_url)
+        history = str(await learner.info())
+        assert history.count("On Friday.") == history.count("corrected their answer") == 1
+
+        async def added():
+            files = (await got(teacher, "files"))["items"]
+            return [each["path"] for each in files if each["path"].startswith("added/")]
+
+        async def is_corrected():
+            return "On Friday." in (await teacher.get(f"previews/{path}")).text
+
+        [path] = await added()
+        await until(is_corrected)
+        await teacher.delete(f"files/{path}")
+        assert (await got(teacher, "referrals?only=closed"))["items"][0]["page_title"] is None
+        await answer(teacher, turn, "On Sunday.", replaces="On Friday.")
+        assert await added() == []
+        assert (await answer(teacher, turn, "On Sunday.", page_title="D")).json()[
+            "page_title"
+        ] == "D"
+        assert await added() == [path]
