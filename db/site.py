@@ -65,7 +65,7 @@ class SiteTable:
         return Site(links, provider, mail, failure, lost)
 
     def _sealed(self, settings: Struct | None) -> str | None:
-        return settings and self._key.seal(msgspec.json.encode(settings).decode())
+        return None if settings is None else self._key.seal(msgspec.json.encode(settings).decode())
 
     async def put_provider(self, settings: ProviderSettings | None) -> None:
         """Without one, links work again."""

@@ -99,9 +99,9 @@ class Outbox:
         await self._leg()
         return found
 
-    async def mark_delivered(self, id):
+    async def mark_delivered(self, referral):
         await self._leg()
-        self._world.undelivered.pop(id, None)
+        self._world.undelivered.pop(referral.id, None)
 
 
 class Bus:

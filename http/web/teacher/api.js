@@ -1,7 +1,8 @@
 // @ts-check
-/** The teacher's token, and requests that carry it. */
+/** Requests to the teacher's API. */
 
-const KEY = "tutorium:teacher";
+import { forget, isLink, isSession, otherLinks, rememberLink, token } from "./tokens.js";
+
 const UNREACHABLE = "The connection to the server failed. Check that it is running, then try again.";
 
 /** The server's address as this browser knows it, with any path that a proxy adds. */
@@ -23,76 +24,65 @@ export class Refusal extends Error {
   }
 }
 
-/**
- * Storage may be blocked, and then the token lasts as long as the page.
- * @template T
- * @param {() => T} action
- */
-function attempt(action) {
-  try {
-    return action();
-  } catch {
-    return null;
-  }
-}
+/** @type {Map<string, string>} The token that opens each chatbot which the tab's own does not, by id. */
+let lent = new Map();
 
-function takeToken() {
-  const given = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!given) return attempt(() => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY));
-  history.replaceState(null, "", location.pathname + location.search);
-  attempt(() => sessionStorage.setItem(KEY, given));
-  return given;
-}
+/** @param {string} path */
+const tokenFor = (path) => lent.get(path.split("/")[1]) ?? token;
 
-const token = takeToken();
-// A new token in the address of an open page changes only the fragment, and loads nothing.
-addEventListener("hashchange", () => location.hash.includes("token=") && location.reload());
-
-export const hasToken = Boolean(token);
-const isLink = token?.startsWith("teacher_");
+/** @param {string | null} bearer */
+const credentials = (bearer) => ({ "X-Requested-With": "tutorium", ...(bearer && { Authorization: `Bearer ${encodeURI(bearer)}` }) });
 
 /**
- * A teacher who was signed in stays so on the learner's page.
- * @param {string} id
+ * Who the caller is, and the chatbots that any of this browser's tokens opens.
+ * @returns {Promise<{administrator: boolean, name: string, chatbots: Chatbot[]}>}
  */
-export const tutorAddress = (id) => `./?chatbot=${id}${token && !isLink ? `#token=${token}` : ""}`;
-
-/**
- * The link is shown only once, so it outlasts the tab. A course site signs in again.
- * @param {boolean} administrator who may try a teacher's link without losing their own
- */
-export function rememberLink(administrator) {
-  if (!token || !isLink) return;
-  attempt(() => {
-    if (administrator) localStorage.setItem(`${KEY}:administrator`, "yes");
-    else if (localStorage.getItem(`${KEY}:administrator`)) return;
-    localStorage.setItem(KEY, token);
-  });
-}
-
-export function signOut() {
-  attempt(() => {
-    for (const key of [KEY, `${KEY}:administrator`]) {
-      sessionStorage.removeItem(key);
-      localStorage.removeItem(key);
+export async function enter() {
+  const [me, own] = await Promise.all([call("me"), call("chatbots")]);
+  rememberLink(me.administrator);
+  const others = me.administrator ? [] : otherLinks();
+  const lists = await Promise.all(others.map((bearer) => call("chatbots", { bearer }).catch((error) => {
+    if (error.status !== 401 && error.status !== 403) throw error;
+    return []; // it has been revoked, or its course removed
+  })));
+  /** @type {Map<string, Chatbot>} */
+  const chatbots = new Map(own.map((/** @type {Chatbot} */ each) => [each.id, each]));
+  lent = new Map();
+  lists.forEach((list, index) => {
+    for (const each of list.filter((/** @type {Chatbot} */ { id }) => !chatbots.has(id))) {
+      chatbots.set(each.id, each);
+      lent.set(each.id, others[index]);
     }
   });
-  location.replace(location.pathname);
+  return { ...me, chatbots: [...chatbots.values()] };
 }
 
-const credentials = { "X-Requested-With": "tutorium", ...(token && { Authorization: `Bearer ${encodeURI(token)}` }) };
+/**
+ * A teacher whom the course's site signed in stays so on the learner's page.
+ * @param {string} id
+ */
+export const tutorAddress = (id) => `./?chatbot=${id}${token && !isLink && !isSession && !lent.has(id) ? `#token=${token}` : ""}`;
+
+/** Forgets every link but the administrator's, which goes only when it is the one in use. */
+export async function signOut() {
+  if (isSession) await call("session", { method: "DELETE" });
+  forget(token, ...otherLinks());
+  location.replace(location.pathname);
+}
 
 /**
  * @param {number} status
  * @param {{message?: string, fields?: Record<string, string>} | null} body
+ * @param {string | null} bearer
  */
-function refusal(status, body) {
+function refusal(status, body, bearer) {
   // Tutorium's own replies have a message, so one without came from a proxy.
   const unexplained = status === 413
     ? "The web server in front of Tutorium refuses a file of this size. Ask whoever runs it to raise its limit."
     : `The server answered ${status}. Try again shortly.`;
   const error = new Refusal(body?.message ?? unexplained, status, body?.fields);
-  if (status === 401) session.dispatchEvent(new CustomEvent("unauthorized", { detail: error }));
+  if (status === 401) forget(bearer);
+  if (status === 401 && bearer === token) session.dispatchEvent(new CustomEvent("unauthorized", { detail: error }));
   return error;
 }
 
@@ -103,6 +93,7 @@ function refusal(status, body) {
  * @property {unknown} [body] sent as JSON
  * @property {Record<string, string>} [headers]
  * @property {"json" | "blob"} [as]
+ * @property {string | null} [bearer]
  */
 
 /**
@@ -111,20 +102,20 @@ function refusal(status, body) {
  * @param {Options} [options]
  * @returns {Promise<any>}
  */
-export async function call(path, { method = "GET", query = {}, body, headers, as = "json" } = {}) {
+export async function call(path, { method = "GET", query = {}, body, headers, as = "json", bearer = tokenFor(path) } = {}) {
   const given = Object.entries(query).flatMap(([name, value]) => (value == null ? [] : [[name, String(value)]]));
   let response;
   try {
     response = await fetch(`teacher/api/${path}?${new URLSearchParams(given)}`, {
       method,
-      headers: { ...credentials, "Content-Type": "application/json", ...headers },
+      headers: { ...credentials(bearer), "Content-Type": "application/json", ...headers },
       body: JSON.stringify(body),
     });
     if (response.ok) return response.status === 204 ? null : await response[as]();
   } catch {
     throw new Refusal(UNREACHABLE);
   }
-  throw refusal(response.status, await response.json().catch(() => null));
+  throw refusal(response.status, await response.json().catch(() => null), bearer);
 }
 
 /**
@@ -147,7 +138,7 @@ export function putFile(path, file, onProgress, signal) {
   const request = new XMLHttpRequest();
   request.open("PUT", `teacher/api/${path}`);
   request.responseType = "json";
-  for (const [name, value] of Object.entries({ ...credentials, "Content-Type": "application/octet-stream" })) {
+  for (const [name, value] of Object.entries({ ...credentials(tokenFor(path)), "Content-Type": "application/octet-stream" })) {
     request.setRequestHeader(name, value);
   }
   request.upload.onprogress = ({ loaded }) => onProgress(loaded);
@@ -157,7 +148,7 @@ export function putFile(path, file, onProgress, signal) {
     request.onloadend = () => {
       signal.removeEventListener("abort", abort);
       if (request.status === 200 && request.response) resolve(request.response);
-      else reject(request.status ? refusal(request.status, request.response) : new Refusal(UNREACHABLE));
+      else reject(request.status ? refusal(request.status, request.response, tokenFor(path)) : new Refusal(UNREACHABLE));
     };
     request.send(file);
   });
@@ -178,6 +169,7 @@ export function putFile(path, file, onProgress, signal) {
  * @property {string | null} course_name
  * @property {"file" | "host" | "administrator" | "example"} source
  * @property {string | null} problem
+ * @property {"teacher" | "assistant"} role
  *
  * @typedef {{unit: "tokens" | "money", limit: number, used: number, questions: number | null, spent: boolean, paced: boolean, period: string, resets_at: string}} Spending
  */

@@ -3,22 +3,16 @@
 
 import { html, render, useEffect, useState } from "../vendor/preact.js";
 import { Administration } from "./administration/view.js";
-import { call, hasToken, rememberLink, session, signOut } from "./api.js";
+import { enter, session, signOut } from "./api.js";
 import { go, Link, usePlace } from "./place.js";
+import { otherLinks, token } from "./tokens.js";
 import { Tutor } from "./tutor.js";
 import { tutorNames } from "./ui/format.js";
-import { Failure, useLoad } from "./ui/loading.js";
+import { Failure, useAction, useLoad } from "./ui/loading.js";
 
 /** @import { Chatbot, Refusal } from "./api.js" */
 
 const REFRESH_MS = 30_000; // a colleague, or the schedule, may pause the tutor
-
-/** @returns {Promise<{administrator: boolean, chatbots: Chatbot[]}>} */
-async function enter() {
-  const [{ administrator }, chatbots] = await Promise.all([call("me"), call("chatbots")]);
-  rememberLink(administrator);
-  return { administrator, chatbots };
-}
 
 /** @param {{error: Refusal, retry: () => void}} props */
 function Gate({ error, retry }) {
@@ -26,7 +20,8 @@ function Gate({ error, retry }) {
   return html`
     <main class="card gate">
       <h1>The teacher's page</h1>
-      ${(hasToken || !refused) && html`<${Failure} error=${error} retry=${refused ? null : retry} />`}
+      ${(token || !refused) && html`<${Failure} error=${error} retry=${refused ? null : retry} />`}
+      ${refused && otherLinks().length > 0 && html`<p><a href="teacher#token=${otherLinks()[0]}">Open your other courses</a></p>`}
       ${refused && html`
         <p>Open the link that you were given, or come here from your course site as a teacher.</p>
         <p>Lost the link? A teacher gets a new one from the administrator, and the administrator by
@@ -51,6 +46,7 @@ function TutorChoice({ chatbots, chosen }) {
 function Page() {
   const place = usePlace();
   const { data, error, reload } = useLoad(enter, [], REFRESH_MS);
+  const leaving = useAction(signOut);
   const [shutOut, setShutOut] = useState(/** @type {Refusal | null} */ (null));
   useEffect(() => session.addEventListener("unauthorized", (event) => setShutOut(/** @type {CustomEvent} */ (event).detail)), []);
 
@@ -69,11 +65,12 @@ function Page() {
       <nav aria-label="Account">
         ${administrator && html`
           <${Link} to=${{ view: "administration", chatbot: null }} aria-current=${administering ? "page" : null}>Administration<//>`}
-        ${hasToken && html`<button type="button" onClick=${signOut}>Sign out</button>`}
+        ${token && html`<button type="button" title=${data.name} onClick=${leaving.run}>Sign out</button>`}
       </nav>
     </header>
     <main>
       <${Failure} error=${error} retry=${reload} />
+      <${Failure} error=${leaving.error} />
       ${administering ? html`<${Administration} chatbots=${chatbots} refresh=${reload} />`
         : chosen ? html`<${Tutor} key=${chosen.id} chatbot=${chosen} name=${tutorNames(chatbots).get(chosen.key)}
             administrator=${administrator} refresh=${reload} />`

@@ -16,7 +16,9 @@ const WAITING_POLL_MS = 60_000;
 export function Tutor({ name, ...props }) {
   const { chatbot, refresh } = props;
   const place = usePlace();
-  const view = VIEWS.find(({ id }) => id === place.view) ?? VIEWS[0];
+  const teaches = chatbot.role === "teacher";
+  const views = VIEWS.filter(({ assistants }) => teaches || assistants);
+  const view = views.find(({ id }) => id === place.view) ?? views[0];
   const switchedOn = chatbot.paused && !chatbot.paused_until;
   const pausing = useAction(async () => {
     await about(chatbot, "settings", { method: "PATCH", body: { paused: !switchedOn } });
@@ -34,12 +36,13 @@ export function Tutor({ name, ...props }) {
     <div class="heading">
       <h1 dir="auto">${name}</h1>
       <div class="buttons">
-        <${Switch} class="button pause" on=${switchedOn} onClick=${pausing.run}>Pause the tutor<//>
+        ${teaches ? html`<${Switch} class="button pause" on=${switchedOn} onClick=${pausing.run}>Pause the tutor<//>`
+          : html`<span class="badge plain">You are an assistant</span>`}
         <a class="button" href=${tutorAddress(chatbot.id)} target="_blank" rel="noopener">Open the tutor</a>
       </div>
     </div>
     <nav class="tabs" aria-label="This tutor">
-      ${VIEWS.map(({ id, label }) => html`
+      ${views.map(({ id, label }) => html`
         <${Link} to=${{ chatbot: chatbot.key, view: id }} aria-current=${id === view.id ? "page" : null}>
           ${label}${Boolean(counts[id]?.[0]) && html` <span class="badge">${counts[id][0]}<span class="unseen"> ${counts[id][1]}</span></span>`}
         <//>`)}

@@ -5,6 +5,7 @@ import { Activity } from "./activity/view.js";
 import { Calendar } from "./calendar/view.js";
 import { Material } from "./material/view.js";
 import { Questions } from "./questions/view.js";
+import { AuditRecord } from "./record/view.js";
 import { Settings } from "./settings/view.js";
 import { Share } from "./share/view.js";
 
@@ -16,12 +17,13 @@ import { Share } from "./share/view.js";
  * @property {() => Promise<void>} recount loads the count on the view's own tab again
  */
 
-/** @type {{id: string, label: string, View: (props: ViewProps) => unknown}[]} */
+/** @type {{id: string, label: string, assistants?: boolean, View: (props: ViewProps) => unknown}[]} */
 export const VIEWS = [
-  { id: "activity", label: "Activity", View: Activity },
-  { id: "questions", label: "Questions", View: Questions },
+  { id: "activity", label: "Activity", assistants: true, View: Activity },
+  { id: "questions", label: "Questions", assistants: true, View: Questions },
   { id: "material", label: "Material", View: Material },
   { id: "calendar", label: "Calendar", View: Calendar },
   { id: "settings", label: "Settings", View: Settings },
   { id: "share", label: "Share", View: Share },
+  { id: "record", label: "Record", View: AuditRecord },
 ];

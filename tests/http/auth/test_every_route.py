@@ -39,7 +39,8 @@ GATES = {
 ANY_TEACHERS = {("GET", T), ("GET", "/teacher/api/me")}
 # All that an assistant may ask, by the function's name.
 ASSISTANTS = """get_standing list_taught get_overview list_questions list_topics list_transcripts
-    get_transcript get_sent_attachment export_table list_referrals answer_question dismiss_question"""
+    get_transcript get_sent_attachment export_table list_referrals answer_question
+    dismiss_question"""
 OTHERS_TEACHERS = {"another chatbot's teacher", "teacher invited elsewhere"}
 BODIES = {
     "send-message": {"message": "Hello"},

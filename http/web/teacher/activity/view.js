@@ -25,20 +25,20 @@ import { Lists } from "./lists.js";
  */
 
 /** @param {Overview} props */
-function LimitsReached({ limits }) {
+function LimitsReached({ chatbot, limits }) {
   return limits.filter(({ this_week }) => this_week).map(({ period, tokens, now, this_week, resets_at }) => {
     const limit = `the ${period === "day" ? "daily" : "weekly"} limit of ${number(tokens)} tokens`;
     const text = now
       ? `${counted(now, "learner has", "learners have")} reached ${limit}, and cannot ask again until ${dateTime(resets_at)}.${
         this_week > now ? ` So far this week, ${number(this_week)} have reached it.` : ""}`
       : `${counted(this_week, "learner")} reached ${limit} earlier this week.`;
-    return html`<p class="notice"><span>${text}</span><${Link} to=${{ view: "settings" }}>Change the limits<//></p>`;
+    return html`<p class="notice"><span>${text}</span>${chatbot.role === "teacher" && html`<${Link} to=${{ view: "settings" }}>Change the limits<//>`}</p>`;
   });
 }
 
 /** @param {Overview} props */
-function FirstSteps({ days }) {
-  return !days.some((day) => day.questions) && html`
+function FirstSteps({ chatbot, days }) {
+  return chatbot.role === "teacher" && !days.some((day) => day.questions) && html`
     <p class="notice calm"><span>
       Nobody has asked anything in this period. To begin, <${Link} to=${{ view: "material" }}>add your material<//>,
       ${" "}<${Link} to=${{ view: "settings" }}>try the tutor<//> and <${Link} to=${{ view: "share" }}>share its link<//>.

@@ -2,13 +2,14 @@
 /** A tutor's budget and model, which only the administrator can set. */
 
 import { html, useState } from "../../vendor/preact.js";
-import { about } from "../api.js";
+import { about, call } from "../api.js";
 import { Button } from "../ui/controls.js";
 import { showDialog } from "../ui/dialogs.js";
 import { counted, sentence } from "../ui/format.js";
 import { Field, FieldGroup, Form } from "../ui/forms.js";
 import { Loaded, useAction, useLoad } from "../ui/loading.js";
 import { wholeNumber } from "../ui/typed.js";
+import { titleOf } from "./models.js";
 
 /** @import { Chatbot } from "../api.js" */
 /** @import { StoredForm } from "../settings/draft.js" */
@@ -60,10 +61,13 @@ function BudgetFields({ field: { value, reset_to, fixed } }) {
 
 /** @param {{name: string, label: string, unset: string, field: StoredForm["fields"][string]}} props */
 function ModelChoice({ name, label, unset, field: { value, reset_to, choices, fixed } }) {
+  /** @type {import("./models.js").Model[]} */
+  const models = useLoad(() => call("models"), []).data ?? [];
+  const titles = new Map(models.map((model) => [model.name, titleOf(model, models)]));
   return html`
     <${Field} as="select" name=${name} label=${label} disabled=${Boolean(fixed)} hint=${fixed && sentence(`it ${fixed}`)}>
       ${!reset_to && html`<option value="">${unset}</option>`}
-      ${choices?.map((each) => html`<option value=${each} selected=${each === value}>${each === "quote" ? "None: only quote the course" : each}</option>`)}
+      ${choices?.map((each) => html`<option value=${each} selected=${each === value}>${each === "quote" ? "None: only quote the course" : (titles.get(each) ?? each)}</option>`)}
     <//>`;
 }
 

@@ -42,6 +42,13 @@ const TESTING = "Asking the model a few questions. This can take a minute.";
 /** @param {string} name */
 const pathOf = (name) => `models/${encodeURIComponent(name)}`;
 
+/**
+ * What the page calls a model. Its `name` stays when it is changed to another, since settings refer to that.
+ * @param {Model} model
+ * @param {Model[]} all
+ */
+export const titleOf = ({ name, model }, all) => (all.some((other) => other.name !== name && other.model === model) ? `${model} (${name})` : model || name);
+
 /** @param {{test: Test}} props */
 const Findings = ({ test }) => html`
   <ul class="findings" aria-label="What the test found">
@@ -122,29 +129,31 @@ function StoredTest({ name }) {
 
 /** @param {{models: ReturnType<typeof useLoad<Model[]>>, reload: () => Promise<void>}} props */
 export function Models({ models, reload }) {
+  /** @param {Model} model */
+  const title = (model) => titleOf(model, models.data ?? []);
   /** @param {Model} [old] */
-  const edit = (old) => showDialog(old ? `Change ${old.name}` : "Connect a model", (close) =>
+  const edit = (old) => showDialog(old ? `Change ${title(old)}` : "Connect a model", (close) =>
     html`<${ModelForm} old=${old} others=${models.data ?? []} reload=${reload} close=${() => close()} />`);
   /** @param {Model} model */
-  const remove = ({ name, used_by }) => askInDialog({
-    title: `Remove ${name}?`,
+  const remove = (model) => askInDialog({
+    title: `Remove ${title(model)}?`,
     action: "Remove",
     danger: true,
-    body: html`<p>Its key is deleted. ${used_by.length > 0 && "Tutors that use it by default go on with the next model, or only quote their course."}</p>`,
-    submit: () => call(pathOf(name), { method: "DELETE" }).then(reload),
+    body: html`<p>Its key is deleted. ${model.used_by.length > 0 && "Tutors that use it by default go on with the next model, or only quote their course."}</p>`,
+    submit: () => call(pathOf(model.name), { method: "DELETE" }).then(reload),
   });
   /** @param {Model} model */
   const row = (model) => html`
     <li class="entry" key=${model.name}>
       <div class="about">
-        <b>${model.name}</b> ${model.default && html`<span class="badge good">Default</span>`}
-        <${Meta} parts=${[model.model !== model.name && model.model, model.url, model.has_key && "Has a key",
+        <b>${title(model)}</b> ${model.default && html`<span class="badge good">Default</span>`}
+        <${Meta} parts=${[model.url, model.has_key && "Has a key",
           `Used by ${counted(model.used_by.length, "tutor")}`, model.source === "file" && "Set in the server's configuration"]} />
         ${model.unreadable && html`
           <p class="mistake">It is not used, because its key was encrypted with another secret key than this server's. Start the server with that one, or press Change and give the model's key again.</p>`}
       </div>
-      <div class="buttons" role="group" aria-label=${model.name}>
-        <${Button} kind="quiet" onClick=${() => showDialog(`Test of ${model.name}`, () => html`<${StoredTest} name=${model.name} />`)}>Test<//>
+      <div class="buttons" role="group" aria-label=${title(model)}>
+        <${Button} kind="quiet" onClick=${() => showDialog(`Test of ${title(model)}`, () => html`<${StoredTest} name=${model.name} />`)}>Test<//>
         ${model.source !== "file" && html`
           <${Button} kind="quiet" onClick=${() => edit(model)}>Change<//>
           <${Button} kind="quiet" onClick=${() => remove(model)}>Remove<//>`}

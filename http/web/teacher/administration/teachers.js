@@ -47,6 +47,7 @@ function Teachers({ chatbot }) {
     <${Form} key=${Object.keys(links).length} class="invite" error=${invite.error} onSubmit=${invite.run}
       footer=${html`<${Button} type="submit" kind="primary" busy=${invite.busy}>Make a link<//>`}>
       <${Field} name="name" label="Teacher's name" maxlength="200" autocomplete="off" />
+      <${Field} as="select" name="role" label="Role"><option value="teacher">Teacher</option><option value="assistant">Assistant</option><//>
     <//>`;
 }
 

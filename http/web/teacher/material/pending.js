@@ -17,7 +17,7 @@ const POLL_MS = 60_000;
  * @returns {Promise<Pending & {reading: number}>}
  */
 async function loadPending(chatbot) {
-  if (!chatbot.course_id) return { drafts: 0, held: 0, newlyHeld: false, reading: 0 };
+  if (!chatbot.course_id || chatbot.role === "assistant") return { drafts: 0, held: 0, newlyHeld: false, reading: 0 };
   /** @type {[import("./files.js").Summary, import("./files.js").Files]} */
   const [{ uploads }, { items, counts }] = await Promise.all([about(chatbot, "drafts"), about(chatbot, "files", { query: { state: "unconfirmed" } })]);
   return { drafts: uploads.length, held: counts.unconfirmed, newlyHeld: items.some(({ newly_held }) => newly_held), reading: counts.reading };

@@ -2,7 +2,10 @@
 /** A teacher's edits, and saving them without overwriting a colleague's. */
 
 import { about, Refusal } from "../api.js";
+import { confirmInDialog } from "../ui/dialogs.js";
+import { counted } from "../ui/format.js";
 import { keptByTutor } from "../ui/kept.js";
+import { wholeNumber } from "../ui/typed.js";
 import { SETTINGS } from "./fields.js";
 
 /**
@@ -84,4 +87,16 @@ export async function saveDraft(chatbot, draft) {
   // What was typed while the request was under way is not saved yet.
   const since = Object.entries(drafts.get(chatbot.id)?.edits ?? {}).filter(([name, edit]) => edit !== edits[name]);
   drafts.set(chatbot.id, { form: saved, edits: Object.fromEntries(since), contested: [] });
+}
+
+/**
+ * Asks first if the edits shorten the time for which conversations are kept. 0 days is for ever.
+ * @param {Draft} draft
+ */
+export async function agreesToErasure({ form, edits: { retention_days: edit } }) {
+  const field = form.fields.retention_days;
+  const days = edit && (edit.reset ? field.reset_to : wholeNumber(edit.held));
+  if (typeof days !== "number" || !days || days >= (field.value || Infinity)) return true;
+  return confirmInDialog(`Keep conversations for only ${counted(days, "day")}?`, "Delete older conversations",
+    "Those whose last message is older are deleted within ten minutes. This cannot be undone.");
 }

@@ -9,7 +9,7 @@ import { counted } from "../ui/format.js";
 import { Form } from "../ui/forms.js";
 import { Loaded, useAction, useLoad } from "../ui/loading.js";
 import { Control } from "./control.js";
-import { applies, drafts, isEdited, loadDraft, saveDraft } from "./draft.js";
+import { agreesToErasure, applies, drafts, isEdited, loadDraft, saveDraft } from "./draft.js";
 import { SECTIONS } from "./fields.js";
 
 /** @import { Chatbot } from "../api.js" */
@@ -33,7 +33,7 @@ function SettingsForm({ chatbot, draft, saved, onSaved }) {
   /** @param {Draft} next */
   const change = (next) => drafts.set(chatbot.id, next);
   const { run, busy, error } = useAction(async () => {
-    if (!isEdited(draft)) return;
+    if (!isEdited(draft) || !(await agreesToErasure(draft))) return;
     await saveDraft(chatbot, draft);
     await onSaved();
   });

@@ -10,7 +10,8 @@ import { useAction } from "./loading.js";
 /** @import { ComponentChildren } from "../../vendor/preact.js" */
 
 /**
- * Resolves to what `close` was given, or to undefined if the dialog was dismissed.
+ * Resolves to what `close` was given, or to undefined if the dialog was dismissed. Escape, Back and
+ * the cross ask before they discard what was typed.
  * @template T
  * @param {string} title
  * @param {(close: (value?: T) => void) => ComponentChildren} content
@@ -25,7 +26,31 @@ export function showDialog(title, content, { wide = false } = {}) {
     outcome = value;
     dialog.close();
   };
-  const dismiss = () => close();
+  const abandon = () => close();
+  /** @type {Set<HTMLInputElement | HTMLTextAreaElement>} */
+  const typedIn = new Set();
+  dialog.oninput = ({ target }) => {
+    if (target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.matches(".field:not([type=search])"))) typedIn.add(target);
+  };
+  let asking = false;
+  async function dismiss() {
+    if (asking) return;
+    if (![...typedIn].some((field) => field.isConnected && field.value.trim())) return close();
+    asking = true;
+    if (await confirmInDialog("Discard what you typed?", "Discard", "It has not been sent or saved.")) close();
+    asking = false;
+  }
+  // Not by the `cancel` event alone, which a browser lets a page refuse only once.
+  dialog.onkeydown = (event) => {
+    if (event.key !== "Escape" || event.defaultPrevented || event.isComposing) return;
+    event.preventDefault();
+    dismiss();
+  };
+  dialog.oncancel = (event) => {
+    if (event.target !== dialog) return;
+    event.preventDefault();
+    dismiss();
+  };
   render(html`
     <div class="top">
       <h2 dir="auto">${title}</h2>
@@ -35,11 +60,11 @@ export function showDialog(title, content, { wide = false } = {}) {
   document.body.appendChild(dialog).showModal();
   /** @type {HTMLElement | null} */ (dialog.querySelector("form .field"))?.focus();
   addEventListener("popstate", dismiss);
-  session.addEventListener("unauthorized", dismiss);
+  session.addEventListener("unauthorized", abandon);
   return new Promise((resolve) => {
     dialog.onclose = () => {
       removeEventListener("popstate", dismiss);
-      session.removeEventListener("unauthorized", dismiss);
+      session.removeEventListener("unauthorized", abandon);
       render(null, dialog);
       dialog.remove();
       resolve(outcome);
@@ -67,3 +92,13 @@ export function askInDialog({ title, action, danger = false, wide = false, body,
   }
   return showDialog(title, (close) => html`<${Asking} close=${close} />`, { wide });
 }
+
+/**
+ * Resolves to true if the teacher agrees to something that cannot be undone.
+ * @param {string} title
+ * @param {string} action
+ * @param {string} consequence
+ * @returns {Promise<boolean | undefined>}
+ */
+export const confirmInDialog = (title, action, consequence) =>
+  askInDialog({ title, action, danger: true, body: html`<p>${consequence}</p>`, submit: async () => true });
