@@ -70,10 +70,13 @@ async def test_an_assistant_answers_but_makes_no_page_and_all_is_recorded(databa
             await admin.patch("settings", json={"retention_days": days})
         first = await got(admin, "audit")
         assert (await got(admin, f"audit?cursor={first['cursor']}"))["items"] == record[::-1]
-        sql(database_url, "UPDATE tutorium.audit SET created_at = '2001-01-01' WHERE who LIKE 'T%'")
+        sql(
+            database_url,
+            "UPDATE tutorium.audit SET created_at = '2001-01-01' WHERE who LIKE 'Tim%'",
+        )
         services = site.tutor._services
         await Retention(services.database).purge(services.catalog.calendar.period("week")[0])
-        assert sql(database_url, "SELECT count(*) FROM tutorium.audit") == [(5 + 50,)]
+        assert sql(database_url, "SELECT count(*) FROM tutorium.audit") == [(6 + 50,)]
 
 
 class Marking(Struct):
