@@ -101,7 +101,8 @@ async def test_an_idle_node_only_renews_its_lease_and_reads_one_row(database_url
 
     monkeypatch.setattr(Database, "_rows", noting)
     async with running_tutor(database_url, tables=tables, server=server) as site:
-        await eventually(lambda: any("WITH periods" in each for each in statements))  # the purge
+        purger = catalog_of(site)._purger
+        await eventually(lambda: trio.current_time() < purger._due < float("inf"))  # it has purged
         await catalog_of(site).sync()
         statements.clear()
         await trio.sleep(2.5)
