@@ -15,8 +15,9 @@ from tutorium.chatbots.attachments.limits import PIXELS_PER_TOKEN
 from tutorium.core.records import Attachment, Text
 from tutorium.core.text import estimate_tokens
 from tutorium.course.album import FIGURE, PDF_PAGE
-from tutorium.course.material import Findings, Passage, Picture
+from tutorium.course.material import Findings, Hit, Passage, Picture
 from tutorium.course.search.numbered import mentions_in
+from tutorium.course.search.terms import words_of
 
 MOST = 2
 PIXELS = 1024  # along the longer side, which is about 1,000 tokens
@@ -36,9 +37,16 @@ def wanted(question: str, findings: Findings | None) -> list[tuple[Passage, int]
                 found.setdefault((hit.passage.page.id, number), hit.passage)
                 break
     for hit in hits[:1] if not found else ():
-        for mark in FIGURE.finditer(hit.passage.text) if hit.relevant else ():
+        for mark in FIGURE.finditer(hit.passage.text) if _is_asked_about(hit, question) else ():
             found.setdefault((hit.passage.page.id, int(mark[2])), hit.passage)
     return [(passage, number) for (_, number), passage in found.items()][:MOST]
+
+
+def _is_asked_about(hit: Hit, question: str) -> bool:
+    """A question about what a figure shows has words that no text has, so its match may be weak."""
+    asked = {word for word in words_of(question) if len(word) > 3}
+    shared = asked.intersection(words_of(f"{hit.passage.heading or ''} {hit.passage.text}"))
+    return hit.relevant or 2 * len(shared) >= max(1, len(asked))
 
 
 def _captioned(passage: Passage, name: str) -> int | None:

@@ -90,6 +90,7 @@ async def test_pictures_follow_the_teachers_switches_and_reach_a_model_once(data
                 return [colours_in(each) for each in pictures_in(body)]
 
             assert await sent("What is a random walk?") == [{"lime"}]
+            assert await sent("Which colour has the random walk?") == [{"lime"}]
             assert await sent("Which droplets hold the prey?") == []
             assert await sent("Explain fig. 4") == [{"blue"}]
 
