@@ -10,11 +10,10 @@ from PIL import Image, ImageDraw
 from tutorium.course.formats.ocr import SURE, Found, Ocr, confidence, if_text, lines_of_type
 from tutorium.course.formats.pdf.drawings import Drawings
 from tutorium.course.formats.pdf.geometry import SCANNED, Rect, Style, Word
-from tutorium.course.formats.pdf.unseen import PageView
+from tutorium.course.formats.pdf.unseen import SCAN_SHARE, PageView
 
 PIXELS = 2800  # along the longer side, which is 240 to the inch on A4
 GLANCE_PIXELS = 1000
-SCAN_SHARE = 0.5  # of the page, that a scan covers
 MANY_WORDS = 60  # more than the labels of a chart
 MAX_SLANT = 5  # degrees
 _RULE_PIXELS = 110  # no letter has so long a stroke

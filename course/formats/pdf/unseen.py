@@ -28,6 +28,7 @@ TRACE = 4  # and for each of its characters, some of which are thin
 SMALLEST = 1.6  # points that a word's largest character must measure
 PIXELS = 700  # along the page's longer side, or else one for each point
 MAX_PIXELS = 4000
+SCAN_SHARE = 0.5  # of the page, that a scan covers
 MAX_LAYERS = 6  # of texts on top of each other that are drawn apart
 
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -114,7 +115,7 @@ def sort_by_sight(
         switch(objects, on=False)
     switch([*drawings.texts, *apart], on=True)
     shown: set[Word] = set()
-    stand_ins = []
+    invisible = []
     for word in _spaced_groups(near):
         if _is_tiny(word):
             continue
@@ -123,11 +124,17 @@ def sort_by_sight(
             shown.update(word)
             if min(own) < TRACE:
                 shown.difference_update(_blotted(word, marks))
-        elif _stands_for_a_picture(text, word[0], drawings):
-            stand_ins.append(word)
+        elif (mode := _mode(text, word[0])) == raw.FPDF_TEXTRENDERMODE_CLIP:
+            shown.update(word * _is_inked(sheet, word, ground))  # a gradient fills its letters
+        elif mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
+            invisible.append(word)
     if len(shown) == len(glyphs):
         return glyphs, [], []
-    scanned = _over_ink(sheet, stand_ins, ground)
+    is_scan = (
+        sum(sheet.box.shared(box).area for box in drawings.pictures) > SCAN_SHARE * sheet.box.area
+    )
+    is_layer = is_scan and sum(map(len, invisible)) > len(shown)
+    scanned = _over_ink(sheet, invisible, ground) if is_layer else set()
     unseen = [glyph for glyph in glyphs if glyph not in shown and glyph not in scanned]
     return _keeping(glyphs, shown), [glyph for glyph in glyphs if glyph in scanned], unseen
 
@@ -252,23 +259,18 @@ def _cross(one: list[Word], other: list[Word]) -> bool:
     )
 
 
-def _stands_for_a_picture(text: Any, glyph: Word, drawings: Drawings) -> bool:
-    mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(text, glyph.index))
-    if mode == raw.FPDF_TEXTRENDERMODE_CLIP:  # its letters are filled with a picture or a gradient
-        return True
-    return mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE and any(
-        picture.holds(glyph) for picture in drawings.pictures
-    )
+def _mode(text: Any, glyph: Word) -> int:
+    return int(raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(text, glyph.index)))
+
+
+def _is_inked(sheet: PageView, word: list[Word], ground: Pixels) -> bool:
+    y, size, _ = word[0].style
+    box = Rect(word[0].left, y - 0.55 * size, word[-1].right, y - 0.1 * size)
+    part = sheet.part(ground, box)[..., 1]
+    return part.size > 0 and int(np.ptp(part)) > 2 * CONTRAST
 
 
 def _over_ink(sheet: PageView, words: list[list[Word]], ground: Pixels) -> set[Word]:
     """Leaves out the words of a text layer whose place in the scan was painted over."""
-
-    def is_inked(word: list[Word]) -> bool:
-        y, size, _ = word[0].style
-        box = Rect(word[0].left, y - 0.55 * size, word[-1].right, y - 0.1 * size)
-        part = sheet.part(ground, box)[..., 1]
-        return part.size > 0 and int(np.ptp(part)) > 2 * CONTRAST
-
-    inked = [word for word in words if is_inked(word)]
+    inked = [word for word in words if _is_inked(sheet, word, ground)]
     return {glyph for word in inked or words for glyph in word}

@@ -29,6 +29,9 @@ ANSWERED = f"BT /F 12 Tf 50 600 Td ({ANSWER}) Tj ET "
         f"/OC /Off BDC {ANSWERED} EMC",
         f"1 0 0 1 900 0 cm {ANSWERED}",
         f"1 0 0 1 0 -300 cm {ANSWERED}",
+        f"q 200 0 0 30 40 590 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID 00ff> EI Q 3 Tr {ANSWERED}",
+        f"q 595 0 0 842 0 0 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID eeff> EI Q"
+        f" {ASKED} 3 Tr {ANSWERED}",
         ANSWERED.replace("12 Tf", "0.5 Tf"),
         f"{ANSWERED} 200 0 0 30 40 590 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID 00ff> EI",
     ],
@@ -49,6 +52,7 @@ def test_text_that_does_not_show_is_not_served(drawing, rotation):
         f"{ANSWERED} /Half gs 1 1 0 rg 40 590 200 30 re f",
         f"{ANSWERED} {ANSWERED}",
         f"1 Tr {ANSWERED}",
+        f"7 Tr {ANSWERED} 40 590 200 30 re f",
     ],
 )
 def test_text_that_shows_is_served(drawing):
