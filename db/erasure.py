@@ -6,7 +6,7 @@ Every step here can be repeated, and run on several nodes at once.
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -18,6 +18,7 @@ from tutorium.db.postgres.queries import load_queries
 
 _SQL = load_queries("erasure")
 
+RESPONSE_AGE = timedelta(days=30)  # how long a response of /v1 is kept at most
 CONVERSATIONS_PER_BATCH = 200
 USAGE_ROWS_PER_BATCH = 2_000
 _REST_SECONDS = 0.05  # between batches, so that a large purge leaves the database to learners
@@ -98,6 +99,7 @@ class Retention:
             old = {"chatbot": chatbot_id, "cutoff": cutoff, "week": week}
             purged += await self._in_batches("purge", old, CONVERSATIONS_PER_BATCH)
             await self._in_batches("disown_expired_usage", old, USAGE_ROWS_PER_BATCH)
+        await self._in_batches("purge_responses", {"age": RESPONSE_AGE}, CONVERSATIONS_PER_BATCH)
         await self._in_batches("purge_unsent", {}, CONVERSATIONS_PER_BATCH)
         await self._in_batches("disown_past_usage", {"week": week}, USAGE_ROWS_PER_BATCH)
         await self._in_batches("forget_rates", {}, USAGE_ROWS_PER_BATCH)

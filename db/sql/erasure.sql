@@ -121,6 +121,13 @@ DELETE FROM tutorium.conversations WHERE id IN (
 DELETE FROM tutorium.attachments
 WHERE learner = %(learner)s AND chatbot_id = %(chatbot)s AND conversation_id IS NULL
 
+-- name: purge_responses
+-- Those of /v1, whether or not any key still opens it. A host's own have no learner.
+DELETE FROM tutorium.responses WHERE ctid = ANY(array(
+    SELECT ctid FROM tutorium.responses
+    WHERE learner IS NOT NULL AND created_at < now() - %(age)s::interval LIMIT %(most)s
+)) RETURNING 1
+
 -- name: purge_unsent
 -- A day is the shortest retention period.
 DELETE FROM tutorium.attachments WHERE ctid = ANY (array(

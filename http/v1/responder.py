@@ -25,7 +25,7 @@ from tutorium.core.errors import StorageError, StorageUnavailable
 from tutorium.core.records import Principal, Text, api_user
 from tutorium.core.telemetry import tolerate
 from tutorium.db.display import Display
-from tutorium.db.erasure import Holding
+from tutorium.db.erasure import RESPONSE_AGE, Holding
 from tutorium.db.kit.store import PostgresResponseStore
 from tutorium.db.kit.threads import Threads
 from tutorium.db.postgres.pool import Database
@@ -42,7 +42,6 @@ from tutorium.responses.server.compaction import keep_recent
 from tutorium.responses.server.seams import Record
 from tutorium.responses.wire import Json
 
-KEEP = timedelta(days=30)
 REST = timedelta(minutes=5)  # far longer than from a turn's end to its response's write
 CLEANUP_SECONDS = 5
 
@@ -225,9 +224,9 @@ class Responder:
 
     async def sweep(self, rest: timedelta = REST) -> None:
         """Delete old responses, and the conversations that they or a crash have left behind."""
-        await self.store.prune(KEEP)
+        await self.store.prune(RESPONSE_AGE)
         for chatbot in list(self._chatbots.values()):
-            if 0 < chatbot.settings.retention_days < KEEP.days:
+            if 0 < chatbot.settings.retention_days < RESPONSE_AGE.days:
                 # Items added to a conversation have no model, so the shortest retention holds.
                 for model in (str(chatbot.id), chatbot.key, ""):
                     await self.store.prune(timedelta(chatbot.settings.retention_days), model)

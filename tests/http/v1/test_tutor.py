@@ -19,7 +19,7 @@ from tutorium.chatbots.tools.course import SEARCH
 from tutorium.core.records import Principal, api_user
 from tutorium.course.material import Hit, PageInfo, Passage
 from tutorium.course.settings import CourseSettings
-from tutorium.db.erasure import Holding, LearnerData
+from tutorium.db.erasure import Holding, LearnerData, Retention
 from tutorium.db.redis.streams import open_redis
 from tutorium.http.v1.responder import Responder
 from tutorium.http.v1.settings import ApiKeySettings
@@ -259,6 +259,15 @@ async def test_deleting_a_response_erases_its_words_and_its_successors_go_on(tut
         assert not await is_stored(database, "Zebra")
         await create(input="Last", previous_response_id=later.id)
         assert sent(fake) == ["Later", "An answer.", "Last"]
+
+
+async def test_old_responses_go_although_no_key_opens_v1_any_more(tutor, database):
+    async with tutor() as api:
+        await api.responses.create(model="tutor", input="Ancient")
+        await database.execute("UPDATE tutorium.responses SET created_at = now() - interval '31d'")
+        await api.responses.create(model="tutor", input="Fresh")
+    await Retention(database).purge(datetime.now(UTC))
+    assert await count(database, "responses") == 1
 
 
 async def test_a_sweep_takes_old_responses_and_what_a_crash_left(tutor, database):
