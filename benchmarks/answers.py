@@ -1,6 +1,6 @@
 """Ask a model labelled questions through the real server, and score the whole answers.
 
-    python benchmarks/answers.py --url http://127.0.0.1:8080/v1 --syllabusqa SyllabusQA
+    python benchmarks/answers.py --smollm 1.7B --syllabusqa SyllabusQA
     python benchmarks/answers.py --url URL --model NAME --questions FILE
 
 benchmarks/README.md describes the file of questions and the scores. A key is read from
@@ -14,6 +14,7 @@ import re
 import shutil
 import sys
 import tempfile
+from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 from statistics import mean
@@ -24,6 +25,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from harness.scoring import holds_evidence, is_refusal, is_right
 
+from support.llama import llama_server
 from support.programs import wait_for
 from support.server import Server
 from tutorium.actors.turn.value_check import has_warning
@@ -91,6 +93,8 @@ def answers(questions, options):
         "TUTORIUM_MODEL_KEY": os.environ.get("TUTORIUM_MODEL_KEY"),
     }
     config = options.config and options.config.read_text("utf-8")
+    if options.smollm and not config:
+        config = "[models.default]\nmax_output_tokens = 80\n[chatbots.tutor]\nturn_seconds = 1800"
     questions = sorted(questions, key=lambda question: question["course"])
     for course, asked in groupby(questions, lambda question: question["course"]):
         with tempfile.TemporaryDirectory() as folder:
@@ -133,7 +137,9 @@ def report(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--url", required=True, help="the model's base URL")
+    model = parser.add_mutually_exclusive_group(required=True)
+    model.add_argument("--url", help="the model's base URL")
+    model.add_argument("--smollm", choices=["135M", "360M", "1.7B"], help="run SmolLM2 here")
     parser.add_argument("--model", help="the model's name")
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--questions", type=Path, help="a file of labelled questions")
@@ -148,13 +154,17 @@ def main():
         questions = labelled(options.questions)
     else:
         questions = syllabusqa(options.syllabusqa, options.form, options.unanswerable)
-    with options.save.open("a+", encoding="utf-8") as saved:
+    with options.save.open("a+", encoding="utf-8") as saved, ExitStack() as stack:
         saved.seek(0)
         results = [json.loads(line) for line in saved]
         if results:
             print(f"Going on from the {len(results)} answers in {options.save}.")
         done = {(each["course"], each["question"]) for each in results}
         left = [each for each in questions if (each["course"].name, each["question"]) not in done]
+        if options.smollm and left:
+            options.model = f"HuggingFaceTB/SmolLM2-{options.smollm}-Instruct"
+            server = llama_server(8192, model=options.model, threads=min(os.cpu_count(), 8))
+            options.url = stack.enter_context(server)
         for result in answers(left, options):
             results.append(result)
             print(json.dumps(result), file=saved, flush=True)

@@ -11,6 +11,7 @@ objectives of a mooc.fi course. An FAQ is a folder of HTML, such as Python's or 
 import argparse
 import json
 import re
+import shutil
 import sys
 import tomllib
 from pathlib import Path
@@ -58,7 +59,7 @@ def faq(folder):
             text = re.sub(r"(?m)^=\w+|X<[^>]*>", "", text)
             text = re.sub(r"[BCFIL]<+ ?(.*?) ?>+", r"\1", text)
             sections = re.split(r"(?m)^# (.*)", text)
-        elif file.suffix == ".html" and "index" not in file.name:
+        elif file.suffix == ".html" and "index" not in file.name and not file.is_symlink():
             sections = re.split(
                 r"(?m)^#+ (.*)", serve(read_document(file.name, file.read_bytes())).text
             )
@@ -103,6 +104,7 @@ async def answered(course, questions):
 async def measure(name, language, pages, sets, model):
     # The same folder every time, so that a second run finds its vectors in the cache.
     folder = user_cache_path("tutorium") / "benchmark" / name
+    shutil.rmtree(folder, ignore_errors=True)
     for path, text in pages.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, "utf-8")

@@ -19,6 +19,7 @@ from tutorium.course.calendar.corrections import corrected
 from tutorium.course.material import Course, Findings, Inquiry, PageInfo, Passage
 from tutorium.course.search.follow_ups import MAX_LOOK_BACK, wants_solution
 from tutorium.course.search.languages import language_code
+from tutorium.course.search.numbered import asked_for
 from tutorium.course.search.periods import MAX_CHARACTERS, asks_when, period_in
 from tutorium.course.search.small_talk import small_talk
 from tutorium.course.settings import Help
@@ -87,7 +88,12 @@ async def _agenda(
     """An ordinary question does not look at the calendar, unless a teacher has corrected it."""
     language = language_code(course.settings.language)
     period = period_in(question, today, language)
-    if not (period or settings.calendar or asks_when(question)):
+    if not (
+        period
+        or settings.calendar
+        or asks_when(question)
+        or (not shown and asked_for(question[:MAX_CHARACTERS]))
+    ):
         return None
     dates = corrected(await course.calendar(), settings.calendar)
     return agenda_for(question[:MAX_CHARACTERS], period, dates, shown, language)
@@ -107,7 +113,7 @@ def _help(
 ) -> Help:
     """The strictest of the page being read and the pages asked about, so that homework gets hints
     also from another page. A weak match may tighten the level, but not loosen it."""
-    best = (hit for findings in subjects for hit in findings.hits[:1])
+    best = (hit for findings in subjects for hit in findings.hits[: None if findings.whole else 1])
     levels = [_help_at(settings, hit.passage.page) for hit in best]
     if reading:
         levels.append(_help_at(settings, reading))

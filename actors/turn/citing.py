@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from tutorium.chatbots.citations import marker
+from tutorium.chatbots.citations import MARKER, marker
 from tutorium.course.search.gaps import admits_gap
 from tutorium.course.search.languages import stemmer
 from tutorium.course.search.terms import empty_terms, sentences_of, words_of
@@ -106,7 +106,7 @@ class Citer:
         self._has_cited = False
 
     def feed(self, text: str) -> str:
-        if "【" in text:
+        if "【" in text and MARKER.search(text):
             self._lines_left = 0
         if not self._lines_left:
             return text

@@ -6,6 +6,7 @@ Search cannot tell whether the course answers a question, so it is the answer th
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from itertools import islice
 
 from tutorium.actors.turn.values import Known, Value, plain, values_in
 from tutorium.chatbots.citations import MARKER
@@ -79,7 +80,7 @@ class ValueCheck:
         """Each as the answer writes it."""
         if not _MAY_HAVE_VALUE.search(answer := MARKER.sub("", answer[:MAX_CHARACTERS])):
             return []
-        claims = list(dict.fromkeys(self._claims(answer)))[:MAX_VALUES]
+        claims = dict.fromkeys(islice(self._claims(answer), MAX_VALUES))
         unknown = (each for each in claims if not any(text.has(each) for text in self._known))
         return list(dict.fromkeys(each.text for each in unknown))
 
@@ -88,6 +89,7 @@ class ValueCheck:
         end, and only a sentence about the course's arrangements interrupts it."""
         question = self._question
         on_arrangements = bool(_ARRANGEMENT.search(question))
+        asks_when, asks_where = _ASKS_WHEN.search(question), _ASKS_WHERE.search(question)
         in_example = bool(_SUPPOSES.search(question)) or (
             not on_arrangements and bool(_TIME_PROBLEM.search(question))
         )
@@ -97,16 +99,16 @@ class ValueCheck:
                 in_example |= bool(supposes or _ILLUSTRATES.search(sentence))
             if supposes or (in_example and not arranges):
                 continue
+            calculates = _CALCULATES.search(sentence)
+            of_when = arranges or (on_arrangements and asks_when)
+            of_where = (arranges or on_arrangements) and (
+                asks_where or _ASKS_WHERE.search(sentence)
+            )
             for value in values_in(sentence, self._language):
-                if value.kind not in ("link", "email") and _CALCULATES.search(sentence):
-                    continue
-                if value.kind == "room":
-                    likely = _ASKS_WHERE.search(f"{question} {sentence}") and (
-                        arranges or on_arrangements
-                    )
-                else:
-                    likely = arranges or (on_arrangements and _ASKS_WHEN.search(question))
-                if value.sure or likely:
+                if value.kind in ("link", "email") or (
+                    not calculates
+                    and (value.sure or (of_where if value.kind == "room" else of_when))
+                ):
                     yield value
 
 

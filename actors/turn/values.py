@@ -9,7 +9,7 @@ from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
-from tutorium.course.search.dates import Day, dates_in
+from tutorium.course.search.dates import Day, dates_in, without_dates
 
 Kind: TypeAlias = Literal["date", "time", "room", "email", "link"]
 
@@ -70,9 +70,7 @@ def values_in(text: str, language: str) -> Iterator[Value]:
     dates = dates_in(text, language)
     for each in dates:
         yield Value("date", text[each.start : each.end], frozenset(each.readings), each.sure)
-    for each in dates:
-        if each.sure or "/" in text[each.start : each.end]:
-            text = text[: each.start] + ";" * (each.end - each.start) + text[each.end :]
+    text = without_dates(text, [d for d in dates if d.sure or "/" in text[d.start : d.end]])
     yield from _times(text)
     yield from _rooms(text)
 

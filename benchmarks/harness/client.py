@@ -55,6 +55,8 @@ class Reply:
         content = b"".join(self.body)
         events = [json.loads(line) for line in content.splitlines() if line]
         text = "".join(each["data"]["text"] for each in events if each["type"] == "Delta")
+        if deltas <= CITED_AT[0]:  # the model cites nothing so early, and the server may
+            text = text.partition(" 【")[0]
         said = "".join(words(deltas, 1 if self.cites else None))
         if self.status != 200 or not events or events[-1]["type"] != "Done" or text != said:
             raise RuntimeError(f"a turn failed with status {self.status}: {content[-300:]}")

@@ -34,12 +34,14 @@ _CELL = re.compile(r"(?<=\|)(?:\\\||[^|\n])*(?=\|)")
 _RULE = re.compile(r"\|[-:| ]+\|$")
 _MARKUP = re.compile(r"\]\([^()]*\)|<br ?/?>|^[ \t]*(?:#+|[-*+>•]) |[*`\[]|\\(?=\W)")
 _WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b", re.I)
+_LEFT_OVER = re.compile(r"(?:\W|and|Tu|Th|[MTWF]\b)*")  # of a cell that had only days
 _SCHEDULE_COLUMN = re.compile(
     r"\b(?:week|topic|reading|unit|event|activit|woche|thema|viikko|aihe|vecka|ämne|semaine|sujet"
     r"|thème|semana|tema)",
     re.IGNORECASE,
 )
 _STATED = re.compile(r"(?ms)^(?:Due|Closes(?!.*^Due)): [^\n]*\((\d{4}-\d\d-\d\d)\), ([^\n]+)")
+_EXAMPLE = re.compile(r"(?:for )?example\b|suppose\b", re.IGNORECASE)
 _TERM = re.compile(
     r"\b(?:(?P<autumn>fall|autumn|herbst|syksy|höst\w*|automne|otoño)|(?P<summer>summer|sommer\w*)"
     r"|spring|winter|kevät|vår\w*|printemps|primavera)\b[\w ,]{0,12}?(?P<year>20\d\d)\b",
@@ -220,7 +222,8 @@ def _plain(markdown: str) -> str:
 
 def _undated(text: str, start: int, dates: Sequence[WrittenDate]) -> str:
     moved = [each._replace(start=each.start - start, end=each.end - start) for each in dates]
-    return _plain(re.sub(r"\([ ,.]*\)", "", _WEEKDAY.sub(" ", without_dates(text, moved))))
+    rest = _plain(re.sub(r"\([ ,.]*\)", "", _WEEKDAY.sub(" ", without_dates(text, moved))))
+    return "" if _LEFT_OVER.fullmatch(rest) else rest
 
 
 def _row(
@@ -267,15 +270,16 @@ def _sentences(
     for sentence in sentences_of(line):
         at = line.index(sentence, at)
         own = [each for each in dates if at <= each.start - start < at + len(sentence)]
-        if not own:
+        if not own or _EXAMPLE.match(_plain(line)):
             continue
         text, rest = _plain(sentence), _undated(sentence, start + at, own)
-        leads = not re.search(r"[^\W\d]{5}", _WEEKDAY.sub("", line[: own[0].start - start]))
+        opening = _WEEKDAY.sub("", line[: own[0].start - start])
+        leads = not re.search(r"[^\W\d]{5}", opening)
         if leads and not re.search(r"[^\W\d]{3}", re.sub("(?i)week", "", rest)):
             # What is on that day follows it.
             after = _plain(page[start + at + len(sentence) :][:1000].lstrip().partition("\n")[0])
-            text = f"{rest}; {after}".strip("; ")
-        elif leads:
+            text = "" if dates_in(after, "en") else f"{rest}; {after}".strip("; ")
+        elif leads and len(own) == 1 and not re.search(r"\w", opening):
             text = rest
         arranges = _is_arrangement(sentence)
         is_due = DUE.search(f"{heading} {text}") or WORK.search(text)

@@ -46,6 +46,7 @@ _DAYS_AFTER = re.compile(
     re.IGNORECASE,
 )
 _THEN_YEAR = re.compile(_YEAR)
+_YEAR_FIRST = re.compile(r"(?P<year>(?:19|20)\d\d)[ -]\Z")  # as in "2016 Mar 28"
 _EACH_DAY = re.compile(rf"(?:(?P<to>{_TO})|{_AND})?[ .]*(?P<day>{_DAY})", re.IGNORECASE)
 _WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{3,14}(?![^\W\d_])")
 _NUMERIC = re.compile(
@@ -154,6 +155,8 @@ def _valid(*days: Day) -> tuple[Day, ...]:
 
 def _named(text: str, language: str) -> Iterator[WrittenDate]:
     months, taken = _months(language), 0
+    if months.keys().isdisjoint(_WORD.findall(text.lower())):  # as for most texts, and quicker
+        return
     words = [word for word in _WORD.finditer(text) if word[0].lower() in months]
     for word, following in pairwise([*words, None]):
         assert word is not None
@@ -174,7 +177,13 @@ def _named(text: str, language: str) -> Iterator[WrittenDate]:
         if not (side := before or after):
             continue
         year = _THEN_YEAR.match(text, max(side.end(), word.end()))
-        start, end = min(side.start(), word.start()), (year or after or word).end()
+        year = year or _YEAR_FIRST.search(
+            text, max(word.start() - 5, 0), word.start() if after else 0
+        )
+        start, end = (
+            min(side.start(), word.start()),
+            max(each.end() for each in (year, after, word) if each),
+        )
         # "Group 3 may begin", "we may first ask"
         is_verb = word[0] in _ALSO_VERBS and language == "en" and not year
         if is_verb and side["days"][0].isalpha() and not (before and before["link"] == " of "):

@@ -41,11 +41,11 @@ _TENSORS = {
 
 
 @contextmanager
-def llama_server(context=4096, template=None):
-    """`template` is a file with another model's chat template."""
-    command = [_program(), "-m", _weights(), "-c", str(context), "-np", "1", "--jinja"]
+def llama_server(context=4096, template=None, model=MODEL, threads=1):
+    """`template` is a file with another model's chat template. `model` is any size of SmolLM2."""
+    command = [_program(), "-m", _weights(model), "-c", str(context), "-np", "1", "--jinja"]
     port = free_port()
-    command += ["--host", "127.0.0.1", "--port", str(port), "--threads", "1"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--threads", str(threads)]
     command += ["--temp", "0"]  # when it samples, so small a model may ramble for minutes
     command += ["--chat-template-file", template] if template else []
     env = os.environ | {"LLAMA_SERVER_SLOTS_DEBUG": "1"}  # so that /slots has the last prompt
@@ -78,13 +78,13 @@ def _program():
     return prefix / "bin" / "llama-server"
 
 
-def _weights():
-    path = CACHE / "smollm2-135m-instruct-q8_0.gguf"
+def _weights(model):
+    path = CACHE / f"{model.rpartition('/')[2].lower()}-q8_0.gguf"
     if not path.exists():
         from huggingface_hub import hf_hub_download
 
         names = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-        files = [Path(hf_hub_download(MODEL, name, cache_dir=CACHE / "hub")) for name in names]
+        files = [Path(hf_hub_download(model, name, cache_dir=CACHE / "hub")) for name in names]
         unfinished = path.with_suffix(f".{os.getpid()}")
         _convert(*(json.loads(file.read_bytes()) for file in files[:3]), files[3], unfinished)
         unfinished.rename(path)

@@ -15,6 +15,7 @@ def read(text, language="en"):
         ("en", "March 3, Mar. 4th, the 5th of March and 6 MARCH 2027", "3.3. 4.3. 5.3. 6.3.2027"),
         ("en", "2027-03-03, 3-Mar-2027, 3/13/27, 3.3.2027", "3.3.2027 3.3.2027 13.3.2027 3.3.2027"),
         ("en", "the twenty-first of May, or May third", "21.5. 3.5."),
+        ("en", "Lecture 7 - 3 March, and Nature 2016 Mar 28;12", "3.3. 28.3.2016"),
         ("en", "Week 3 Sept 5 Loops", "5.9."),
         ("en", "on 5 March 10:00, and on 6 March 2 pm", "5.3. 6.3."),
         ("en", "Feb 3, 5 and 10, 2027", "3.2.2027 5.2.2027 10.2.2027"),
