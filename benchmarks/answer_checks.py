@@ -22,6 +22,7 @@ from tutorium.chatbots import passages
 from tutorium.chatbots.citations import MARKER
 from tutorium.course.material import Inquiry
 
+DRAWS = 10  # of another syllabus's answer, and of a changed value
 CITED_TYPES = ("single factual", "multi factual", "summarization")
 # Apart from the product's own patterns, so that a value which those miss counts as missed.
 # The group is what gets changed.
@@ -82,11 +83,12 @@ def judge(rows):
             verdicts["of those, to a passage with evidence"] += [any(right)] * bool(numbers)
             verdicts["markers whose passage has evidence"] += right
             others = [each for each in citable if each["syllabus_name"] != row["syllabus_name"]]
-            foreign = cited(str(chance.choice(others)["answer"]), shown, check)
-            verdicts["answers about another syllabus, cited"].append(bool(foreign))
+            for other in chance.sample(others, DRAWS):
+                foreign = cited(str(other["answer"]), shown, check)
+                verdicts["answers about another syllabus, cited"].append(bool(foreign))
         doubted = bool(check.unknown(answer))
         verdicts["true answers doubted"].append(doubted)
-        wrong = list(changed(answer, chance))
+        wrong = [each for _ in range(DRAWS) for each in changed(answer, chance)]
         verdicts["true answers with a value, doubted"] += [doubted] * bool(wrong)
         for kind, text in wrong * (not doubted):
             for label in ("changed values caught", f"changed values caught: {kind}"):

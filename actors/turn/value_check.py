@@ -57,6 +57,7 @@ _ARRANGEMENT = re.compile(
 _ASKS_WHEN = re.compile(
     r"\b(?:when|time|dates?|days?|hours|wann|milloin|när|quand|cuándo)\b", re.IGNORECASE
 )
+_BEFORE_DATE = (" on ", " by ", " until ", " through ", "day ", "day, ", " am ", " bis ", " den ")
 _ASKS_WHERE = re.compile(
     r"\b(?:where|\w*room|locat\w+|building|office|held|wo|missä|var|où|dónde)\b", re.IGNORECASE
 )
@@ -105,10 +106,13 @@ class ValueCheck:
                 asks_where or _ASKS_WHERE.search(sentence)
             )
             for value in values_in(sentence, self._language):
-                if value.kind in ("link", "email") or (
-                    not calculates
-                    and (value.sure or (of_where if value.kind == "room" else of_when))
-                ):
+                before, _, after = sentence.partition(value.text)
+                if value.kind == "room":
+                    likely = bool(of_where)
+                else:  # "on 4/22", but not "1/3 of your grade"
+                    dated = on_arrangements and before.endswith(_BEFORE_DATE)
+                    likely = bool(of_when or dated) and not after.startswith(" of ")
+                if value.kind in ("link", "email") or (not calculates and (value.sure or likely)):
                     yield value
 
 

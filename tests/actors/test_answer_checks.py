@@ -93,6 +93,7 @@ def test_values_are_compared_by_what_they_mean(true, made_up):
         ("How do I plan for the exam?", "Suppose that your exam is on 3 June."),
         ("A train leaves at 3 pm and takes 2 hours. When is it in?", "It arrives at 5 pm."),
         ("How do I add fractions?", "Take 1/2 and 3/8 to get 7/8. The odds are 1:10."),
+        ("How much does the exam count?", "The exam is 1/3 of your grade."),
         ("How is the exam marked?", "1) Part A gives 40 points. 2) See Chapter 12, or 3.2."),
     ],
 )
@@ -103,6 +104,7 @@ def test_examples_code_and_the_learners_own_values_are_left_alone(question, answ
 def test_an_example_does_not_excuse_a_deadline():
     answer = "There are several. For example, the essay is due on 3 June."
     assert unknown(answer, "What do I have to do?") == ["3 June"]
+    assert unknown("Attend the talk on 4/22.", "Has this course extra credit?") == ["4/22"]
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
