@@ -16,9 +16,13 @@ NOW = 1_800_000_000
 def decided(files, switches=None, now=NOW, **settings):
     """A file is its text, or that and its entry's fields. Files date from 0, switches from 1."""
     entries, documents = [], {}
+
+    def parts(path):
+        return files[path].encode() if path in files else None
+
     for path, file in files.items():
         text, fields = (file, {}) if isinstance(file, str) else file
-        documents[path] = read_document(path, text.encode(), files=lambda at: files[at].encode())
+        documents[path] = read_document(path, text.encode(), files=parts)
         entries.append(Entry(id=f"id of {path}", path=path, reading=path, **fields))
     given = {
         item: Switch(**{"path": item, "time": 1} | fields)
