@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Annotated, Any
+from uuid import UUID
 
 import msgspec
 import trio
@@ -21,6 +22,7 @@ from tutorium.course.sources.uploads import basis_of
 from tutorium.course.visibility.cuts import text_id
 from tutorium.course.visibility.decision import Decision, Verdict
 from tutorium.course.visibility.switches import NO_SWITCH, Solutions, Switch, Visibility
+from tutorium.db.uploads import Upload
 
 UPLOADS_AT_ONCE = 8  # more wait, since only finished ones count towards the course's limit
 
@@ -63,10 +65,11 @@ class Editor:
         """Returns once the file is stored. Unless a draft, it is served when it has been read."""
         course = self._course
         async with self._receiving:
+            stored = course.stored
             receipt = await receive(
                 self._store,
                 course.settings,
-                [each for each in course.stored.entries() if each.upload],
+                [e for e in stored.entries(drafts=stored.has_read_drafts) if e.upload],
                 path,
                 body,
                 self.limits,
@@ -157,7 +160,9 @@ class Editor:
             coming = None
             if stored.has_read_drafts:
                 facts = stored.entries(drafts=True), stored.documents, served.settings
-                coming = Decision(*facts, stored.switches, time.time(), served.memo)
+                blobs = {each.blob for each in stored.uploads}
+                switches = {item: each.given(blobs) for item, each in stored.switches.items()}
+                coming = Decision(*facts, switches, time.time(), served.memo)
             return (coming or served).next_change, Listing(served, coming, stored.uploads)
 
         last = self._listed
@@ -186,12 +191,18 @@ class Editor:
                 if shown is not None and id not in ids:
                     raise CourseError(f"the page has no part {id[:50]!r}; it may have changed")
         item = verdict.entry.item if verdict else path
+        served = [v for v in self._course.decision.verdicts if is_within(v.entry.path, path)]
         async with self._store.change() as change:
-            text = await change.switch(item)
+            text, uploads = (await change.switches()).get(item), await change.uploads.all()
             inherited = verdict.switch if verdict else NO_SWITCH
             old = msgspec.json.decode(text, type=Switch) if text else inherited
-            switch = _changed(replace(old, path=path, **values), asked, verdict)
-            await change.put_switch(item, msgspec.json.encode(switch).decode())
+            seen = old.given({each.blob for each in uploads})
+            values |= {"path": path, "coming": None, "awaits": ()}
+            kept = switch = _changed(replace(seen, **values), asked, verdict)
+            if awaits := _replacing(served, uploads, listing):
+                is_open = is_folder or any(each.is_due for each in served)
+                kept = replace(old.tightened(switch, is_open), coming=switch, awaits=awaits)
+            await change.put_switch(item, kept.encoded())
         await self._course.catch_up()
         return PageSwitch.of(switch)
 
@@ -218,6 +229,23 @@ class Editor:
         return values
 
 
+def _replacing(served: list[Verdict], uploads: list[Upload], listing: Listing) -> tuple[UUID, ...]:
+    """The uploads that are not yet published, and may change or remove one of these pages."""
+    paths = {each.entry.path for each in served}
+    changed = {path for path in paths if path in listing.files and listing.files[path].draft}
+    # One file of an unpacked export may change any page of it.
+    roots = {each.entry.place.root for each in served if each.entry.place.root is not None}
+    return tuple(
+        upload.blob
+        for upload in uploads
+        if upload.stage != "published" and not upload.refusal
+        if (
+            at_risk := changed if upload.stage == "draft" and not listing.summary.reading else paths
+        )
+        if upload.path.startswith((*roots,)) or any(is_within(at, upload.path) for at in at_risk)
+    )
+
+
 def _changed(switch: Switch, asked: Switching, verdict: Verdict | None) -> Switch:
     if asked.parts is not UNSET:
         # A part that was taken out may have had another id in an earlier version of its page.
@@ -234,4 +262,4 @@ def _changed(switch: Switch, asked: Switching, verdict: Verdict | None) -> Switc
 
 def _encoded(switch: Switch) -> str | None:
     """None if it says nothing."""
-    return msgspec.json.encode(switch).decode() if PageSwitch.of(switch) != PageSwitch() else None
+    return switch.encoded() if PageSwitch.of(switch) != PageSwitch() else None

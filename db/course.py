@@ -74,9 +74,8 @@ class CourseChange(_Rows):
     async def set_folder(self, folder: str) -> None:
         await self._run("set_folder", folder=folder)
 
-    async def switch(self, item: str) -> str | None:
-        rows = await self._run("switch", item=item)
-        return rows[0][0] if rows else None
+    async def switches(self) -> dict[str, str]:
+        return dict(await self._run("switches"))
 
     async def put_switch(self, item: str, switch: str | None) -> None:
         await self._run("put_switch" if switch else "remove_switch", item=item, switch=switch)

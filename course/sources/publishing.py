@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tutorium.course.entry import UPLOADS, Entry, Source
 from tutorium.course.sources.uploads import laid
+from tutorium.course.visibility.switches import Switch
 from tutorium.db.course import CourseChange
 from tutorium.db.uploads import Upload
 
@@ -34,6 +35,10 @@ async def publish(
         [replace(each, stage="published") for each in new if each.blob in staying],
     )
     await change.put_source(UPLOADS, source.encoded(), source.readings)
+    blobs = {each.blob for each in (*published, *new)}
+    for item, text in (await change.switches()).items():
+        if (switch := msgspec.json.decode(text, type=Switch)).given(blobs) is not switch:
+            await change.put_switch(item, switch.given(blobs).encoded())
 
 
 def emptied(

@@ -19,7 +19,7 @@ from typing import Literal, TypeAlias
 from msgspec.structs import replace
 
 from tutorium.course.document import NO_TEXT, Document, Served
-from tutorium.course.entry import Entry
+from tutorium.course.entry import Entry, page_id
 from tutorium.course.settings import CourseSettings, Help, moment
 from tutorium.course.sources.kinds import without_archives
 from tutorium.course.visibility.cuts import as_markdown, serve
@@ -98,13 +98,14 @@ class Decision:
         self.settings, self.documents, self.switches = settings, documents, Switches(switches, now)
         self.memo, self._earlier = Memo(), memo or Memo()
         self.next_change = float("inf")  # when a date next changes a verdict
-        self.aliases: dict[str, str] = {}  # the id of a part, to the id of the page that holds it
+        self.aliases: dict[str, str] = {}  # a part's id, or a page's earlier one, to the page's
         self._rules, self._now = Rules(settings), now
         self.verdicts = [self._judge(each) for each in _unshadowed(entries)]
         self.unmatched = self._rules.unmatched([each.entry.path for each in self.verdicts])
         self._hold_near_misses()
         self._hold_versions()
         self._join_parts()
+        self._follow_moves()
         del self._earlier
 
     @property
@@ -309,6 +310,14 @@ class Decision:
                 part.is_held, part.release, part.page = False, None, None
                 if whole_of.entry.id not in wholes:
                     self.aliases[part.entry.id] = whole_of.entry.id
+
+    def _follow_moves(self) -> None:
+        """A page's id comes from its path, and earlier answers cite the id that it had then."""
+        taken = {each.entry.id for each in self.verdicts}
+        for entry in (each.entry for each in self.verdicts):
+            for id in {page_id(self.settings.id, at, entry.origin) for at in entry.moved_from}:
+                if id not in taken:
+                    self.aliases[id] = entry.id
 
 
 def as_time(at: float) -> datetime:

@@ -1,7 +1,8 @@
 """A teacher's word on a page or a folder, and which of those words bear on a file."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal, TypeAlias
+from uuid import UUID
 
 import msgspec
 from msgspec.structs import replace
@@ -26,6 +27,10 @@ class Switch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     solutions_release: float | None = None
     parts: dict[str, bool] = {}  # by id, whether learners get it
     lost: tuple[str, ...] = ()  # parts that were taken out, and that the teacher knows are gone
+    # What a teacher said while looking at a new version must not lay the old one bare. So it is
+    # `coming`, and takes this switch's place when the uploads that it `awaits` are published.
+    coming: "Switch | None" = None
+    awaits: tuple[UUID, ...] = ()
 
     @property
     def put_back(self) -> tuple[str, ...]:
@@ -35,8 +40,33 @@ class Switch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def taken_out(self) -> tuple[str, ...]:
         return tuple(id for id, shown in self.parts.items() if not shown)
 
+    def given(self, blobs: Collection[UUID]) -> "Switch":
+        """The switch that is in force where these uploads are."""
+        return self.coming if self.coming and all(each in blobs for each in self.awaits) else self
+
+    def encoded(self) -> str:
+        return msgspec.json.encode(self).decode()
+
     def holds_back(self, now: float) -> bool:
         return self.visibility == "hidden" or (self.release or 0) > now
+
+    def tightened(self, other: "Switch", is_open: bool) -> "Switch":
+        """With all that the `other` keeps from learners, and nothing that it gives them. A date
+        shows a file against all rules, so it passes only to what `is_open` already."""
+        own = replace(self, path=other.path)
+        postpones = is_open and own.visibility != "hidden" and other.visibility == "scheduled"
+        if other.visibility == "hidden" or (
+            postpones and (other.release or 0) > (own.release or 0)
+        ):
+            own = replace(own, visibility=other.visibility, release=other.release, time=other.time)
+        if other.solutions == "hidden" and other.solutions_release is None:
+            own = replace(own, solutions="hidden", solutions_release=None)
+        return replace(
+            own,
+            confirmed=own.confirmed and other.confirmed,
+            parts=own.parts | dict.fromkeys(other.taken_out, False),
+            lost=(*own.lost, *(id for id in other.taken_out if id not in own.taken_out)),
+        )
 
     def restrictions(self, now: float) -> "Switch":
         """What may pass to a file that is perhaps another: all that hides, nothing that shows."""
@@ -49,6 +79,8 @@ class Switch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             solutions=None if self.solutions == "shown" else self.solutions,
             solutions_release=None,
             parts=dict.fromkeys(self.taken_out, False),
+            coming=None,
+            awaits=(),
         )
 
 

@@ -86,8 +86,8 @@ INSERT INTO tutorium.course_readings (course_id, key, outcome, document, album)
 VALUES (%(course)s, %(key)s, %(outcome)s, %(document)s, %(album)b)
 ON CONFLICT DO NOTHING;
 
--- name: switch
-SELECT switch FROM tutorium.course_switches WHERE course_id = %(course)s AND item = %(item)s;
+-- name: switches
+SELECT item, switch FROM tutorium.course_switches WHERE course_id = %(course)s;
 
 -- name: put_switch
 INSERT INTO tutorium.course_switches (course_id, item, switch)

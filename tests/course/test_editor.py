@@ -73,6 +73,50 @@ async def test_an_export_is_known_by_what_it_holds_and_a_page_by_its_identifier(
         assert listing.files["unit (1).imscc/wiki_content/outing.html"].reason == "a teacher hid it"
 
 
+async def test_a_retitled_page_is_still_found_by_its_citations(opened):
+    async with opened() as (_, course, editor):
+        await upload(editor, "c.imscc", canvas("x", a=("trip", "Quarry")))
+        await listed(editor)
+        [cited] = await course.outline()
+        await upload(editor, "c.imscc", canvas("x", a=("outing", "Lake")))
+        await listed(editor)
+        assert (await course.page(cited.id)).text == "Lake"
+
+
+@pytest.mark.parametrize("switched", ["w/a.md", "w"])
+@pytest.mark.parametrize("publishes", [True, False])
+async def test_showing_a_draft_does_not_show_the_version_before_it(opened, switched, publishes):
+    async with opened() as (_, course, editor):
+        await upload(editor, "w/a.md", "Secret")
+        await listed(editor)
+        await editor.switch(switched, Switching(visibility="hidden"))
+        await upload(editor, "w/a.md", "Harmless", draft=True)
+        await listed(editor)
+        await editor.switch(switched, Switching(visibility="shown"))
+        await editor.switch(switched, Switching(title="New"))
+        assert (await editor.listing()).summary.added == ["w/a.md"] and not await served(course)
+        if publishes:
+            await editor.publish()
+            assert await served(course) == {"w/a.md": "Harmless"}
+        else:
+            await editor.remove(None, drafts_only=True)
+        await upload(editor, "w/a.md", "Third")
+        await listed(editor)
+        assert await served(course) == ({"w/a.md": "Third"} if publishes else {})
+
+
+async def test_what_is_kept_back_of_a_draft_is_kept_back_at_once_and_no_more(opened):
+    async with opened() as (_, course, editor):
+        await upload(editor, "a.md", "One\n\nTwo\n\n::: solution\nOld\n:::")
+        await listed(editor)
+        await upload(editor, "a.md", "One\n\nTwo\n\nThree", draft=True)
+        parts = {each.id: False for each in (await listed(editor)).preview("a.md").blocks[1:]}
+        await editor.switch("a.md", Switching(parts=parts, solutions="shown"))
+        assert await served(course) == {"a.md": "One"}
+        await editor.switch("a.md", Switching(visibility="hidden"))
+        assert not await served(course)
+
+
 async def test_one_file_is_dropped_into_an_archive_until_that_comes_again(opened):
     async with opened() as (_, course, editor):
         await upload(editor, "c.zip", zipped({"w/a.md": "Old", "w/b.md": "B"}))
