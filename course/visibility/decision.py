@@ -18,7 +18,7 @@ from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
-from tutorium.course.document import NO_TEXT, Document, Served
+from tutorium.course.document import NO_TEXT, Document, Place, Served
 from tutorium.course.entry import Entry, page_id
 from tutorium.course.settings import CourseSettings, Help, moment
 from tutorium.course.sources.kinds import without_archives
@@ -250,10 +250,16 @@ class Decision:
         for entry, path in [*moved, *new_versions(served_now, self._withheld(), self._sketch)]:
             reason = f"{LOOKS_LIKE}a new version of {path}, which is kept from learners"
             unsettled[entry.id].hide(reason, held=True)
-        # A host's pages have ids, and so no copies.
-        served = (v.entry for v in self.verdicts if v.state == "read" and v.entry.origin != "host")
-        for old, newest in old_copies([*served], self._sketch):
-            if old.id in unsettled:
+        # Keeping the newest back must not let its old copies out. But an LMS says itself which
+        # version learners get, and a host's pages have ids, and so no copies.
+        versions = [
+            each.entry
+            for each in self.verdicts
+            if each.page and each.entry.origin != "host"
+            if each.state == "read" or each.entry.place.restrictions == Place()
+        ]
+        for old, newest in old_copies(versions, self._sketch):
+            if old.id in unsettled and unsettled[old.id].is_due:
                 unsettled[old.id].hide(f"{LOOKS_LIKE}an old copy of {newest.path}", held=True)
 
     def _withheld(self) -> Iterator[Withheld]:

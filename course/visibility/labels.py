@@ -36,7 +36,8 @@ _MIXTURES = _any_of(
 )
 _SOLUTION = (
     r"(?:model|sample|homework|exam|exercise|quiz|muster|beispiel|klausur|übungs|aufgaben)?"
-    r"(?:solutions?|l(?:ö|oe|o)sung(?:en)?)|solns?|lösungs(?:vorschl|hinweis|skizz)\w*"
+    r"(?:solutions?|l(?:ö|oe|o)sung(?:en)?)|solns?|l(?:ö|oe)sungs(?:vorschl|hinweis|skizz|bl)\w*"
+    r"|\w{0,9}(?:答案|解答)|정답|الحل|حلول"
     r"|(?:malli|esimerkki)?ratkaisut?|malli(?:vastaus|vastaukset)"
     r"|answer ?(?:keys?|sheets?)|mark(?:ing)? ?schemes?|cevap anahtar[ıi]|klucz odpowiedzi"
     rf"|розв ?яз(?:ок|ки|ання)|{_MIXTURE}|{_MIXTURES}|"
@@ -55,7 +56,7 @@ _ANSWERS = r"answers?|antwort(?:en)?|vastaus|vastaukset|" + _any_of(
 # In a name these are often the subject, as in "respuesta en frecuencia". Only a label counts.
 _ANSWER = f"{_ANSWERS}|" + _any_of(
     "réponse respuesta resposta risposta antwoord svar odpowiedź odpověď válasz răspuns"
-    " ответ відповідь απάντηση cevap resolução"
+    " ответ відповідь απάντηση cevap resolução odp"
 )
 _STAFF = (
     r"(?:instructor|teacher|speaker|presenter|trainer|lecturer|facilitator|tutor|staff|ta)(?:s| s)?"
@@ -89,6 +90,7 @@ _QUALIFIER = (
     r"(?:show|view|see|reveal|click|here|to|for|the|a|an|my|our|one|model|sample|example"
     r"|suggested|possible|correct|full|worked|reference|official|alternative|hints?|and"
     r"|check(?: your)?|selected|expected|proposed|me|expand|hide|toggle|stuck|näytä|oikea|richtige"
+    r"|right|rätt|riktig|bonne|juiste?|poprawna|правильный"
     r"|voir|afficher|la|le|les|ver|mostrar|mostra|vedi|toon|visa|vis|pokaż|показать)"
 )
 _SUBJECT = (
@@ -108,7 +110,7 @@ _HIDDEN_NAME = re.compile(r"(?:content )?hidden|drafts?|private|unpublished|remo
 _LABEL = re.compile(
     rf"(?:q?\d+ )*(?:(?:{_COURSE_CODE} )?{_SUBJECT}{_NUMBER}* )?(?:{_QUALIFIER} ){{0,5}}"
     rf"(?:{_SOLUTION}|{_ANSWER}|correction(?= d[eu]s? )){_NUMBER}*"
-    r"(?: (?:anzeigen|einblenden|propos[ée]e|propuesta|proposta|code|here"
+    r"(?: (?:anzeigen|einblenden|propos[ée]e|propuesta|proposta|correc?te?a?|code|here"
     r"|(?:and |with )?(?:explanations?|hints))"
     r"| (?:to|for|zu)(?: q?\d+[a-z]?)+"
     rf"|(?: (?:{_OF}))* {_SUBJECT}\b.*)?"
@@ -123,7 +125,7 @@ _WORK_WORD = re.compile(rf"\b(?:{_SUBJECT}|ps|set|sheet|test|final)\b")
 _VERSION = re.compile(r"(?: (?:v?\d+|final|copy|kopie|new|old|updated))+$")
 _SHORT_SOLUTION = re.compile(
     r"\b(?:sols?|key|solved|ans|lsg|corr(?:ection)?|svar|uitw|resolu[cç][aã]o|resuelt[oa]s|svolti"
-    r"|(?<!questions )and answers)$"
+    r"|answered|completed|(?<!questions )and answers)$"
 )
 _WORK = re.compile(
     rf"\b(?!problems?\b|probl[eè]m[eai]s?\b|challenges?\b|tasks?\b)(?:{_TASK}|practice)\b"
@@ -194,11 +196,16 @@ def kind_of_path(path: str) -> Mark | None:
         is_work = _WORK_WORD.search(name)
         if is_work and _SHORT_SOLUTION.search(bare) and not _OTHER_KEY.search(bare):
             return "solutions"
-        if re.fullmatch(r"(?:sols?|lsg) \d+|sols", name):
+        if re.fullmatch(
+            r"(?:[a-z]{0,5} ?\d+ (?:sols?|ans|lsg)|sols|(?:sol|lsg) \d+)(?: \d+)?", name
+        ):
             return "solutions"
         if is_work and re.search(r"\d teachers?$", bare):
             return "notes"
-        if _NOTES_WORD.search(name) or re.search(r"\binstructors?\b", name):
+        # A page that is called just "instructor" introduces one.
+        if _NOTES_WORD.search(name) or re.search(
+            r" instructors?\b|\binstructors? (?!info|bio)", name
+        ):
             return "notes"
         if index and (_ROLE_WORD.fullmatch(name) or name == "staff"):
             return "notes"

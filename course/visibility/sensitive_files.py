@@ -11,15 +11,23 @@ from tutorium.course.document import Served
 from tutorium.course.visibility.labels import TASK_WORD, may_be_spoilt_label, words
 
 _EXAM = re.compile(
-    r"\b(?:exams?|examinations?|midterms?|mid terms?|finals|resits?|retakes?"
-    r"|(?:final|class|spring|summer|autumn|fall|winter|term|chapter) tests?|tests? \d+"
+    r"\b(?:(?:final|practice|mock|sample)?exams?|examinations?|midterms?|mid terms?|finals|resits?"
+    r"|retakes?|(?:final|class|term|chapter) tests?|(?<!\b[tzf] )tests? \d+|past papers?"
     r"|\w*klausur(?:en)?|(?:abschluss|zwischen|modul|probe|nach)?pr(?:ü|ue|u)fung(?:en)?"
-    r"|\w*tent(?:ti|it)|(?:v[äa]li|loppu|kurssi)koe|^koe|\w*tentamen|(?:om)?tenta|^prov|dugga"
-    r"|eksamen|ex[aá]men(?:es|s)?|partiels?|contr[ôo]le (?:continu|final|\d)|devoir surveill[ée]"
-    r"|parcial(?:es)?|esam[ei]|exames?|provas?"
-    r"|^final(?: \d+)?$|egzamin|kolokwium|zkouška|písemka|экзамен|контрольная)\b"
+    r"|klassenarbeit|\w*tent(?:ti|it)|(?:v[äa]li|loppu|kurssi)koe|^koe|\w*tentamen|(?:om)?tenta"
+    r"|^prov|dugga|eksamen\w*|ex[aá]men(?:es|s)?|^partiels?|contr[ôo]le (?:continu|final|\d)"
+    r"|devoir surveill[ée]|(?:^|primer |segundo )parcial(?:es)?|esam[ei]|exames?|^final(?: \d+)?$"
+    r"|provas?(?! (?:por|per|de|d[aoi]) )|egzamin|kolokwium|sprawdzian|zkouška|písemka|vizsga"
+    r"|s[ıi]nav[ıi]?|экзамен|контрольная|іспит|εξέταση|امتحان)\b|考试|考試|試験|고사"
 )
-_QUIZ = re.compile(r"\b(?<!pre )quiz(?:zes)?\b")
+_NO_EXAM = re.compile(  # what doctors and lawyers do
+    r"\b(?:physical|clinical|medical|neurological|eye|status|pelvic|cross|direct) exam\w*"
+)
+_QUIZ = re.compile(  # a name that tells only beside questions
+    r"\b(?:(?<!pre )quiz(?:zes)?|prelims?|toets|interro|partiels?)\b"
+    r"|^(?:test|mt|make ?up|mock|contr[ôo]le|verifica|compito|vize)(?: \d+)*$"
+    r"|^(?:spring|summer|autumn|fall|winter) tests?\b"
+)
 _ABOUT = re.compile(  # a page about an exam is not the exam
     r"\b(?:info\w*|rules|polic\w+|dates?|schedules?|tips|guides?|prep\w*|revision|review|about"
     r"|logistics|instructions|topics|faq|syllab\w+|hinweise|termine|ohjeet|regler|consignes"
@@ -27,14 +35,17 @@ _ABOUT = re.compile(  # a page about an exam is not the exam
 )
 _LOGISTICS = re.compile(
     r"(?i)\b(?:will (?:be|cover|take)|(?:is|are) (?:on|held|due)|takes? place|covers|bring|sign up"
-    r"|regist|opens|closes|findet|anmeld|pidetään|ilmoittau|äger rum|anmäl|aura lieu|inscri|será)"
+    r"|regist|opens|closes|findet|anmeld|pidetään|ilmoittau|äger rum|anmäl|aura lieu|inscri|será"
+    r"|(?:room|hall|raum|hörsaal|sali?|salle|aula)\b)"
 )
 _POINTS = r"(?:points?|pts?|marks?|punkte?|p|pistettä|poäng|puntos?|punti|pontos?)"
+_WORTH = rf"[(\[]\d+(?:[.,]\d)? ?{_POINTS}\.?[)\]]"
 _QUESTION = re.compile(
     r"(?im)^[ >*#-]*(?:\d+[a-z]?|\(?[a-h])[.)].*(?:\?|___|\bT/F)|^[ >*-]*\(?[a-d][.)] "
-    rf"|[(\[]\d+(?:[.,]\d)? ?{_POINTS}\.?[)\]]"
+    rf"|{_WORTH}"
     r"|\b(?:question|problem|exercise|aufgabe|frage|tehtävä|uppgift|fråga|exercice|ejercicio"
     r"|pregunta|problema|zadanie|задача) \d"
+    r"|^[ >*-]*(?:\d+[.)] +)?(?:define|explain|discuss|describe|compare|prove|derive|calculate) "
 )
 _PAPER = re.compile(
     r"(?im)do not (?:turn|open) (?:over|th\w+ (?:page|exam|booklet|paper))"
@@ -43,9 +54,13 @@ _PAPER = re.compile(
     r"|tillåtna hjälpmedel|sallitut apuvälineet|documents (?:non )?autorisés"
     r"|durée de l.(?:épreuve|examen)|(?:tiempo|duración) del examen"
 )
+_TIMED = re.compile(
+    r"(?i)closed.book|(?:you have|duration\W*|time(?: limit)?\W*) ?\d+ ?(?:min|h(?:ou)?rs?\b)"
+)
 _KEY = re.compile(
-    r"\b(?:(?:grading|marking) (?:notes|guides?|keys?)|(?:\d+|exam|test|practice) (?:key|memo)"
-    r"|rubrics?|arvosteluperusteet|rättningsmall|erwartungshorizont|bareme|barème)\b|^key$"
+    r"\b(?:(?:grading|marking) (?:notes|guides?|keys?)"
+    r"|(?:\d+|exam|test|practice) (?:key|memo|(?:grading )?rubric)"
+    r"|arvosteluperusteet|rättningsmall|erwartungshorizont|bareme|barème)\b|^key$"
 )
 _CHOSEN = re.compile(r"(?m)^[ |*-]*(?:Q ?)?\d+[.):| -]+\(?(?:[A-Ea-eTF]|[Tt]rue|[Ff]alse)\W*$")
 _ROLL = re.compile(
@@ -55,8 +70,17 @@ _ROLL = re.compile(
 _MARKS = re.compile(
     r"\b(?:grades?|marks?|scores?|points|results?|attendance|note[ns]?|punkte|ergebnis\w*"
     r"|arvosanat?|pisteet|tulo(?:s|kset)|betyg|poäng|r[ée]sulta\w+|karakter\w*|cijfers?"
-    r"|calificaci\w+|notas?|vot[oi]|ocen[ay]|známk[ay]|оценк[аи])\b"
+    r"|calificaci\w+|notas?|vot[oi]|ocen[ay]|známk[ay]|оценк[аи]|балл\w*|成绩|分数|成績)\b"
 )
+_ASSESSED = re.compile(  # other columns of a list of learners
+    r"^(?:(?:hw|lab|ps|q|a|ex|blatt) ?\d+|total|percent\w*|final|gpa|accommodations?|feedback)$"
+)
+_STAFF_COLUMN = re.compile(r"\b(?:office|room|hours|role|sprechstunde)\b")
+_EXAMPLE = re.compile(  # a lesson on tables makes up a few learners
+    r"(?i)```|\b(?:sql|select|joins?|databases?|data ?frames?|pandas|primary key|normal form"
+    r"|spreadsheets?|for example|example (?:table|data)|made.up|fictional)\b"
+)
+EXAMPLE_ROWS = 10
 _SHEET_OF_MARKS = re.compile(
     r"\b(?:grades|marks|scores|attendance|students|participants|noten|arvosanat|betyg|karakterer"
     r"|cijfers|calificaciones|notas|voti|oceny|známky|оценки)\b"
@@ -64,22 +88,29 @@ _SHEET_OF_MARKS = re.compile(
 _SHEETS = (".csv", ".tsv", ".xlsx", ".ods", ".xls")
 _LEARNER = re.compile(
     r"(?:student|learner|matriculation|candidate(?= )|sis user|opiskelija|matrikel|elev|alumn[oa]"
-    r"|estudiante|[ée]tudiante?|élève) ?(?:names?|ids?|number|no|numero|nummer|nr)?|personnummer"
+    r"|estudiante|[ée]tudiante?|élève|pupil|schüler(?:in)?) ?(?:names?|ids?|number|no|numero"
+    r"|nummer|nr)?|personnummer"
 )
 _PART_OF_NAME = re.compile(
     r"(?:first|last|given|family) ?name|surname|vorname|nachname|etunimi|sukunimi|apellidos?"
     r"|prénom|förnamn|efternamn"
 )
-_PERSON = re.compile(r"(?:full )?name|e ?mail(?: address)?|user ?name|nimi|nom|nombre|namn|nome")
+_PERSON = re.compile(
+    r"(?:full )?name|e ?mail(?: address)?|user ?name|nimi|nom|nombre|namn|nome|naam|navn|alun[oa]"
+    r"|(?:imię i )?nazwisko|jméno|фио|фамилия|姓名|氏名"
+)
 _NAME = r"[^\W\d_a-z][^\W\d_]+(?:,? [^\W\d_a-z][\w'’.-]*){1,3}|[\w.+-]+@[\w.-]+|[a-z]?\d{6,10}"
 _MARK = r"\d[\d.,/%eE+ -]*|[A-F][+-]?|(?i:pass|fail)(?:ed)?"
 _NAMED_MARK = re.compile(
-    rf"(?m)^[ |*-]*+(?:\d+[.)] )?({_NAME})[ |*:;,\t–-]+(?:\d[\d.,/]*|[A-F][+-]?)[\d.,/ |]*$"
+    rf"(?m)^[ |*-]*+(?:\d+[.)] )?({_NAME})[ |*:;,\t–-]+(?:\d[\d.,/]*|[A-F][+-]?)[\d.,/ |]*"
+    rf"(?:%|{_POINTS})?[ |]*$"
 )
+_ANY_MARK = re.compile(_NAMED_MARK.pattern.replace(_NAME, r"[^\W\d_]{3,}"))  # by a first name
 # What a syllabus gives points for.
 _GRADED = re.compile(
     r"(?i)\b(?:project|paper|essay|participation|attendance|presentation|lab|report|total|final"
-    r"|midterm|test|discussion|reading|credit|grade|week|chapter|unit|module|part|section)s?\b"
+    r"|midterm|test|discussion|reading|credit|grade|week|chapter|unit|module|part|section"
+    r"|pass|fail|excellent|good|satisfactory)s?\b"
 )
 
 
@@ -118,36 +149,46 @@ def may_hide_a_label(page: Served) -> bool:
 
 
 def _is_exam(names: list[str], folders: list[str], text: str) -> bool:
+    text = text[:50_000]
+    names, folders = ([_NO_EXAM.sub("", name) for name in each] for each in (names, folders))
+    questions, is_paper = len(_QUESTION.findall(text)), bool(_PAPER.search(text[:2000]))
+    is_named = any(map(_EXAM.search, names + folders))
     if any(map(_ABOUT.search, names)):
-        return False
-    questions = len(_QUESTION.findall(text[:50_000]))
-    if any(map(_EXAM.search, names + folders)) and names[0] not in ("readme", "index"):
-        return questions > 1 or bool(_PAPER.search(text)) or not _LOGISTICS.search(text)
-    if any(_QUIZ.search(name) or _EXAM.search(name) for name in names + folders):
-        return questions > 1
-    opening = [words(line) for line in text[:400].split("\n") if line.strip()][:5]
+        return is_named and is_paper and questions > 2
+    if is_named and names[0] not in ("readme", "index"):
+        return questions > 1 or is_paper or not _LOGISTICS.search(text)
+    if questions > 1 and (is_named or any(map(_QUIZ.search, names + folders))):
+        return True
+    opening = [_NO_EXAM.sub("", words(line)) for line in text[:400].split("\n") if line.strip()][:5]
     if any(map(_ABOUT.search, opening)):
         return False
     is_headed = any(_EXAM.search(line) and line.count(" ") < 7 for line in opening)
-    return bool(_PAPER.search(text[:2000])) or (is_headed and questions > 2)
+    is_timed = _TIMED.search(text[:1000]) and len(re.findall(_WORTH, text, re.IGNORECASE)) > 1
+    return is_paper or bool(is_timed) or (is_headed and questions > 2)
 
 
 def _lists_marks(names: list[str], text: str) -> bool:
+    is_named = any(map(_SHEET_OF_MARKS.search, names))
+    is_lesson = not is_named and _EXAMPLE.search(re.sub(r"(?m)^\|.*", "", text))
     for header, rows in _tables(text):
+        if is_lesson and len(rows) <= EXAMPLE_ROWS:
+            continue
         named = [x for x, name in enumerate(header) if _PART_OF_NAME.fullmatch(name)]
-        if (any(map(_LEARNER.fullmatch, header)) or named[1:]) and header[1:] and rows:
+        is_roll = named[1:] and not any(map(_STAFF_COLUMN.search, header))
+        if (is_roll or any(map(_LEARNER.fullmatch, header))) and header[1:] and rows:
             return True
         named += (x for x, name in enumerate(header) if _PERSON.fullmatch(name))
-        person = next(iter(named), None)
-        scored = [name for name in header if _MARKS.search(name) or _EXAM.search(name)]
-        if person is not None and (scored or any(map(TASK_WORD.search, header))):
-            people = [row for row in rows if _is_person("".join(row[person : person + 1]))]
+        patterns = _MARKS, _EXAM, _ASSESSED, TASK_WORD
+        if named and any(each.search(name) for each in patterns for name in header):
+            people = [row for row in rows if _is_person("".join(row[named[0] : named[0] + 1]))]
             is_marked = any(re.fullmatch(_MARK, cell) for row in people for cell in row)
-            if is_marked and 2 * len(people) > len(rows):
+            if (is_marked or "accommodation" in str(header)) and 2 * len(people) > len(rows):
                 return True
+    text = text[:50_000]
+    found = [*_NAMED_MARK.finditer(text), *(_ANY_MARK.finditer(text) if is_named else ())]
+    listed = [each[0] for each in found if _is_person(each[1])]
     is_headed = any(map(_MARKS.search, [*names, words(text[:200])]))
-    listed = [found[0] for found in _NAMED_MARK.finditer(text[:50_000]) if _is_person(found[1])]
-    return is_headed and len(listed) > 1 and 3 * sum(map(len, listed)) > len(text[:50_000])
+    return is_headed and len(listed) > 1 and 3 * sum(map(len, listed)) > len(text)
 
 
 def _is_person(name: str) -> bool:

@@ -15,20 +15,28 @@ from tutorium.course.sources.tree import extension
 Sketch: TypeAlias = frozenset[int]
 
 SKETCH_SIZE = 128
+MOST_RIVALS = 50  # namesakes with which one old copy is compared
 # The share of their runs of three words that two versions have in common, at least.
 ALIKE_IF_CALLED_OLD, ALIKE_IF_NUMBERED, ALIKE_IF_DATED, ALIKE_UNDER_ANY_NAME = 0.1, 0.4, 0.7, 0.6
 
 _OLD = (
-    "old|older|outdated|obsolete|superseded|previous|prev|backups?|bak|archived?|orig|original"
-    "|alt|veraltet|archiv|vanha|vanhat|ancien|ancienne|antiguo|viejo|gammal|oud"
+    "old|older|outdated|obsolete|superseded|deprecated|previous|prev|backups?|bak|archived?|orig"
+    "|original|conflicted copy|unused|do[ _-]?not[ _-]?use"
+    "|(?:last|previous)[ _-](?:year|term|semester)"
+    "|alte?|veraltet|archiv|vanha|vanhat|ancien|ancienne|antigu?[oa]|viej[oa]|vecchi[oa]|gammal"
+    "|gammel|oude?|star[yae]|старый|старая"
 )
-_NEW = "new|newer|final|updated|revised|corrected|fixed|latest|current|neu|uusi|nouveau|nuevo"
+_NEW = "new|newer|final|updated?|revised|corrected|fixed|latest|current|neue?|uusi|nouveau|nuevo"
+_TERM = "(?:spring|summer|fall|autumn|winter|[ws]s|[ws][io]se|[hv]t)[ _-]?"
 _MARK = re.compile(
-    rf"(?<![^\W_])(?:(?P<old>{_OLD})|(?P<new>{_NEW})"
-    r"|(?P<copy>copy(?: of| \d+)?|kopie|kopio|copi[ae])"
+    rf"(?<![^\W_])(?:(?:(?P<old>{_OLD})|(?P<new>{_NEW}))(?P<round>\d)?"
+    r"(?:[ _-](?:versions?|versio|files|stuff|materials?))?"
+    r"|(?P<copy>copy(?: of| \d{1,3})?|kopi[aeo]?|c[oó]pi[ae]|копия)"
     r"|(?:v|ver|version|rev)[ _-]?(?P<version>\d{1,4}(?:\.\d{1,4})*)"
-    r"|(?P<date>20\d\d(?:[-_.]?\d\d){0,2}))(?![^\W_])|\((?P<again>\d{1,3})\)"
+    rf"|(?:{_TERM})?(?P<date>20\d\d(?:[-_.]?\d\d){{0,2}})|(?:{_TERM}|[fs])(?P<year>[23]\d)"
+    r")(?![^\W_])|\((?P<again>\d{1,3})\)"
 )
+_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z]|v\d|20\d\d)")  # as in "SyllabusOld"
 
 
 class Name(NamedTuple):
@@ -40,6 +48,10 @@ class Name(NamedTuple):
     dates: tuple[str, ...]
     numbers: tuple[int, ...]
     is_copy: bool  # named as a browser or a file manager names one
+
+    @property
+    def is_marked(self) -> bool:
+        return bool(self.age or self.numbers or self.is_copy)
 
 
 class Withheld(NamedTuple):
@@ -53,17 +65,19 @@ class Withheld(NamedTuple):
 
 @lru_cache(50_000)
 def name_of(path: str, *, is_folder: bool = False) -> Name:
-    *folders, stem = without_archives(path).casefold().split("/")
+    *folders, stem = _JOINT.sub(" ", without_archives(path)).casefold().split("/")
     parts = [*folders, stem if is_folder else stem.rpartition(".")[0] or stem]
-    marks = [(m.lastgroup, m[m.lastgroup or 0]) for part in parts for m in _MARK.finditer(part)]
+    found = (each.groupdict() for part in parts for each in _MARK.finditer(part))
+    marks = [(kind, text) for each in found for kind, text in each.items() if text]
     kinds = [kind for kind, _ in marks]
-    numbered = (text for kind, text in marks if kind in ("version", "again"))
+    numbered = (text for kind, text in marks if kind in ("version", "again", "round"))
+    dated = ("20" * (kind == "year") + text for kind, text in marks if kind in ("date", "year"))
     bare = [" ".join(re.findall(r"[^\W_]+", _MARK.sub(" ", part))) for part in parts]
     return Name(
         tuple(filter(None, bare[:-1])),
         bare[-1] or parts[-1],
         -1 if "old" in kinds else kinds.count("new"),
-        tuple(re.sub(r"\D", "", text) for kind, text in marks if kind == "date"),
+        tuple(re.sub(r"\D", "", text) for text in dated),
         tuple(int(number) for text in numbered for number in text.split(".")),
         "copy" in kinds or "again" in kinds,
     )
@@ -85,20 +99,27 @@ def old_copies(
     entries: Iterable[Entry], sketch_of: Callable[[Entry], Sketch]
 ) -> Iterator[tuple[Entry, Entry]]:
     """Each old copy, with the newest version."""
-    groups = defaultdict(list)
+    groups, by_stem = defaultdict(list), defaultdict(list)
     for entry in entries:
         name = name_of(entry.path)
         rank = name.age, name.dates, name.numbers, entry.since, not name.is_copy
         groups[name.folders, name.stem, extension(entry.path)].append((rank, name, entry))
+        if name.age >= 0:
+            by_stem[name.stem].append(entry)
     for group in groups.values():
         _, newest_name, newest = max(group, key=lambda each: each[0])
         for _, name, entry in group:
-            if name == newest_name:
-                continue
-            least = ALIKE_IF_DATED if name.dates != newest_name.dates else ALIKE_IF_NUMBERED
+            # Notes of two days may share a template; two years' versions of a page do not.
+            is_daily = name.dates != newest_name.dates and max(map(len, ["", *name.dates])) > 6
+            least = ALIKE_IF_DATED if is_daily else ALIKE_IF_NUMBERED
             least = ALIKE_IF_CALLED_OLD if name.age < 0 else least
-            if likeness(sketch_of(entry), sketch_of(newest)) >= least:
-                yield entry, newest
+            rivals = [newest] * (name != newest_name)
+            if newest_name.age < 0:  # its successor may be in another folder or format
+                rivals, least = by_stem[name.stem][:MOST_RIVALS], ALIKE_IF_NUMBERED
+            for rival in rivals:
+                if likeness(sketch_of(entry), sketch_of(rival)) >= least:
+                    yield entry, rival
+                    break
 
 
 def new_versions(
@@ -142,7 +163,7 @@ def _is_namesake(entry: Entry, withheld: Withheld) -> bool:
     if not withheld.by_teacher:
         if entry.place.item:  # its LMS has said whether learners get it
             return False
-        if is_beside and own.is_copy and not other.is_copy:
+        if is_beside and own.is_marked and not other.is_marked:
             return True
     if entry.since <= withheld.time:
         return False

@@ -21,6 +21,13 @@ HIDDEN, SHOWN, LATER = {"visibility": "hidden"}, {"visibility": "shown"}, {"sinc
         ("syllabus.md", "syllabus-final.md"),
         ("Copy of syllabus.md", "syllabus.md"),
         ("c.zip/syllabus.md", "c (1).zip/syllabus.md"),
+        ("SyllabusOld.md", "Syllabus.md"),
+        ("Syllabus_old2.txt", "Syllabus.md"),
+        ("old versions/syllabus.md", "docs/syllabus.md"),
+        ("syllabus_Fall2025.md", "syllabus_Spring2026.md"),
+        ("syllabus_F25.md", "syllabus_F26.md"),
+        ("syllabus_final.md", "syllabus_final2.md"),
+        ("syllabus (conflicted copy 2026-01-02).md", "syllabus.md"),
     ],
 )
 def test_an_old_copy_is_held(old, new):
@@ -28,6 +35,13 @@ def test_an_old_copy_is_held(old, new):
     assert held(decided(files)) == {old: f"it looks like an old copy of {new}"}
     assert [*texts(decided(files, {old: HIDDEN}))] == [new]
     assert len(texts(decided(files, {old: {"confirmed": True}}))) == 2
+
+
+def test_keeping_the_newest_back_does_not_let_its_old_copy_out():
+    files = {"trip_old.md": SYLLABUS.format(2), "trip.md": SYLLABUS.format(12)}
+    assert not texts(decided(files, {"trip.md": HIDDEN}))
+    assert not texts(decided(files, exclude=("trip.md",)))
+    assert not texts(decided(files, release={"trip.md": "2090-01-01"}))
 
 
 def test_namesakes_are_no_copies():

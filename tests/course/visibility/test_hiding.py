@@ -117,6 +117,13 @@ def test_an_unclosed_block_hides_the_rest(opening):
         "## The problem\n\nSmoke harms others.\n\n## Solutions\n\nTaxes, or permits.",
         "| Problem | Solution |\n|-|-|\n| It hangs | Restart it |",
         "## FAQ\n\n| Question | Answer |\n|-|-|\n| Is it free? | Yes |",
+        "# Locks\n\n## Problem\n\nTwo threads wait.\n\n## Solution\n\nOrder the locks.",
+        "**Problem:** pip fails.\n\n**Solution:** upgrade it.",
+        "# Growth\n\n## Example 1\n\nSolve y' = y.\n\n**Solution.** It is exp.",
+        "# FAQ\n\nQuestion: where is the exam?\n\nAnswer: in the hall.",
+        "# Syllabus\n\nHomework is weekly.\n\n## Solutions\n\nThey are posted on Mondays.",
+        "# Lecture\n\nFind the mean.\n\n**Question:** Why care?\n\n**Answer:** It varies.",
+        "To bring:\n\n- [x] a pen",
         "When is it due?\n\nAnswer: on Friday.",
         "A problem remains. Why is it slow? Answer: the disk (note: an old one).",
         "## Exercise\n\n| Question | Answer |\n|-|-|\n\n## Final answer\n\nRound it.",
@@ -156,6 +163,39 @@ def test_other_formats_hide_too(path, text):
 def test_a_lecture_keeps_its_own_answers_but_not_those_to_its_exercises():
     talk = "**The problem:** bias.\n\n**Solution:** add the variable.\n\n## Exercise\n\nTry it."
     assert text_of("lecture3.md", f"{talk}\n\n**Solution:** SECRET") == talk
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "Legs of {n} ants?\n\nAnswer: SECRET",
+        "{n}. Legs of {n} ants?\n   Answer: SECRET",
+        "{n}. Count the legs of {n} ants.\n\n   **Solution**\n\n   1. SECRET\n   2. SECRET",
+        "- Legs of {n} ants?\n  - Answer: SECRET",
+        "**1{letter}.** Exercise on {n} ants.\n\n**Answer** SECRET\n\nSECRET",
+        "{letter}) Legs of {n} ants?\nAnswer: SECRET",
+        "Exercise {n}: {n} ants.\n\nAns. SECRET",
+        "Exercise {n}: {n} ants.\n\n答案：SECRET",
+        "Q{n}. An exercise on {n} ants?\nA{n}. SECRET",
+        "Legs of {n} ants?\nA. 6\nB. 12\nANSWER: SECRET",
+        "Example {n}: one ant.\n\nExercise {n}: {n} ants.\n\nSolution: SECRET",
+        "## Problem\n\nWe have {n} ants.\n\n## Solution\n\nSECRET",
+        "| Question | Key |\n|-|-|\n| Legs of {n} ants? | SECRET |",
+        "| Fråga | Rätt svar |\n|-|-|\n| {n} ants? | SECRET |",
+    ],
+)
+def test_each_answer_goes_and_each_question_stays(item):
+    items = (item.format(n=n, letter=letter) for n, letter in enumerate("abc", 1))
+    text = text_of("a.md", "\n\n".join(items))
+    assert "SECRET" not in text and all(f"{n} ants" in text for n in (1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("right", "plain"),
+    [("b. 42 (correct)", "b. 42"), ("b. 42 ✓", "b. 42"), ("- [x] 42", "- [ ] 42")],
+)
+def test_the_right_option_loses_its_sign(right, plain):
+    assert text_of("a.md", f"6 times 7?\n\na. 36\n{right}") == f"6 times 7?\n\na. 36\n{plain}"
 
 
 def test_an_answer_on_the_line_of_its_question_goes_alone():
@@ -232,6 +272,10 @@ def unread(path, **settings):
         "LICENSE.md",
         "_site/index.html",
         "ex3solutions.pdf",
+        "tut3_sol.pdf",
+        "Lösungsblatt3.pdf",
+        "lab1-answered.pdf",
+        "作业答案.pdf",
         "hw3-sol (1).pdf",
         "Quiz 2 KEY - Copy.docx",
         "examsolutions.pdf",
