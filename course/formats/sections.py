@@ -190,7 +190,7 @@ def _answer_end(lines: list[str], start: int, section: Iterable[int], question: 
     is_run_in = bool(lines[start].partition(":")[2].strip("*_ "))
     is_numbered = is_run_in and any(map(_NUMBERED.match, question))
     asked = {shape: rank for shape, rank in map(_numbering, question) if rank}
-    later, asking, index = [], [], start
+    later, asking, index = list[tuple[tuple[str, ...], int]](), list[int](), start
     for index in section:
         line = lines[index]
         item, (shape, rank) = _ITEM.match(line), _numbering(line)
