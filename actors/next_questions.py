@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 from tutorium.core.languages import phrase, translate
 from tutorium.course.indexing.outline import title_of_name
 from tutorium.course.indexing.splitting import heading_text
+from tutorium.course.languages import language_code
 from tutorium.course.material import Course, PageInfo
-from tutorium.course.search.languages import language_code
 from tutorium.db.display import Transcript
 
 ABOUT = phrase("Tell me about “{topic}”")

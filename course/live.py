@@ -17,8 +17,8 @@ from tutorium.core.telemetry import Trouble, tolerate
 from tutorium.course.album import PDF_PAGE
 from tutorium.course.document import Document
 from tutorium.course.entry import DRAFTS, UPLOADS, Entry, Source
+from tutorium.course.indexed import IndexedCourse
 from tutorium.course.indexing.embedding import Embedder
-from tutorium.course.indexing.indexed import IndexedCourse
 from tutorium.course.material import Findings, Inquiry, Picture
 from tutorium.course.pictures.gallery import Gallery
 from tutorium.course.pictures.order import order_for

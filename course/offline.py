@@ -13,8 +13,8 @@ from platformdirs import user_cache_path
 
 from tutorium.course.document import Document
 from tutorium.course.entry import Source, digest_of
+from tutorium.course.indexed import IndexedCourse
 from tutorium.course.indexing.embedding import Embedder, model_name
-from tutorium.course.indexing.indexed import IndexedCourse
 from tutorium.course.indexing.indexer import Indexer
 from tutorium.course.indexing.reader_process import Readers
 from tutorium.course.settings import CourseError, CourseSettings, SearchSettings

@@ -16,9 +16,9 @@ from tutorium.chatbots.tools.course import page_context
 from tutorium.core.records import Message, Turn
 from tutorium.course.calendar.agenda import Agenda, agenda_for
 from tutorium.course.calendar.corrections import corrected
+from tutorium.course.languages import language_code
 from tutorium.course.material import Course, Findings, Inquiry, PageInfo, Passage
 from tutorium.course.search.follow_ups import MAX_LOOK_BACK, wants_solution
-from tutorium.course.search.languages import language_code
 from tutorium.course.search.numbered import asked_for
 from tutorium.course.search.periods import MAX_CHARACTERS, asks_when, period_in
 from tutorium.course.search.small_talk import small_talk

@@ -13,8 +13,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tutorium.chatbots.citations import MARKER, marker
+from tutorium.course.languages import stemmer
 from tutorium.course.search.gaps import admits_gap
-from tutorium.course.search.languages import stemmer
 from tutorium.course.search.terms import empty_terms, sentences_of, words_of
 
 # benchmarks/answer_checks.py measures these.

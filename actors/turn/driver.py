@@ -44,8 +44,8 @@ from tutorium.core.errors import StorageUnavailable, Unavailable
 from tutorium.core.languages import translate
 from tutorium.core.records import Body, Call, Message, Output, Reasoning, Spend, Text, Turn
 from tutorium.core.telemetry import count_failure, log, tolerate
+from tutorium.course.languages import language_code
 from tutorium.course.material import Passage
-from tutorium.course.search.languages import language_code
 from tutorium.db.store import CapReached
 from tutorium.responses.client.model import Completed, ModelError, ModelEvent
 from tutorium.responses.wire import Json, Usage

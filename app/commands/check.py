@@ -16,7 +16,7 @@ from tutorium.commands.check_questions import answer_all, read_questions
 from tutorium.config.settings import Config, lti_names
 from tutorium.core.errors import StorageError
 from tutorium.course.entry import FOLDER, Source
-from tutorium.course.indexing.indexed import IndexedCourse
+from tutorium.course.indexed import IndexedCourse
 from tutorium.course.library import open_library
 from tutorium.course.offline import read_course
 from tutorium.course.report import counted, printable

@@ -184,7 +184,7 @@ def checked(config: Config) -> Config:
     # Slow to import, and most commands have no need of them.
     from tutorium.chatbots.chatbot import stable_id
     from tutorium.chatbots.models.stored import check_model
-    from tutorium.course.search.languages import language_code
+    from tutorium.course.languages import language_code
 
     for name, model in config.models.items():
         check_model(name, model)

@@ -18,7 +18,7 @@ from tutorium.chatbots.settings import (
 )
 from tutorium.chatbots.validation import Mistake, choices, convert
 from tutorium.core.errors import Conflict, Forbidden, Invalid
-from tutorium.course.search.languages import language_codes
+from tutorium.course.languages import language_codes
 from tutorium.course.settings import CourseError, CourseSettings
 from tutorium.db.catalog import Changes
 

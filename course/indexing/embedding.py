@@ -13,7 +13,7 @@ import numpy as np
 import trio
 from numpy.typing import NDArray
 
-from tutorium.course.search.languages import language_codes
+from tutorium.course.languages import language_codes
 from tutorium.course.settings import CourseSettings, SearchSettings
 
 if TYPE_CHECKING:

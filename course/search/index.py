@@ -15,9 +15,9 @@ import numpy as np
 
 from tutorium.course.document import Served, Span
 from tutorium.course.indexing.outline import ServedPage, arrange, course_name, remembered
+from tutorium.course.languages import language_codes
 from tutorium.course.material import Page, PageInfo, Passage
 from tutorium.course.pictures.order import pdf_pages
-from tutorium.course.search.languages import language_codes
 from tutorium.course.search.meaning import MeaningIndex, passage_text, searchable, windows
 from tutorium.course.search.preparing import Prepared, prepare
 from tutorium.course.search.terms import Vocabulary

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tutorium.course.search.languages import empty_words, stemmer
+from tutorium.course.languages import empty_words, stemmer
 
 Counts: TypeAlias = NDArray[np.int32]  # two rows: term ids, and how often each occurs
 

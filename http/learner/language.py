@@ -8,7 +8,7 @@ from quart import request
 
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core.languages import LANGUAGES
-from tutorium.course.search.languages import language_code
+from tutorium.course.languages import language_code
 
 
 def _offered(chatbot: Chatbot | None) -> Sequence[str]:

@@ -18,7 +18,7 @@ from tutorium.course.indexing.embedding import (
     EmbeddingError,
 )
 from tutorium.course.indexing.outline import ServedPage
-from tutorium.course.indexing.vectors import VectorStore, fetch_vectors, make_vectors
+from tutorium.course.languages import language_codes
 from tutorium.course.material import (
     CourseDate,
     Findings,
@@ -32,8 +32,8 @@ from tutorium.course.material import (
 from tutorium.course.report import counted, left_out, printable
 from tutorium.course.search.finding import Finder
 from tutorium.course.search.index import Index, IndexBuilder
-from tutorium.course.search.languages import language_codes
 from tutorium.course.search.topics import find_topics
+from tutorium.course.search.vectors import VectorStore, fetch_vectors, make_vectors
 from tutorium.course.settings import CourseSettings
 from tutorium.course.visibility.decision import Decision
 from tutorium.course.visibility.switches import Switch
