@@ -114,6 +114,7 @@ def course_site():
 def site(postgres_url, model, course_site, tmp_path_factory):
     course = tmp_path_factory.mktemp("bicycles")
     (course / "gears.md").write_text(GEARS)
+    (course / "bells.md").write_text("A bell rings.")  # a folder that turns empty keeps its pages
     name = f"web_{uuid.uuid4().hex}"
     with psycopg.connect(postgres_url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
