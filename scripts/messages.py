@@ -24,7 +24,7 @@ _COMPOSED = re.compile(r'\b(?:t|phrase)\(\s*(?:[`\']|"(?:[^"\\\n]|\\.)*"\s*\+)')
 
 def in_source() -> set[str]:
     found = {*ERROR_MESSAGES.values(), ChatbotSettings().initial_message}
-    for folder in "actors", "app", "chatbots", "core", "http":
+    for folder in "actors", "app", "chatbots", "core", "http", "practice":
         for file in (ROOT / folder).rglob("*.py"):
             if b"phrase(" in (source := file.read_bytes()):
                 calls = extract("python", BytesIO(source), {"phrase": None})

@@ -36,7 +36,7 @@ pip_install() {
 # Changes when a file is added or removed, or when the browser libraries must be gathered again.
 layout() (
     cd "$root" && pwd && cksum pyproject.toml package*.json scripts/browser_libraries.py &&
-        find actors app chatbots core course db http responses -name __pycache__ -prune -o -type f -print |
+        find actors app chatbots core course db http practice responses -name __pycache__ -prune -o -type f -print |
         sort | cksum
 )
 

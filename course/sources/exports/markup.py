@@ -24,16 +24,24 @@ _FILE_BASES = [
 
 
 def parse(tree: Tree, path: str) -> Element:
+    """Raises `LeftOut`."""
+    try:
+        if path not in tree:
+            raise LeftOut("it is missing")
+        return parse_xml(tree[path].content())
+    except LeftOut as error:
+        raise LeftOut(f"its export's {path} cannot be read: {error}") from None
+
+
+def parse_xml(data: bytes) -> Element:
     """Without namespaces, which differ between versions. Raises `LeftOut`.
 
     Expat fetches no external entity, and stops entities that multiply.
     """
     try:
-        if path not in tree:
-            raise LeftOut("it is missing")
-        root = ElementTree.fromstring(tree[path].content().lstrip())
-    except (LeftOut, ElementTree.ParseError, ValueError, LookupError) as error:
-        raise LeftOut(f"its export's {path} cannot be read: {error}") from None
+        root = ElementTree.fromstring(data.lstrip())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise LeftOut(str(error)) from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
         if element.attrib:

@@ -23,6 +23,10 @@ def html_of(element: Element, tag: str, language: str) -> str:
     return paragraphs(written) if format == _PLAIN else _choose_spans(written, language)
 
 
+def in_language(written: str, language: str) -> str:
+    return _choose_spans(_choose_blocks(written, language), language)
+
+
 def name_of(element: Element, tag: str, language: str) -> str:
     name = html_of(element, tag, language).strip()
     return BeautifulSoup(name, "lxml").get_text().strip() if re.search("</|&\\w+;", name) else name

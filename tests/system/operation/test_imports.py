@@ -13,7 +13,7 @@ from support.paths import ROOT
 def test_the_import_check_catches_each_kind_of_wrong_import(tmp_path):
     package = tmp_path / "tutorium"
     shutil.copytree(ROOT / "app", package)
-    for layer in "http", "actors", "chatbots", "course", "db", "core", "responses":
+    for layer in "http", "actors", "practice", "chatbots", "course", "db", "core", "responses":
         shutil.copytree(ROOT / layer, package / layer, ignore=shutil.ignore_patterns("web"))
     wrong = {
         "http.up": "tutorium.commands.backup",

@@ -15,7 +15,7 @@ from support.server import Server, clean_environment
 
 PACKAGES = {"app": "tutorium"} | {
     name: f"tutorium/{name}"
-    for name in ("actors", "chatbots", "core", "course", "db", "http", "responses")
+    for name in ("actors", "chatbots", "core", "course", "db", "http", "practice", "responses")
 }
 
 

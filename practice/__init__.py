@@ -1,0 +1,1 @@
+"""Practice questions: reading them from banks, marking answers, and scheduling reviews."""
