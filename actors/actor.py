@@ -3,7 +3,7 @@
 - One task takes items from the mailbox, one at a time, and makes every write. An item is a
   *letter* (a command whose sender waits for a reply), a finished step, or an order from the
   registry.
-- At most one *step*, a round or a tool call, runs beside it in a child task. A step writes
+- At most one *step*, such as a round or a tool call, runs beside it in a child task. It writes
   nothing. Its result comes back through the mailbox, and is dropped if it was cancelled meanwhile.
 - While the conversation has a running or queued turn, its node owns it. Otherwise nobody does,
   and another node may have written since this actor read: its next write then gets `EpochConflict`.
@@ -34,11 +34,13 @@ from tutorium.actors.commands import (
 )
 from tutorium.actors.mailbox import Letter, Mailbox
 from tutorium.actors.permit import Permit, caps_of, largest_round
+from tutorium.actors.run_questions import begin_run
 from tutorium.actors.state import Draft, State
 from tutorium.actors.stream.turn_log import TurnLog
 from tutorium.actors.tool_answers import Answering
-from tutorium.actors.turn import steps, take_back
+from tutorium.actors.turn import practice, steps, take_back
 from tutorium.actors.turn.driver import Driver, Stretch
+from tutorium.actors.turn.practice import RunQuestions
 from tutorium.actors.turn.steps import Outcome
 from tutorium.actors.writer import Writer
 from tutorium.chatbots.chatbot import Chatbot
@@ -62,15 +64,17 @@ from tutorium.responses.foreign import foreign_code
 MAX_QUEUED = 64
 _CONFLICTS = 5  # times that one command is tried, if other nodes keep writing first
 
+_Result = Outcome | Ran | RunQuestions
+
 
 @dataclass
 class _Step:
     conversation: Conversation
     turn_id: UUID
-    driver: Driver | None  # None for a tool call, and so is the next
+    driver: Driver | None  # None unless it is a round, and so is the next
     reservation: Reservation | None
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
-    result: Outcome | Ran | None = None  # None if it crashed
+    result: _Result | None = None  # None if it crashed
 
 
 _Order = Literal[
@@ -288,11 +292,13 @@ class Actor:
             self._stretch = Stretch(turn_log, now, now + chatbot.settings.turn_seconds)
         self.writer.deadline = self._stretch.deadline
         node.running.add(self._id)
-        work: Callable[[], Awaitable[Outcome | Ran]]
+        work: Callable[[], Awaitable[_Result]]
         call = steps.next_call(state, turn.id)
+        driver, reservation = None, None
+        if turn.options.practice:
+            work = partial(begin_run, node, chatbot, turn)
         # Past the deadline, the driver ends the turn at once.
-        if call is not None and trio.current_time() < self._stretch.deadline:
-            driver, reservation = None, None
+        elif call is not None and trio.current_time() < self._stretch.deadline:
             work = partial(Toolbox(chatbot, self._id, turn).run, call)
         else:
             permit = Permit(node, chatbot, state.conversation, turn, held=self.writer.held)
@@ -303,7 +309,7 @@ class Actor:
         self._step = _Step(state.conversation, turn.id, driver, reservation)
         self._nursery.start_soon(self._take_step, self._step, work)
 
-    async def _take_step(self, step: _Step, work: Callable[[], Awaitable[Outcome | Ran]]) -> None:
+    async def _take_step(self, step: _Step, work: Callable[[], Awaitable[_Result]]) -> None:
         with step.scope:
             try:
                 with foreign_code():
@@ -323,6 +329,8 @@ class Actor:
         draft = self.writer.draft()
         if isinstance(result, Ran):
             steps.after_call(draft, step.turn_id, result)
+        elif isinstance(result, RunQuestions):
+            practice.go_on(draft, step.turn_id, result)
         else:
             steps.after_round(draft, step.turn_id, result)
         strays = isinstance(result, Outcome) and result.strays
@@ -452,8 +460,9 @@ class Actor:
         self._claim_room()
         event = await answering.store()
         turn_log = self.writer.turn_logs[answering.turn_id]
-        # The client that answered has seen all that the new log replays, so it starts after that.
-        cursor = turn_log.cursor(len(turn_log.lines) - (turn_log.status == "ended"))
+        # The client that answered has seen the log up to its answer, so it starts after that.
+        unseen = answering.followed_by + (turn_log.status == "ended")
+        cursor = turn_log.cursor(len(turn_log.lines) - unseen)
         return Accepted(cursor, cursor.line(event) if event else b""), turn_log
 
     async def _stop(self, state: State, turn_id: UUID | None) -> None:

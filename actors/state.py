@@ -30,7 +30,7 @@ from tutorium.core.records import (
     Turn,
     TurnOptions,
 )
-from tutorium.db.store import Audit, Change, Recall, Receipt, Relink, TakenBack
+from tutorium.db.store import Audit, Change, PracticeAnswer, Recall, Receipt, Relink, TakenBack
 
 
 @dataclass
@@ -84,6 +84,7 @@ class Draft(State):
         self.hold = 0
         self.receipt: Receipt | None = None
         self.audit: Audit | None = None
+        self.practice_answer: PracticeAnswer | None = None
         self.attached: list[UUID] = []
         self.taken_back: TakenBack | None = None
         self.release = False  # even if there is work left
@@ -243,6 +244,7 @@ class Draft(State):
             hold=self.hold,
             receipt=self.receipt,
             audit=self.audit,
+            practice_answer=self.practice_answer,
             attached=self.attached,
             taken_back=self.taken_back,
             erase=self.erase,

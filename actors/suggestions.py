@@ -1,33 +1,35 @@
 """Suggested next messages, made on request: by the model named for that, or from the course."""
 
 import random
-from contextlib import closing
 from uuid import UUID, uuid4, uuid5
 
 import msgspec
 import trio
 
 from tutorium.actors.cluster.node import Node
+from tutorium.actors.errands import (
+    COUNTING_SECONDS,
+    WAITING_SECONDS,
+    JsonRequest,
+    NoBudget,
+    UnreadableReply,
+    run_errand,
+)
 from tutorium.actors.next_questions import next_questions
-from tutorium.actors.request import attempts, model_request
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
-from tutorium.chatbots.spending.budget import Reservation
-from tutorium.chatbots.tools.schema import strict_schema
-from tutorium.core.errors import QuotaExceeded, StorageError, Unavailable
+from tutorium.core.errors import QuotaExceeded, Unavailable
 from tutorium.core.records import Principal, Spend, Suggestion, Text
-from tutorium.core.telemetry import Trouble, tolerate
-from tutorium.core.text import clean, estimate_tokens
+from tutorium.core.telemetry import Trouble
+from tutorium.core.text import clean
 from tutorium.db.display import Display, Transcript
 from tutorium.db.store import Bill, CapReached, Errand, Hold
 from tutorium.db.usage import UsageTable
-from tutorium.responses import wire
-from tutorium.responses.client.model import ModelError, ModelEvent, TextDelta, TextRetracted
+from tutorium.responses.client.model import ModelError
 
 COUNT = 3
 MESSAGES_NEEDED = 40  # of a transcript, counted from its end
-WAITING_SECONDS = 2  # for room in the budget
+REPLY_TOKENS = 400
 MODEL_SECONDS = 30
-COUNTING_SECONDS = 2  # the longest that a suggestion can hold up a shutdown
 _MAX_LENGTH = 200
 _PROMPT = (
     f"Here is the end of a learner's conversation with a course tutor. Suggest {COUNT} short"
@@ -36,7 +38,7 @@ _PROMPT = (
 )
 
 
-class _Suggested(msgspec.Struct):
+class ChatbotNextMessageSuggestionResponse(msgspec.Struct):
     suggestions: list[str]
 
 
@@ -115,37 +117,24 @@ class Suggester:
         talk = [f"{text.role}: {text.text[:1500]}" for text in texts if text.role != "developer"]
         course = f"Course: {chatbot.course.name}\n\n" if chatbot.course else ""
         content = course + "\n\n".join(talk[-5:])
-        items = [wire.message("system", _PROMPT), wire.message("user", content)]
-        body = model_request.build(model.settings, conversation.id, items, [], reasoning=False)
-        body["max_output_tokens"] = 4_000 if model_request.reasons(model.settings) else 400
-        body.setdefault("text", {})["format"] = {
-            "type": "json_schema",
-            "name": "ChatbotNextMessageSuggestionResponse",
-            "schema": strict_schema(_Suggested),
-            "strict": True,
-        }
-        guess = Spend(None, estimate_tokens(_PROMPT + content), body["max_output_tokens"])
+        request = JsonRequest(model, _PROMPT, content, REPLY_TOKENS, MODEL_SECONDS)
         bill = Bill(uuid4(), conversation.id, chatbot.id, conversation.learner, [])
-        with closing(Reservation(self._node.ledger)) as reservation:
-            if not await self._hold(chatbot, asker, bill, guess):
-                return None
-            try:
-                with trio.move_on_after(WAITING_SECONDS) as patience:
-                    room = await reservation.reserve(
-                        chatbot, asker, 2 * guess.input_tokens, guess.output_tokens
-                    )
-                if patience.cancelled_caught or not room:
-                    return None
-                return await self._call(model, body, guess, bill.spends)
-            finally:  # also when cancelled, or a caller could spend uncounted by hanging up
-                reservation.charge(bill.spends[0] if bill.spends else None)
-                with (
-                    tolerate(
-                        "a suggestion's tokens were not stored", StorageError, trio.TooSlowError
-                    ),
-                    trio.fail_after(COUNTING_SECONDS, shield=True),
-                ):
-                    await self._usage.end_errand(bill)
+        if not await self._hold(chatbot, asker, bill, request.largest):
+            return None
+        paying = self._node.ledger, chatbot, asker, bill, self._usage.end_errand
+        try:
+            reply = await run_errand(request, ChatbotNextMessageSuggestionResponse, *paying)
+        except NoBudget:
+            return None
+        except UnreadableReply as error:
+            self._trouble.happened(error)
+            return []
+        except (ModelError, trio.TooSlowError) as error:
+            self._trouble.failed(error, fault=getattr(error, "fault", "timeout"))
+            problem = "The model could not suggest anything just now."
+            raise Unavailable(problem, retry_after=10) from None
+        self._trouble.passed()
+        return reply.suggestions
 
     async def _hold(self, chatbot: Chatbot, asker: Principal, bill: Bill, guess: Spend) -> bool:
         if not (caps := self._node.ledger.caps(chatbot, asker)):
@@ -158,43 +147,3 @@ class Suggester:
             )
         except CapReached as reached:
             raise QuotaExceeded.of(reached.cap) from None
-
-    async def _call(
-        self, model: BoundModel, body: wire.Json, guess: Spend, spends: list[Spend]
-    ) -> list[str]:
-        """Adds its cost to `spends`, however it ends."""
-        pieces: list[str] = []
-        usage: wire.Usage | None = None
-        begun = False
-
-        def on_event(event: ModelEvent) -> None:
-            nonlocal begun
-            begun = True
-            if isinstance(event, TextRetracted):
-                pieces.clear()
-            elif isinstance(event, TextDelta):
-                pieces.append(event.text)
-
-        try:
-            with trio.fail_after(MODEL_SECONDS):
-                usage = (await model.stream(body, on_event)).usage
-        except (ModelError, trio.TooSlowError) as error:
-            self._trouble.failed(error, fault=getattr(error, "fault", "timeout"))
-            usage = getattr(error, "usage", None)
-            problem = "The model could not suggest anything just now."
-            raise Unavailable(problem, retry_after=10) from None
-        except trio.Cancelled:
-            begun = True  # the request has gone out, and its provider may well bill it
-            raise
-        else:
-            begun = True
-        finally:
-            output = estimate_tokens("".join(pieces)) if begun else None
-            if spend := attempts.spend_of(guess, usage, output):
-                spends.append(spend)
-        self._trouble.passed()
-        try:
-            return msgspec.json.decode("".join(pieces), type=_Suggested).suggestions
-        except (msgspec.DecodeError, RecursionError) as error:
-            self._trouble.happened(error)
-            return []

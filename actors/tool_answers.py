@@ -8,10 +8,11 @@ import trio
 
 from tutorium.actors.cluster.node import Node
 from tutorium.actors.commands import Answer
+from tutorium.actors.run_questions import load_run
 from tutorium.actors.state import Draft
 from tutorium.actors.stream import events
 from tutorium.actors.stream.events import Event
-from tutorium.actors.turn import steps
+from tutorium.actors.turn import practice, steps
 from tutorium.actors.writer import Writer
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.tools.calling import CallRefused, Toolbox, parse_arguments
@@ -53,7 +54,9 @@ class Answering:
         self._writer = writer
         self._answer = answer
         self._call: Call = call
+        self._chatbot, self._turn = chatbot, turn
         self.turn_id: UUID = turn.id
+        self.followed_by = 0  # how many events its write adds to the turn's stream
         # Permission is judged as it stands now, not as it stood when the turn began.
         now = msgspec.structs.replace(turn, principal=answer.principal)
         self._toolbox = Toolbox(chatbot, state.conversation.id, now)
@@ -67,6 +70,8 @@ class Answering:
 
     async def store(self) -> Event | None:
         """Returns an event for the answering client alone, if there is one."""
+        if self._turn.options.practice:
+            return await self._mark()
         kept: dict[str, Any] | None = self._answer.result
         try:
             if self._call.name in self._toolbox.callers:
@@ -86,6 +91,15 @@ class Answering:
             output, kept = refusal.output, None
         await self._writer.commit(self._fill(self._with_receipt(), output, kept))
         return None
+
+    async def _mark(self) -> Event:
+        questions = await load_run(self._node, self._chatbot, self._turn)
+        draft = self._with_receipt()
+        output = practice.mark(draft, self.turn_id, self._call, self._answer.result, questions)
+        practice.go_on(draft, self.turn_id, questions)
+        await self._writer.commit(draft)
+        self.followed_by = 1  # the next question, or the score
+        return events.ActionExecuted(self._call.call_id, msgspec.Raw(output))
 
     def _accept(self, tool: ClientTool[Any, Any], arguments: Any) -> str:
         result = self._result(tool.result)

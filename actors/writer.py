@@ -20,6 +20,7 @@ import trio
 
 from tutorium.actors.cluster.health import store_is_away
 from tutorium.actors.cluster.node import Node
+from tutorium.actors.request.practice import PRACTICE
 from tutorium.actors.state import Draft, State
 from tutorium.actors.stream import events
 from tutorium.actors.stream.turn_log import PackedLog, TurnLog
@@ -33,6 +34,17 @@ T = TypeVar("T")
 FIRST_RETRY_SECONDS = 0.2  # doubled each time, up to the next
 LONGEST_RETRY_SECONDS = 1
 ENDED_LOGS = 2  # kept for late readers; older turns are rebuilt from the store
+
+
+async def read(node: Node, statement: Callable[[], Awaitable[T]]) -> T:
+    """Raises `Unavailable`."""
+    for _ in range(2):  # the first may meet a connection that a restart broke
+        with (
+            node.health.reads.tolerate(StorageUnavailable, trio.TooSlowError),
+            trio.fail_after(node.timers.statement),
+        ):
+            return await statement()
+    raise store_is_away()
 
 
 class Writer:
@@ -64,25 +76,15 @@ class Writer:
     # Reading
 
     async def load(self) -> Snapshot | None:
-        return await self._read(partial(self._node.store.load, self._id))
+        return await read(self._node, partial(self._node.store.load, self._id))
 
     async def load_last_turn(self) -> Turn | None:
         """The running turn, or else the newest. The state holds none that has ended."""
-        snapshot = await self._read(partial(self._node.store.load_turn, self._id, None))
+        snapshot = await read(self._node, partial(self._node.store.load_turn, self._id, None))
         assert self.state is not None
         if snapshot is None or snapshot.conversation.epoch != self.state.conversation.epoch:
             raise EpochConflict
         return snapshot.turns[0] if snapshot.turns else None
-
-    async def _read(self, read: Callable[[], Awaitable[Snapshot | None]]) -> Snapshot | None:
-        node = self._node
-        for _ in range(2):  # the first may meet a connection that a restart broke
-            with (
-                node.health.reads.tolerate(StorageUnavailable, trio.TooSlowError),
-                trio.fail_after(node.timers.statement),
-            ):
-                return await read()
-        raise store_is_away()
 
     # Writing
 
@@ -172,9 +174,8 @@ class Writer:
                 current.publish(events.Reset(), *events.replay(draft.messages_of(turn.id)))
             else:
                 # A round has published its own items already.
-                new = (
-                    m for m in draft.appended if m.turn_id == turn.id and isinstance(m.body, Output)
-                )
+                own = (each for each in draft.appended if each.turn_id == turn.id)
+                new = (m for m in own if type(m.body) is Output or m.body.response_id == PRACTICE)
                 current.publish(*events.replay(new))
             current.stalled = False
             if turn.state in ("suspended", "ended"):

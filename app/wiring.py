@@ -43,6 +43,7 @@ from tutorium.db.referrals import AnswerOutbox
 from tutorium.db.stored_secrets import StoredSecrets
 from tutorium.db.teacher import TeacherTable
 from tutorium.db.usage import UsageTable
+from tutorium.example_questions import add_example_questions
 from tutorium.http.admin.operator import mount_operator
 from tutorium.http.app import create_app
 from tutorium.http.auth.access import Access, SignIn
@@ -116,6 +117,8 @@ async def open_tutor(
             configured = Configured(
                 config.courses, config.chatbots, server.locked, server.limits, example_key(config)
             )
+            if configured.example:
+                await add_example_questions(database, configured.example)
             catalog = await enter(
                 open_catalog(configured, binder, library, database, secret_key, report)
             )

@@ -111,6 +111,7 @@ class TurnOptions(Struct, frozen=True, omit_defaults=True):
     parallel_tool_calls: bool = True
     uses_course: bool = True  # false for a chat client's own errand, such as making a title
     page: str | None = None  # the path of the one that the learner is reading
+    practice: tuple[UUID, ...] = ()  # the questions that are left, if the turn is a practice run
     # What the first round settled, for the later ones.
     help: Literal["hints", "guided", "full"] | None = None
     passages: str = ""  # as the model read them

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import AbstractContextManager
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -17,8 +18,8 @@ from tutorium.course.live import LiveCourse
 from tutorium.course.settings import CourseError, Help, moment
 from tutorium.course.sources.publishing import publish
 from tutorium.course.sources.receiving import Limits, Receipt, checked_path, receive
-from tutorium.course.sources.tree import normal
-from tutorium.course.sources.uploads import basis_of
+from tutorium.course.sources.tree import Tree, normal
+from tutorium.course.sources.uploads import UploadedFiles, basis_of
 from tutorium.course.visibility.cuts import text_id
 from tutorium.course.visibility.decision import Decision, Verdict
 from tutorium.course.visibility.switches import NO_SWITCH, Solutions, Switch, Visibility
@@ -150,6 +151,17 @@ class Editor:
                     await change.put_switch(item, _encoded(switch.restrictions(now)))
         await self._course.catch_up()
         return bool(gone)
+
+    async def decision(self) -> Decision:
+        """On what is published."""
+        await self._course.catch_up()
+        return self._course.decision
+
+    async def unpacked_uploads(self) -> AbstractContextManager[Tree]:
+        """To be entered in a thread of Trio's."""
+        stored = await self._course.catch_up()
+        files = UploadedFiles(self._store.uploads, self._course.settings)
+        return files.records([each for each in stored.uploads if not each.refusal])
 
     async def listing(self) -> Listing:
         """As the store has it now, whichever node took the last change."""

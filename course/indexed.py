@@ -11,6 +11,7 @@ from tutorium.core.telemetry import cause_of, count_failure, tolerate
 from tutorium.course.calendar.reading import read_calendar
 from tutorium.course.document import Document
 from tutorium.course.entry import Entry
+from tutorium.course.exercises import exercises_in
 from tutorium.course.indexing.embedding import (
     RETRY_SECONDS,
     EmbeddedQuery,
@@ -21,6 +22,7 @@ from tutorium.course.indexing.outline import ServedPage
 from tutorium.course.languages import language_codes
 from tutorium.course.material import (
     CourseDate,
+    Exercise,
     Findings,
     Hit,
     Inquiry,
@@ -65,6 +67,7 @@ class IndexedCourse:
         self._vectors_wanted = trio.Event()
         self._calendar: tuple[Decision, date, list[CourseDate]] | None = None
         self._reading_calendar = trio.Lock()
+        self._exercises: Sequence[Exercise] = ()
         self._unpruned = True
         self._words_until = 0.0
         self._degraded = False
@@ -117,6 +120,10 @@ class IndexedCourse:
                 self._calendar = decision, today, dates
             return self._calendar[2]
 
+    async def exercises(self) -> Sequence[Exercise]:
+        await self._current()
+        return self._exercises
+
     async def solutions(self) -> Sequence[str]:
         await self._current()
         return self.decision.solutions
@@ -132,7 +139,7 @@ class IndexedCourse:
             settings, model = self.settings, self.embedder
             vectors = self._vectors if model is self._model else {}
 
-            def build() -> tuple[Decision, Index]:
+            def build() -> tuple[Decision, Index, Sequence[Exercise]]:
                 memo = self.decision.memo
                 decision = Decision(entries, documents, settings, switches, time.time(), memo)
                 if language_codes(settings) != self._builder.languages:
@@ -142,9 +149,10 @@ class IndexedCourse:
                     for v in decision.served
                     if v.page
                 ]
-                return decision, self._builder.build(pages, settings).with_vectors(vectors)
+                index = self._builder.build(pages, settings).with_vectors(vectors)
+                return decision, index, exercises_in(decision.verdicts)
 
-            self.decision, self._index = await trio.to_thread.run_sync(build)
+            self.decision, self._index, self._exercises = await trio.to_thread.run_sync(build)
             self._model, self._vectors = model, vectors
         if self.settled.is_set():
             self.settled = trio.Event()

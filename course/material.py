@@ -1,4 +1,4 @@
-"""What the rest of Tutorium sees of a course. Only `solutions` gives anything that is hidden."""
+"""What the rest of Tutorium sees of a course. Only `solutions` and `exercises` are secret."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -120,6 +120,15 @@ class Topic:
     questions: tuple[int, ...]  # their positions among those given, the most typical first
 
 
+@dataclass(frozen=True, slots=True)
+class Exercise:
+    id: str
+    path: str  # of the file that has its solution
+    names: frozenset[str]  # its numbers, as search/numbered.py writes them
+    task: str  # what learners can read of it there, which may be nothing
+    solution: str
+
+
 class Course(Protocol):
     @property
     def id(self) -> str: ...
@@ -157,6 +166,10 @@ class Course(Protocol):
 
     async def calendar(self) -> Sequence[CourseDate]:
         """By day, before a teacher's corrections."""
+        ...
+
+    async def exercises(self) -> Sequence[Exercise]:
+        """Those whose solutions a teacher has opened to checking. Never to be shown."""
         ...
 
     async def solutions(self) -> Sequence[str]:

@@ -79,6 +79,7 @@ class LearnerData:
             await self._execute(_SQL["erase"], {"ids": ids[first:][:CONVERSATIONS_PER_BATCH]})
         await self._execute(_SQL["erase_responses"], whose | {"nobody": api_user(None, "").key})
         await self._execute(_SQL["erase_unsent"], whose)
+        await self._execute(_SQL["erase_practice"], whose)
         # Last, since ending a turn adds what it has spent.
         await self._execute(_SQL["disown_usage"], whose | {"week": week})
         return len(ids)
@@ -97,10 +98,12 @@ class Retention:
         purged = 0
         for chatbot_id, cutoff in await self._execute(_SQL["cutoffs"], {"week": week}):
             old = {"chatbot": chatbot_id, "cutoff": cutoff, "week": week}
+            await self._in_batches("purge_answers", old, USAGE_ROWS_PER_BATCH)
             purged += await self._in_batches("purge", old, CONVERSATIONS_PER_BATCH)
             await self._in_batches("disown_expired_usage", old, USAGE_ROWS_PER_BATCH)
         await self._in_batches("purge_responses", {"age": RESPONSE_AGE}, CONVERSATIONS_PER_BATCH)
         await self._in_batches("purge_unsent", {}, CONVERSATIONS_PER_BATCH)
+        await self._in_batches("purge_checks", {}, USAGE_ROWS_PER_BATCH)
         await self._in_batches("disown_past_usage", {"week": week}, USAGE_ROWS_PER_BATCH)
         await self._in_batches("forget_rates", {}, USAGE_ROWS_PER_BATCH)
         await self._in_batches("purge_staff_records", {}, USAGE_ROWS_PER_BATCH)

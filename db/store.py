@@ -122,6 +122,42 @@ class Audit(Struct, frozen=True):
     output: str
 
 
+class StoredQuestion(Struct, frozen=True):
+    """A row of `practice_questions`."""
+
+    id: UUID
+    record: dict[str, Any]
+    state: str
+    page: str | None = None
+    source: str = ""
+    passage: str = ""
+    identity: str = ""
+    digest: str = ""
+    version: int = 1
+    position: int = 0
+    flags: list[str] = []
+
+
+class PracticeAnswer(Struct, frozen=True):
+    """Its change conflicts if the question is no longer at the `version` that marked it."""
+
+    question_id: UUID
+    version: int
+    given: str
+    typed: bool
+    correct: bool
+
+
+class WorkCheck(Struct, frozen=True):
+    """One of a learner's `most` attempts in a day at having an exercise checked."""
+
+    id: UUID  # a repeat is not counted again
+    chatbot_id: UUID
+    learner: str
+    exercise: str
+    most: int
+
+
 class Change(Struct, frozen=True, omit_defaults=True):
     """One write. The SQL function `apply_change` takes it as JSON."""
 
@@ -143,6 +179,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     hold: int = 0  # tokens to hold under `caps`, if there is room: see `Hold`
     receipt: Receipt | None = None
     audit: Audit | None = None
+    practice_answer: PracticeAnswer | None = None
     attached: list[UUID] = []  # the learner's files that the conversation holds from now on
     taken_back: TakenBack | None = None
     erase: bool = False  # delete the conversation; of the rest, only `spends` are stored
@@ -202,12 +239,22 @@ class Store(Protocol):
         """The contents of those attachments that the conversation holds."""
         ...
 
+    async def load_questions(self, ids: Sequence[UUID]) -> list[StoredQuestion]:
+        """Those of these practice questions that exist."""
+        ...
+
     async def apply(self, change: Change) -> bool:
         """All or nothing. Raises `EpochConflict`, `DuplicateKey` or `CapReached`.
 
         Returns whether it has just been granted its `hold`.
         """
         ...
+
+    async def count_check(self, check: WorkCheck) -> int | None:
+        """How many attempts are left after it, or None if there was none left for it."""
+        ...
+
+    async def uncount_check(self, id: UUID) -> None: ...
 
     async def hold(self, hold: Hold) -> bool:
         """Whether it was granted. Raises `CapReached` if the allowance is spent."""

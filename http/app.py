@@ -26,6 +26,7 @@ from tutorium.http.learner.conversations import conversation_routes
 from tutorium.http.learner.data import data_routes
 from tutorium.http.learner.identity import identity_routes
 from tutorium.http.learner.pictures import picture_routes
+from tutorium.http.learner.practice import practice_routes
 from tutorium.http.learner.referrals import referral_routes
 from tutorium.http.learner.turns import turn_routes
 from tutorium.http.lti.platforms import Platforms
@@ -59,6 +60,7 @@ def create_app(
         attachment_routes,
         picture_routes,
         referral_routes,
+        practice_routes,
         after_turn_routes,
         allowance_routes,
         data_routes,

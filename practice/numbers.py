@@ -69,9 +69,7 @@ def _spellings(digits: str) -> list[str]:
     if re.fullmatch(r"\d*(?:[.,]\d+(?: \d{3})*)?", digits):
         return [digits.replace(",", ".").replace(" ", "")]
     # India groups by two above the thousands.
-    grouped = re.fullmatch(
-        r"(\d{1,3}([ '.,])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?",
-        digits)
+    grouped = re.fullmatch(r"(\d{1,3}([ '.,])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?", digits)
     return [f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"] if grouped else []
 
 

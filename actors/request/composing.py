@@ -46,6 +46,7 @@ class Ground:
     outdated: Container[str] = ()  # earlier calls that quoted what is no longer served
     help_varies: bool = False  # by page, so the level is told with each message
     agenda: Agenda | None = None  # what the calendar says to the question
+    checked: str = ""  # how the learner's work compared with the teacher's solution
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ def compose(
         searches_first=ground.searches_first,
     )
     situation = prompt.situation(today, ground.page, ground.help if ground.help_varies else None)
+    situation = f"{situation}\n{ground.checked}".strip()
     fixed = estimate_tokens(system + situation) + len(msgspec.json.encode(tools)) // 4
     room = model_request.input_limit(model) - fixed
     room = room if approach.room is None else min(room, approach.room)

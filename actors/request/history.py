@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import assert_never
 from uuid import UUID
 
 import msgspec
 
+from tutorium.actors.request import practice
 from tutorium.chatbots.citations import MARKER
 from tutorium.chatbots.tools.names import LOOKUP, SEARCH
 from tutorium.core.records import Body, Call, Message, Output, Reasoning, Text
@@ -103,6 +105,17 @@ def exchanges(messages: Sequence[Message], turn_id: UUID, most: int) -> list[Exc
     return found
 
 
+def _with_practice_told(messages: Sequence[Message]) -> Iterator[Message]:
+    """Each answered question of a run as one message, and nothing else of the run."""
+    for message, following in zip_longest(messages, messages[1:]):
+        body = message.body
+        if body.response_id != practice.PRACTICE:
+            yield message
+        elif isinstance(body, Call) and following and (said := practice.told(body, following.body)):
+            told = Text("user", said)
+            yield msgspec.structs.replace(message, body=told, tokens=weigh(told))
+
+
 def sendable(
     messages: Sequence[Message],
     turn_id: UUID,
@@ -113,7 +126,7 @@ def sendable(
     """Without what only served an earlier turn. `earlier_results` keeps what tools read from the
     course, for a model that gets no passages unless it asks, but for the `outdated` calls."""
     kept, reads = [], set()
-    for message in messages:
+    for message in _with_practice_told(messages):
         body = message.body
         if message.withheld:
             continue

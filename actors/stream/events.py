@@ -62,7 +62,7 @@ class ToolCall(Struct, frozen=True):
 
 
 class ActionExecuted(Struct, frozen=True):
-    """What a confirmed action gave for the client that confirmed it. It is not stored."""
+    """For the client that answered: what a confirmed action gave, or a practice answer's mark."""
 
     tool_call_id: str
     payload: Any

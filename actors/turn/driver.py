@@ -35,6 +35,7 @@ from tutorium.actors.turn.round import Round
 from tutorium.actors.turn.solution_guard import Guard
 from tutorium.actors.turn.steps import Outcome
 from tutorium.actors.turn.value_check import ValueCheck
+from tutorium.actors.work_check import CHECKED, check_work
 from tutorium.chatbots import passages
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.chatbots.citations import MARKER
@@ -47,6 +48,7 @@ from tutorium.core.telemetry import count_failure, log, tolerate
 from tutorium.course.languages import language_code
 from tutorium.course.material import Passage
 from tutorium.db.store import CapReached
+from tutorium.practice import checking
 from tutorium.responses.client.model import Completed, ModelError, ModelEvent
 from tutorium.responses.wire import Json, Usage
 
@@ -95,6 +97,7 @@ class Driver:
         self._round: Round | None = None
         self._guess: Spend | None = None  # the input of a paid attempt that is not yet counted
         self._check: ValueCheck | None = None  # of the attempt under way
+        self._verdict: Message | None = None  # on the learner's work; it opens the answer
         self._cut = False
 
     async def ask(self) -> Outcome:
@@ -152,6 +155,7 @@ class Driver:
             )
             if model is None:
                 return self._quote(ground)
+            ground = await self._check_work(model, ground)
             await self._show_figures(model, ground)
             composed = self._compose(model, ground, await self._toolbox.offered_to(model))
             if not await self._wait_for_room(model, composed):
@@ -183,6 +187,20 @@ class Driver:
             with self._node.health.reads.tolerate(StorageUnavailable):
                 return await self._node.store.load_files(self._conversation_id, ids) if ids else {}
         raise StorageUnavailable("attachments could not be read")
+
+    async def _check_work(self, model: BoundModel, ground: Ground) -> Ground:
+        """This round's model is told only what the learner is."""
+        turn, course = self._turn, self._chatbot.course
+        if self._verdict is None:
+            asked = self._chatbot, model, self._conversation_id, turn, self._files
+            if (said := await check_work(self._node, *asked)) and not self._cut:
+                self._verdict = Message(uuid4(), 0, turn.id, Text("assistant", said, CHECKED), 0)
+                self._outcome.bodies = [(self._verdict.id, self._verdict.body)]
+                self._stretch.turn_log.publish(*events.replay([self._verdict]))
+        if not (course and self._verdict and isinstance(text := self._verdict.body, Text)):
+            return ground
+        told, solutions = checking.briefing(text.text), await course.solutions()
+        return dataclasses.replace(ground, checked=told, solutions=solutions)
 
     async def _show_figures(self, model: BoundModel, ground: Ground) -> None:
         """Only to a model that is known to see them, which the first figure may have to test."""
@@ -231,7 +249,8 @@ class Driver:
 
     def _reset(self) -> list[events.Event]:
         """What takes readers back to the start of the round. Nothing, if they cannot be."""
-        stored = (each for each in self._messages if each.turn_id == self._turn.id)
+        messages = (*self._messages, self._verdict)
+        stored = (each for each in messages if each and each.turn_id == self._turn.id)
         return [events.Reset(), *events.replay(stored)] if self._turn.options.resettable else []
 
     def _retract(self) -> None:
@@ -395,7 +414,8 @@ class Driver:
 
     def _keep(self, current: Round, bodies: list[tuple[UUID, Body]], *, whole: bool) -> None:
         outcome = self._outcome
-        outcome.bodies = bodies
+        outcome.bodies = [(self._verdict.id, self._verdict.body)] if self._verdict else []
+        outcome.bodies += bodies
         outcome.recalled = current.numbers.recalled
         outcome.last_citation = current.numbers.last
         outcome.strays = current.strays(whole=whole)

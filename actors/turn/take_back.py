@@ -18,6 +18,7 @@ from uuid import UUID
 from msgspec.structs import replace
 
 from tutorium.actors.request.history import PAGE_CONTEXT
+from tutorium.actors.request.practice import PRACTICE
 from tutorium.actors.state import Draft, State
 from tutorium.core.errors import CannotTakeBack
 from tutorium.core.languages import phrase
@@ -34,6 +35,8 @@ def check(state: State, last: Turn | None, named: UUID, *, edit: bool) -> Turn:
     messages = state.messages_of(last.id)
     if not _texts(messages, "user"):
         raise CannotTakeBack("This answer has no question to take back.")
+    if not edit and any(each.body.response_id == PRACTICE for each in messages):
+        raise CannotTakeBack("A practice run cannot be answered again. Start another.")
     if edit and any(_answer(each).get("confirmed") is True for each in messages):
         raise CannotTakeBack(phrase("This question led to an action that cannot be undone."))
     return last

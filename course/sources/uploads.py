@@ -1,18 +1,20 @@
 """A course's uploads as one folder, so that an export may arrive packed or file by file."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from uuid import UUID
 
 import trio
 
+from tutorium.course.document import LeftOut
 from tutorium.course.entry import digest_of, folders_of
 from tutorium.course.settings import CourseSettings
-from tutorium.course.sources.archives import Overflow
+from tutorium.course.sources.archives import Allowance, Overflow, unpack
 from tutorium.course.sources.kinds import is_archive, passed_over, unopened
 from tutorium.course.sources.survey import Scan, SourceFile, Surveyor
-from tutorium.course.sources.tree import File, Scratch
+from tutorium.course.sources.tree import File, Scratch, Tree
 from tutorium.db.uploads import Upload, UploadTable
 
 
@@ -87,6 +89,20 @@ class UploadedFiles:
             return File(refusal="it changed as it was read")
         self._fetched[upload.blob] = file
         return file
+
+    @contextmanager
+    def records(self, uploads: Iterable[Upload]) -> Iterator[Tree]:
+        """The files that may be exports' records, with archives unpacked. Leaving closes this."""
+        tree, allowance = dict[str, File](), Allowance()
+        with closing(self):
+            for path, each in laid(uploads).items():
+                if path.endswith((".xml", ".qti")):
+                    tree[path] = self.file(each)
+                elif is_archive(path) and (location := self.file(each).location):
+                    with suppress(LeftOut):  # the list of files says why
+                        members = unpack(location, self._scratch, allowance)
+                        tree |= {f"{path}/{name}": file for name, file in members.items()}
+            yield {path: file for path, file in tree.items() if file.location}
 
     def close(self) -> None:
         self._surveyor.close()

@@ -22,7 +22,9 @@ from tutorium.db.store import (
     Hold,
     Receipt,
     Snapshot,
+    StoredQuestion,
     Unfinished,
+    WorkCheck,
 )
 from tutorium.db.transaction import Transaction
 
@@ -73,10 +75,21 @@ class PostgresStore:
         rows = await self._database.execute(_SQL["load_files"], [conversation_id, list(ids)])
         return dict(rows)
 
+    async def load_questions(self, ids: Sequence[UUID]) -> list[StoredQuestion]:
+        found = await self._database.call(_SQL["load_questions"], _json(ids))
+        return msgspec.json.decode(found or b"[]", type=list[StoredQuestion])
+
     async def apply(self, change: Change) -> bool:
         outcome = await self._database.call(_SQL["apply"], _json(change))
         assert outcome is not None
         return _check(outcome.decode(), change.caps)
+
+    async def count_check(self, check: WorkCheck) -> int | None:
+        left = await self._database.call(_SQL["count_check"], _json(check))
+        return None if left is None else int(left)
+
+    async def uncount_check(self, id: UUID) -> None:
+        await self._database.execute(_SQL["uncount_check"], [id])
 
     async def hold(self, hold: Hold) -> bool:
         outcome = await self._database.call(_SQL["hold"], _json(hold))

@@ -269,6 +269,68 @@ BEGIN
     RETURN json_build_object('spent', spent, 'share', share, 'fair', fair);
 END $$;
 
+-- See Store.count_check in db/store.py.
+CREATE OR REPLACE FUNCTION tutorium.count_check(attempt jsonb) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    own CONSTANT uuid := attempt ->> 'id';
+    chatbot CONSTANT uuid := attempt ->> 'chatbot_id';
+    asker CONSTANT text := attempt ->> 'learner';
+    task CONSTANT text := attempt ->> 'exercise';
+    rest integer;
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtextextended(asker || task, 0));
+    SELECT (attempt -> 'most')::integer - count(*) INTO rest FROM tutorium.work_checks
+    WHERE learner IN (asker, tutorium.alias(asker)) AND exercise = task AND chatbot_id = chatbot
+        AND id <> own AND created_at > now() - interval '1 day';
+    IF rest <= 0 THEN
+        RETURN NULL;
+    END IF;
+    INSERT INTO tutorium.work_checks (id, chatbot_id, learner, exercise)
+    VALUES (own, chatbot, asker, task) ON CONFLICT DO NOTHING;
+    RETURN rest - 1;
+END $$;
+
+-- Stores a PracticeAnswer of db/store.py.
+CREATE OR REPLACE FUNCTION tutorium.add_practice_answer(answer jsonb, target uuid)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    question CONSTANT uuid := answer ->> 'question_id';
+    typed CONSTANT boolean := answer -> 'typed';
+    c CONSTANT tutorium.conversations := (
+        SELECT own FROM tutorium.conversations own WHERE id = target);
+BEGIN
+    -- Of two answers at once, in two conversations, only one is the first.
+    PERFORM pg_advisory_xact_lock(hashtextextended(question || c.learner, 0));
+    INSERT INTO tutorium.practice_answers (
+        question_id, chatbot_id, learner, conversation_id, given, typed, correct, counted, readable)
+    SELECT question, c.chatbot_id, c.learner, target, answer ->> 'given', typed,
+        (answer -> 'correct')::boolean,
+        q.chatbot_id = c.chatbot_id AND NOT EXISTS (
+            SELECT FROM tutorium.practice_answers
+            WHERE learner = c.learner AND question_id = question AND chatbot_id = c.chatbot_id),
+        NOT typed OR tutorium.is_readable(c, (
+            SELECT private FROM tutorium.chatbot_states WHERE chatbot_id = c.chatbot_id))
+    FROM tutorium.practice_questions q WHERE id = question;
+END $$;
+
+CREATE OR REPLACE FUNCTION tutorium.drop_words() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.given := CASE WHEN NOT NEW.typed THEN NEW.given END;
+    NEW.flag := left(NEW.flag, 0);
+    RETURN NEW;
+END $$;
+
+DO $$
+BEGIN
+    IF NOT EXISTS (
+        SELECT FROM pg_trigger
+        WHERE tgrelid = 'tutorium.practice_answers'::regclass AND tgname = 'drop_words')
+    THEN
+        CREATE TRIGGER drop_words BEFORE UPDATE OF conversation_id ON tutorium.practice_answers
+        FOR EACH ROW EXECUTE FUNCTION tutorium.drop_words();
+    END IF;
+END $$;
+
 -- The fenced write: see Change in db/store.py. As a function it takes one round trip and keeps
 -- its plans, also behind a pooler that allows no prepared statements.
 CREATE OR REPLACE FUNCTION tutorium.apply_change(change jsonb) RETURNS text LANGUAGE plpgsql AS $$
@@ -290,6 +352,16 @@ BEGIN
         INTO verdict FROM tutorium.conversations c WHERE c.id = target AND c.epoch = seen;
         IF verdict NOT IN ('held', 'wait') THEN
             RETURN verdict;
+        END IF;
+    END IF;
+
+    IF change ? 'practice_answer' THEN
+        -- If its key has been corrected since it was read, the actor must mark the answer again.
+        PERFORM FROM tutorium.practice_questions
+        WHERE id = (change #>> '{practice_answer,question_id}')::uuid
+            AND version = (change #> '{practice_answer,version}')::integer FOR KEY SHARE;
+        IF NOT FOUND THEN
+            RETURN 'conflict';
         END IF;
     END IF;
 
@@ -324,7 +396,7 @@ BEGIN
     IF change ? 'turns' THEN
         INSERT INTO tutorium.turns (id, conversation_id, chatbot_id, record)
         SELECT (turn ->> 'id')::uuid, target,
-            CASE WHEN NOT turn ? 'by_teacher' THEN chatbot END, turn
+            CASE WHEN NOT (turn ? 'by_teacher' OR turn @? '$.options.practice') THEN chatbot END, turn
         FROM jsonb_array_elements(change -> 'turns') turn
         ON CONFLICT (id) DO UPDATE SET record = excluded.record;
     END IF;
@@ -404,6 +476,9 @@ BEGIN
                 WHERE conversation_id = target AND deleted_at IS NULL
                     AND body -> 'attachments' @> jsonb_build_array(jsonb_build_object('id', a.id)));
         END;
+    END IF;
+    IF change ? 'practice_answer' THEN
+        PERFORM tutorium.add_practice_answer(change -> 'practice_answer', target);
     END IF;
     IF change ? 'receipt' THEN
         INSERT INTO tutorium.receipts (conversation_id, key, body_hash, turn_id)

@@ -5,6 +5,10 @@ SELECT chatbot_id, learner FROM tutorium.conversations JOIN named USING (learner
 UNION
 SELECT chatbot_id, learner FROM tutorium.attachments JOIN named USING (learner)
 UNION
+SELECT chatbot_id, learner FROM tutorium.practice_answers JOIN named USING (learner)
+UNION
+SELECT chatbot_id, learner FROM tutorium.work_checks JOIN named USING (learner)
+UNION
 SELECT chatbot_id, learner FROM tutorium.responses JOIN named USING (learner)
 WHERE chatbot_id IS NOT NULL
 UNION
@@ -18,6 +22,7 @@ SELECT DISTINCT learner
 FROM tutorium.site, (
     SELECT chatbot_id, learner FROM tutorium.conversations
     UNION SELECT chatbot_id, learner FROM tutorium.attachments WHERE conversation_id IS NULL
+    UNION SELECT chatbot_id, learner FROM tutorium.practice_answers
     UNION SELECT chatbot_id, learner FROM tutorium.responses WHERE chatbot_id IS NOT NULL
     UNION SELECT chatbot_id, learner FROM tutorium.usage WHERE learner > '') known
 WHERE lower(tutorium.pseudonym(secret, chatbot_id, learner)) = lower(%(name)s)
@@ -37,6 +42,19 @@ SELECT json_build_object(
     'chatbot', (SELECT key FROM tutorium.chatbot_states WHERE chatbot_id = %(chatbot)s),
     'learner', %(learner)s::text,
     'pseudonym', tutorium.pseudonym(secret, %(chatbot)s, %(learner)s),
+    'practice_answers', array(
+        SELECT json_build_object(
+            'created_at', tutorium.utc(created_at), 'question_id', id, 'question', record -> 'text',
+            'answer', CASE WHEN typed OR given IS NULL THEN to_json(given) ELSE to_json(array(
+                SELECT coalesce(record -> 'choices' -> chosen, to_jsonb(chosen = 0))
+                FROM unnest(string_to_array(given, ',')::integer[]) chosen)) END,
+            'correct', correct, 'flag', flag)
+        FROM tutorium.practice_answers a JOIN tutorium.practice_questions ON id = question_id
+        WHERE learner = %(learner)s AND a.chatbot_id = %(chatbot)s ORDER BY created_at),
+    'work_checks', array(
+        SELECT json_build_object('created_at', tutorium.utc(created_at), 'turn_id', id)
+        FROM tutorium.work_checks
+        WHERE learner = %(learner)s AND chatbot_id = %(chatbot)s ORDER BY created_at),
     'usage', array(
         SELECT json_build_object(
             'created_at', tutorium.utc(created_at), 'turn_id', turn_id,
@@ -128,6 +146,26 @@ DELETE FROM tutorium.responses WHERE ctid = ANY(array(
     WHERE learner IS NOT NULL AND created_at < now() - %(age)s::interval LIMIT %(most)s
 )) RETURNING 1
 
+-- name: erase_practice
+-- Checks go under an alias, as usage does, so that erasing gives no attempts back.
+WITH checks AS (
+    UPDATE tutorium.work_checks SET id = gen_random_uuid(), learner = tutorium.alias(learner)
+    WHERE learner = %(learner)s AND chatbot_id = %(chatbot)s)
+DELETE FROM tutorium.practice_answers WHERE learner = %(learner)s AND chatbot_id = %(chatbot)s
+
+-- name: purge_answers
+DELETE FROM tutorium.practice_answers WHERE ctid = ANY (array(
+    SELECT ctid FROM tutorium.practice_answers
+    WHERE chatbot_id = %(chatbot)s AND created_at < %(cutoff)s LIMIT %(most)s FOR UPDATE SKIP LOCKED))
+RETURNING 1
+
+-- name: purge_checks
+-- Only a day's count against the limit.
+DELETE FROM tutorium.work_checks WHERE ctid = ANY (array(
+    SELECT ctid FROM tutorium.work_checks WHERE created_at < now() - interval '1 day'
+    LIMIT %(most)s FOR UPDATE SKIP LOCKED))
+RETURNING 1
+
 -- name: purge_unsent
 -- A day is the shortest retention period.
 DELETE FROM tutorium.attachments WHERE ctid = ANY (array(
@@ -162,6 +200,8 @@ SELECT chatbot, cutoff FROM periods
 WHERE EXISTS (
         SELECT FROM tutorium.conversations
         WHERE chatbot_id = chatbot AND created_at < cutoff AND updated_at < cutoff)
+    OR EXISTS (
+        SELECT FROM tutorium.practice_answers WHERE chatbot_id = chatbot AND created_at < cutoff)
     OR EXISTS (
         SELECT FROM tutorium.usage
         WHERE chatbot_id = chatbot AND created_at >= %(week)s AND created_at < cutoff

@@ -30,6 +30,8 @@ RETURNING 1;
 -- name: unmake_course
 -- The shortest retention period purges what another node stores before it hears of this.
 WITH teachers AS (DELETE FROM tutorium.teachers WHERE chatbot_id = %(id)s),
+questions AS (DELETE FROM tutorium.practice_questions WHERE chatbot_id = %(id)s),
+checks AS (DELETE FROM tutorium.work_checks WHERE chatbot_id = %(id)s),
 unsent AS (DELETE FROM tutorium.attachments WHERE chatbot_id = %(id)s AND conversation_id IS NULL),
 responses AS (DELETE FROM tutorium.responses WHERE chatbot_id = %(id)s),
 chatbot AS (DELETE FROM tutorium.hosted_chatbots WHERE id = %(id)s),
@@ -42,8 +44,9 @@ SET changes = '{}', revisions = '{}', retention_days = 1;
 UPDATE tutorium.catalog SET example_removed = true, version = version + 1;
 
 -- name: remove_chatbot
--- Its key may be given to another course, which its teachers' links must not open.
-WITH teachers AS (DELETE FROM tutorium.teachers WHERE chatbot_id = %(id)s)
+-- Its key may be given to another course, which must not get its teachers or its questions.
+WITH teachers AS (DELETE FROM tutorium.teachers WHERE chatbot_id = %(id)s),
+questions AS (DELETE FROM tutorium.practice_questions WHERE chatbot_id = %(id)s)
 DELETE FROM tutorium.hosted_chatbots WHERE id = %(id)s RETURNING id;
 
 -- name: chatbots_of_course

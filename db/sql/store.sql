@@ -54,6 +54,11 @@ LEFT JOIN tutorium.turns t ON t.conversation_id = c.id AND NOT t.record ? 'repla
      ORDER BY first_order DESC LIMIT 1))
 WHERE c.id = %(conversation)s
 
+-- name: load_questions
+SELECT coalesce(json_agg(q), '[]')::text FROM (
+    SELECT id, record, state, page, version FROM tutorium.practice_questions
+    WHERE id = ANY (array(SELECT jsonb_array_elements_text($1::jsonb)::uuid))) q;
+
 -- name: load_files
 SELECT id, data FROM tutorium.attachments JOIN tutorium.attachment_contents USING (digest)
 WHERE conversation_id = %s AND id = ANY (%s)
@@ -71,6 +76,12 @@ SELECT tutorium.add_bill(%s::jsonb)
 SELECT r.key, r.body_hash, r.turn_id
 FROM tutorium.receipts r JOIN tutorium.conversations c ON c.id = r.conversation_id
 WHERE c.id = %s AND c.learner = %s AND r.key = %s
+
+-- name: count_check
+SELECT tutorium.count_check($1::jsonb)::text
+
+-- name: uncount_check
+DELETE FROM tutorium.work_checks WHERE id = %s
 
 -- name: hold
 SELECT tutorium.take_hold($1::jsonb)

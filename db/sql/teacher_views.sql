@@ -75,10 +75,9 @@ SELECT json_build_object(
 )::text
 FROM tutorium.site, (
     SELECT id, chatbot_id, learner, created_at, updated_at FROM tutorium.conversations c
-    WHERE chatbot_id = %(chatbot)s AND updated_at >= %(since)s AND epoch > 0
-        AND (created_at >= %(since)s OR EXISTS (
+    WHERE chatbot_id = %(chatbot)s AND updated_at >= %(since)s AND EXISTS (
             SELECT FROM tutorium.turns
-            WHERE conversation_id = c.id AND chatbot_id IS NOT NULL AND created_at >= %(since)s))
+            WHERE conversation_id = c.id AND chatbot_id IS NOT NULL AND created_at >= %(since)s)
         AND (created_at, id) < (%(before)s, %(before_id)s)
         AND tutorium.is_readable(c, (
             SELECT private FROM tutorium.chatbot_states WHERE chatbot_id = %(chatbot)s))

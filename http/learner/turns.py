@@ -14,14 +14,17 @@ from quart import Blueprint, Response, request
 from tutorium.actors import commands
 from tutorium.actors.commands import Answer, Idempotency, Send, WhenBusy
 from tutorium.actors.stream.turn_log import Cursor
+from tutorium.actors.turn.practice import NOTHING_TO_PRACTISE
 from tutorium.chatbots.attachments.limits import MAX_COUNT, TOO_MANY
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.tools.course import page_context
-from tutorium.core.errors import Invalid
+from tutorium.core.errors import Invalid, NotFound
+from tutorium.core.languages import phrase, translate
 from tutorium.core.records import Principal, TurnOptions
 from tutorium.core.text import clean
 from tutorium.http.learner.language import language_of
 from tutorium.http.learner.ndjson import Events, stream
+from tutorium.http.learner.practice import StartPractice, as_run, run_if_asked
 from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
 
@@ -132,6 +135,8 @@ def turn_routes(services: Services) -> Blueprint:
         files: list[UUID] | UnsetType = UNSET,
     ) -> Response:
         compat, refusal = _is_compat(chatbot), None
+        if isinstance(command, Send) and not (compat or files):
+            command = await run_if_asked(services, chatbot, command)
         if files is not UNSET and isinstance(command, Send):
             try:
                 named = await services.intake.named(chatbot, command.principal.key, files)
@@ -181,6 +186,25 @@ def turn_routes(services: Services) -> Blueprint:
         send = await _command(chatbot, principal, body)
         command = commands.AskAgain(**asdict(send), replaces=body.turn_id)
         return await submit(chatbot, conversation, command, body.attachments)
+
+    @routes.post("/practice")
+    @operation("owner", headers=_ONCE)
+    async def practise(bot: str, conversation: UUID, sent: Body[StartPractice | None]) -> Events:
+        """Start a practice run, and stream it up to its first question."""
+        chatbot = services.chatbot(bot)
+        principal = await access.require(chatbot)
+        body, paths = await sent.read() or StartPractice(), None
+        if body.page_id is not None:
+            page = await chatbot.course.page(body.page_id) if chatbot.course else None
+            paths = [page.info.path] if page else []
+        options = TurnOptions(resettable=not _is_compat(chatbot), language=language_of(chatbot))
+        text = translate(phrase("Quiz me"), options.language)
+        send = Send(principal, text, options=options, idempotency=_idempotency(body))
+        if run := await as_run(services, chatbot, send, paths, body.count):
+            return await submit(chatbot, conversation, run)
+        await services.owned(bot, conversation)
+        chatbot.check_open()
+        raise NotFound(NOTHING_TO_PRACTISE)
 
     @routes.post("/tool-response")
     @operation("owner", headers=_ONCE)

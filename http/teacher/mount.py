@@ -12,6 +12,10 @@ from tutorium.http.pages import page_headers
 from tutorium.http.services import Services
 from tutorium.http.teacher.audit import audit_routes
 from tutorium.http.teacher.material import material_routes
+from tutorium.http.teacher.practice.banks import bank_routes
+from tutorium.http.teacher.practice.drafts import draft_routes
+from tutorium.http.teacher.practice.questions import question_routes
+from tutorium.http.teacher.practice.results import result_routes
 from tutorium.http.teacher.referrals import referral_routes
 from tutorium.http.teacher.routes import teacher_routes
 from tutorium.http.teacher.settings import settings_routes
@@ -29,6 +33,8 @@ def mount_teacher(app: Quart, services: Services) -> None:
         app.register_blueprint(routes(services))
     app.register_blueprint(material_routes(services))
     app.register_blueprint(referral_routes(services))
+    for routes in (question_routes, bank_routes, draft_routes, result_routes):
+        app.register_blueprint(routes(services))
     app.asgi_http_class = UploadingConnection
     headers = page_headers()
     # For the QR code, and for the frame in which a teacher tries the tutor.

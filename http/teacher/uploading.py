@@ -14,7 +14,7 @@ from hypercorn.typing import ASGIReceiveCallable, ASGIReceiveEvent, ASGISendCall
 from quart import request
 from quart_trio.asgi import TrioASGIHTTPConnection
 
-_UPLOAD = re.compile(r"/teacher/api/chatbots/[^/]+/files/")
+_UPLOAD = re.compile(r"/teacher/api/chatbots/[^/]+/(?:files|question-banks)/")
 _BODY = "tutorium.upload"
 
 

@@ -42,14 +42,14 @@ export function card(call, { open, payload, confirmations, answer }) {
   return h("fieldset", { class: "card" }, h("legend", { dir: "auto" }, title), content, skipped);
 }
 
-function rendered(text) {
+export function rendered(text) {
   const view = new MarkdownView();
   view.update(String(text).trim(), new Map());
   return view.element;
 }
 
 /** Emphasis, code and maths, but nothing that takes focus: it stands inside a button. */
-function label(choice) {
+export function label(choice) {
   const text = String(choice).trim();
   // A choice such as "1." or "> 0" is an answer, not the start of a list or a quotation.
   const element = /^(?:```|~~~)/m.test(text) ? rendered(text) : renderPhrase(text);

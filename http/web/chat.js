@@ -11,6 +11,7 @@ import { announce, byId } from "./dom.js";
 import { host } from "./host.js";
 import { t } from "./language.js";
 import { ANONYMOUS, isMade } from "./outbox.js";
+import { Practice } from "./practice.js";
 import { Referrals } from "./referrals.js";
 import { Sidebar, titleFrom } from "./sidebar.js";
 import { closeSource, openSource } from "./source.js";
@@ -39,6 +40,7 @@ export class Chat {
   #composer;
   #tray;
   #referrals;
+  #practice;
   #conversations = [];
   #listVersion = 0;
   #current = null;
@@ -73,8 +75,16 @@ export class Chat {
       withdraw,
       onChange: () => this.#thread.changed(),
     });
+    this.#practice = new Practice(api, {
+      attempt: (action) => this.#attempt(action),
+      current: () => this.#current,
+      start: (body) => this.#practise(body),
+      ask: (text) => this.#send({ text, attachments: [] }),
+    });
     this.#thread = new Thread({
       ...files,
+      drawRun: (element, turn, calls) => this.#practice.draw(element, turn, calls),
+      practise: () => this.#practice.start(),
       chatbot: () => api.chatbot,
       cite: (citation, button) => openSource(api, citation, button),
       answer: (turn, call, result) => {
@@ -165,6 +175,7 @@ export class Chat {
     pageBeingRead(this.#api);
     await opening;
     if (host.link && (await followLink(this.#api, host.link, conversations))) location.reload();
+    quietly(this.#practice.refresh());
     await this.#freshenAllowance();
   }
 
@@ -265,6 +276,7 @@ export class Chat {
       },
       settled: (turn) => {
         this.#thread.readOut(turn);
+        if (turn.state === "ended" && conversation.shown.slice(-2).some(({ payloads }) => payloads.size)) quietly(this.#practice.refresh());
         this.#suggest();
       },
       standing: ({ chatbot, allowance }) => {
@@ -379,10 +391,23 @@ export class Chat {
     }
     // The server replaces a title that was made from the edited question.
     if (message.replaces) return void this.#catchUp(false);
+    this.#entitle(id, message.text || message.attachments[0].name);
+  }
+
+  async #practise(body) {
+    if (this.#sidebar.isOpen) this.#sidebar.close();
+    if (!this.#current) await this.#open(await this.#create());
+    const conversation = this.#current;
+    await conversation.practise(body);
+    this.#thread.toEnd();
+    this.#entitle(conversation.id, t("Practice"));
+  }
+
+  #entitle(id, text) {
     const row = this.#conversations.find((other) => other.id === id);
     if (!row || row.conversation_title || this.#titled.has(id)) return;
     this.#titled.add(id);
-    quietly(this.#rename(id, titleFrom(message.text || message.attachments[0].name))).then(() => this.#titled.delete(id));
+    quietly(this.#rename(id, titleFrom(text))).then(() => this.#titled.delete(id));
   }
 
   #askAgain(conversation, turn) {
@@ -412,6 +437,7 @@ export class Chat {
     this.#outbox.erase();
     this.#followStorage();
     tellOtherTabs("all");
+    quietly(this.#practice.refresh());
     announce(t("Your data has been erased."));
   }
 

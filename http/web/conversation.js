@@ -115,6 +115,11 @@ export class Conversation {
     turn.noteSetback(null);
   }
 
+  async practise(body) {
+    await this.#submit({ action: "practice", body }, null, ({ data }) => this.#turn(data.turn_id));
+    this.sync().catch(() => {}); // for its opening message, and to close the cards before it
+  }
+
   async answer(turn, call, result) {
     const answer = { type: "Data", data: { result } };
     const body = { tool_call_id: call.id, tool_name: call.name, answer };

@@ -57,13 +57,13 @@ export async function openSource(api, citation, button) {
     : cut(page.text, [start, end], env);
   const [before, cited, after] = pieces.map((piece) =>
     parseBlocks(localPassage(piece), env).map((block) => renderBlock(block, { base: address })));
-  const passage = h("section", { class: "passage", tabindex: -1, "aria-label": t("Cited passage") }, cited);
+  const passage = h("section", { class: "passage", tabindex: -1, "aria-label": t("Cited passage"), hidden: !citation.content }, cited);
   body.replaceChildren(
-    note ? h("p", { class: "notice" }, `${note} ${t("Here is the passage as it was cited.")}`) : "",
+    note ? h("p", { class: "notice" }, citation.content ? `${note} ${t("Here is the passage as it was cited.")}` : note) : "",
     h("div", { class: "prose" }, before, passage, after),
   );
   if (start >= 0) showOriginal(api, page, citation, body, passage);
-  passage.focus({ preventScroll: true });
+  (citation.content ? passage : body).focus({ preventScroll: true });
   body.scrollTop = note ? 0 : passage.offsetTop - 72;
   markSupport(passage, button)?.scrollIntoView({ block: "nearest" });
 }

@@ -16,6 +16,8 @@ export const questionBubble = (text, files, actions, button) => h("div", { class
   button,
   h("div", { class: "said" }, files.length > 0 && fileList(files, actions), text && h("p", { dir: directionOf(text) }, text)));
 
+const isPractice = (part) => part.name === "practice_question" && (part.forLearner ?? Boolean(argumentsOf(part).kind));
+
 export class TurnView {
   element = h("div", { class: "turn" });
   #answer = h("div", { class: "answer" });
@@ -26,7 +28,8 @@ export class TurnView {
 
   /**
    * `actions`: chatbot(), cite(citation, button), answer(turn, call, result), rate(...), retry(turn),
-   * askAnew(turn), edit(turn), refer(turn), withdraw(turn), referral(turn), and those of fileList.
+   * askAnew(turn), edit(turn), refer(turn), withdraw(turn), referral(turn), drawRun(element, turn, calls),
+   * practise(), and those of fileList.
    */
   constructor(turn, actions) {
     this.#turn = turn;
@@ -40,7 +43,7 @@ export class TurnView {
   /** The finished answer as a screen reader should say it. */
   get spoken() {
     const spoken = this.#answer.cloneNode(true);
-    const silent = ".cite, .code-bar, .activity, .sources, .given, .actions, .button, h2, annotation, [aria-hidden]";
+    const silent = ".practice, .cite, .code-bar, .activity, .sources, .given, .actions, .button, h2, annotation, [aria-hidden]";
     for (const element of spoken.querySelectorAll(silent)) element.remove();
     for (const element of spoken.querySelectorAll("p, li, h3, pre, td, th, dt, dd, legend, button")) {
       element.append("\n");
@@ -73,7 +76,8 @@ export class TurnView {
     const parts = turn.parts;
     const body = [
       piece(["heading", turn.byTeacher], () => h("h2", { class: "unseen" }, turn.byTeacher ? t("Your teacher said") : t("The tutor said"))),
-      ...parts.map((part) => this.#part(part, citations, piece)),
+      this.#run(parts.filter(isPractice), piece),
+      ...parts.filter((part) => !isPractice(part)).map((part) => this.#part(part, citations, piece)),
     ].filter(Boolean);
     const tail = parts.at(-1);
     const visiblyBusy = tail && tail.kind !== "reasoning" && !tail.finished && tail.text !== "";
@@ -101,6 +105,14 @@ export class TurnView {
       this.#actions, iconButton("pencil", t("Edit your question"), { onclick: () => this.#actions.edit(turn) })));
     if (question) question.querySelector(":scope > .icon").hidden = !editable;
     arrange(this.element, [question, this.#answer].filter(Boolean));
+  }
+
+  #run(calls, piece) {
+    if (!calls.length) return null;
+    const element = piece("run", () => h("div", { class: "practice" }));
+    const markOf = ({ id, output }) => this.#turn.payloads.get(id) ?? (output?.startsWith("{") ? JSON.parse(output) : undefined);
+    this.#actions.drawRun(element, this.#turn, calls.map((call) => ({ ...call, mark: markOf(call) })));
+    return element;
   }
 
   #part(part, citations, piece) {
@@ -139,6 +151,11 @@ export class TurnView {
     const ignored = parts.some((part) => part.forLearner && !part.answer) && !last;
     const texts = parts.filter((part) => part.kind === "text" && part.text);
     const footer = piece("footer", () => h("footer"));
+    if (parts.some(isPractice)) {
+      const more = () => h("p", { class: "ending" }, h("button", { type: "button", class: "button", onclick: this.#actions.practise }, t("Practise more")));
+      arrange(footer, last && turn.state === "ended" ? [piece("more", more)] : []);
+      return footer;
+    }
     const referral = this.#actions.referral(turn);
     arrange(footer, [
       used.length && piece(["sources", used.map((row) => row.citation_number)], () => sourceList(used)),

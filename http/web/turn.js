@@ -77,7 +77,7 @@ export class Turn {
       add({ kind: "call", id: tool_call_id, name: tool_name, arguments: tool_arguments, forLearner });
     } else if (message.tool_call_id) {
       const call = this.#stored.get(message.tool_call_id);
-      if (call) Object.assign(call, { finished: true, answer: message.client_answer });
+      if (call) Object.assign(call, { finished: true, answer: message.client_answer, output: message.output });
     } else if (message.reasoning_id) {
       add({ kind: "reasoning", id: message.reasoning_id, finished: true });
     }

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 
-from tutorium.practice.banks.bank import Bank
+from tutorium.practice.banks.bank import Bank, from_plain
 from tutorium.practice.questions import PracticeQuestion, Unmarkable
 
 ANSWER = re.compile(r"^[ \t]*ANSWER[ \t]*:(.*)", re.IGNORECASE | re.MULTILINE)
@@ -31,7 +31,7 @@ class _Written:
             raise Unmarkable("its ANSWER is not the letter of a choice")
         return PracticeQuestion(
             "multiple_choice" if letters[1:] else "single_choice",
-            "\n".join(self.text).strip(),
+            from_plain("\n".join(self.text).strip()),
             tuple(self.choices),
             tuple(map(self.letters.index, letters)),
             explanation=self.explanation,

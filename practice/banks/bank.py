@@ -93,6 +93,11 @@ def from_html(html: str, *, essential: bool = True) -> str:
     return convert(soup).strip()
 
 
+def from_plain(text: str) -> str:
+    """As Markdown, which would join its lines. Teachers often write some Markdown in it."""
+    return text if "```" in text else re.sub(r"(?<=\S) *\n(?=.)", "  \n", text)
+
+
 def number_in(text: str) -> float:
     """A bank's numbers have no groups of thousands."""
     try:

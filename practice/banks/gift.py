@@ -10,6 +10,7 @@ from tutorium.practice.banks.bank import (
     Option,
     between,
     from_html,
+    from_plain,
     number_in,
     other_kind,
     with_options,
@@ -73,7 +74,9 @@ def _markdown(text: str, language: str, format: str, *, essential: bool = True) 
     text = in_language(text.translate(_RESTORED).strip(), language)
     if format == "moodle" and _TAG.search(text):
         text, format = text if "<pre" in text else text.replace("\n", "<br>"), "html"
-    return from_html(text, essential=essential) if format == "html" else text
+    if format == "html":
+        return from_html(text, essential=essential)
+    return text if format == "markdown" else from_plain(text)
 
 
 def _question(body: str, language: str) -> PracticeQuestion:

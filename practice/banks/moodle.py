@@ -46,7 +46,7 @@ def read_xml(quiz: Element, language: str) -> Bank:
 
 
 def read_backup(categories: Element, quiz: Element | None, language: str) -> Bank:
-    """`categories` is the backup's questions.xml. With a `quiz`, only the questions in its slots."""
+    """`categories` is the backup's questions.xml. With a `quiz`, only that quiz's questions."""
     bank = Bank()
     entries: dict[str, tuple[Element, str]] = {}
     for category in categories.iterfind("question_category"):

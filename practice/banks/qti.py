@@ -55,7 +55,10 @@ def _items(root: Element, others: dict[str, Element] | None) -> Iterator[Element
             source = others.get(each.get("sourcebank_ref") or text(each, "."))
             items = () if source is None else source.iter("item")
             wanted = each.get("item_ref")
-            yield from [i for i in items if wanted in (None, i.get("ident"))] or [None]
+            found = [item for item in items if wanted in (None, item.get("ident"))]
+            yield from found
+            if not found:
+                yield None
 
 
 def _fields(element: Element | None) -> dict[str, str]:

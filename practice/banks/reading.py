@@ -123,7 +123,7 @@ def quizzes_in(export: Package) -> list[Quiz]:
         for path in export.paths
         if _MOODLE_QUIZ.fullmatch(path)
     ]
-    return quizzes or [Quiz(path, qti.title_of(root)) for path, root in _qti_files(export).items()]
+    return quizzes + [Quiz(path, qti.title_of(root)) for path, root in _qti_files(export).items()]
 
 
 def read_quiz(export: Package, path: str, language: str = "en") -> Bank:

@@ -72,7 +72,7 @@ class MemoryStore:
 
     def __init__(self):
         self.rows, self.leases, self.usage, self.statements = {}, {}, [], []
-        self.shares = {}
+        self.shares, self.questions, self.practice_answers = {}, {}, []
         self.on_change = lambda change, row: None
 
     def _alive(self, node):
@@ -114,12 +114,21 @@ class MemoryStore:
         ]
         return self._snapshot(row, [turn], shown)
 
+    def put_question(self, question):
+        self.questions[question.id] = question
+
+    async def load_questions(self, ids):
+        return [self.questions[id] for id in sorted(ids) if id in self.questions]
+
     async def apply(self, change):
         return self.write(change)
 
     def write(self, change):
         row = self.rows.get(change.conversation_id)
         if row is None:
+            raise EpochConflict
+        answer = change.practice_answer
+        if answer and self.questions[answer.question_id].version != answer.version:
             raise EpochConflict
         if row.last_change == change.id:
             return False
@@ -139,6 +148,8 @@ class MemoryStore:
         if change.erase:
             del self.rows[old.id]
             return False
+        if answer:
+            self.practice_answers.append((old.id, answer))
         updated = {each.id: each for each in change.updated}
         turns = row.turns | {turn.id: turn for turn in change.turns}
         if change.taken_back:

@@ -4,6 +4,7 @@ The simulation runs on a virtual clock, so the SQL is run at once, on a blocking
 leases and shares depend on the time: before a call, PostgreSQL's are made to agree with these.
 """
 
+import json
 from collections import Counter
 
 import psycopg
@@ -12,15 +13,27 @@ from msgspec.structs import astuple, replace
 
 from support.memory_store import MemoryStore
 from tutorium.db.postgres.store import PostgresStore
-from tutorium.db.store import CapReached, DuplicateKey, EpochConflict, Grant, Snapshot
+from tutorium.db.store import (
+    CapReached,
+    DuplicateKey,
+    EpochConflict,
+    Grant,
+    Snapshot,
+    StoredQuestion,
+)
 
 _LEASES = """UPDATE tutorium.nodes
     SET lease = CASE WHEN id = ANY (%s) THEN interval '1 day' ELSE interval '-1 day' END"""
 _SHARES = "DELETE FROM tutorium.budget_shares WHERE holder <> ALL (%s::uuid[])"
+_QUESTION = """INSERT INTO tutorium.practice_questions
+        (id, chatbot_id, record, state, version, source, identity, digest)
+    VALUES (%s, gen_random_uuid(), %s, %s, %s, '', '', '') ON CONFLICT (id) DO UPDATE
+    SET record = excluded.record, state = excluded.state, version = excluded.version"""
 _SHADOWED = [
     "create",
     "load",
     "load_turn",
+    "load_questions",
     "hold",
     "claim",
     "add_bill",
@@ -63,6 +76,8 @@ def _outcome(call):
         return value, (conversation, value.owner_alive, turns, value.messages)
     if isinstance(value, list) and value and isinstance(value[0], Grant):  # sums' rounding differs
         return value, [[n and round(n + 1e-7 / 3, 4) for n in astuple(each)] for each in value]
+    if isinstance(value, list) and value and isinstance(value[0], StoredQuestion):
+        return value, {each.id: each for each in value}
     return value, set(value) if isinstance(value, list) else value
 
 
@@ -71,7 +86,7 @@ class ShadowedStore(MemoryStore):
         super().__init__()
         connection.execute(
             "TRUNCATE tutorium.conversations, tutorium.usage, tutorium.usage_sums,"
-            " tutorium.budget_shares, tutorium.nodes CASCADE"
+            " tutorium.budget_shares, tutorium.nodes, tutorium.practice_questions CASCADE"
         )
         self._connection, self._differences = connection, differences
         self._real = PostgresStore(_BlockingDatabase(connection))
@@ -85,6 +100,11 @@ class ShadowedStore(MemoryStore):
             return self._compare(name, lambda: _at_once(method(*arguments)), arguments)
 
         return call
+
+    def put_question(self, question):
+        super().put_question(question)
+        facts = question.id, json.dumps(question.record), question.state, question.version
+        self._connection.execute(_QUESTION, facts)
 
     def write(self, change):
         """Both `apply` and a batch's commit come through here."""
@@ -116,6 +136,9 @@ class ShadowedStore(MemoryStore):
             ],
             "SELECT turn_id, number, title, message_id, used FROM tutorium.citations": [
                 (*key, *cited) for row in self.rows.values() for key, cited in row.citations.items()
+            ],
+            "SELECT question_id, given, correct FROM tutorium.practice_answers": [
+                (each.question_id, each.given, each.correct) for _, each in self.practice_answers
             ],
         }
         for query, rows in tables.items():

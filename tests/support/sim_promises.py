@@ -1,5 +1,6 @@
 """The promises, checked against what the simulation's store holds and its readers saw."""
 
+import json
 import re
 from collections import Counter
 from datetime import UTC, datetime
@@ -156,6 +157,16 @@ def check_answers(row, answers):
         yield "promise 1: a teacher's answer is not stored"
     elif len(stored) != len(answers):
         yield "promise 1: a teacher's answer is stored twice"
+
+
+def check_practice(row, marked):
+    """The marks that count are those that the learner was given, each once."""
+    outputs = (m.body for m in row.messages if isinstance(m.body, Output) and m.body.client_answer)
+    told = [json.loads(each.output) for each in outputs if each.response_id == "practice"]
+    if [(each["question_id"], each["correct"]) for each in told] != [
+        (str(each.question_id), each.correct) for each in marked
+    ]:
+        yield "promise 1: the stored marks are not those in the history"
 
 
 def check_bills(bills, usage):

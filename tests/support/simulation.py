@@ -2,9 +2,10 @@
 
     python -m support.simulation FIRST_SEED COUNT [DATABASE_URL]      (from the tests folder)
 
-Learners send, answer, stop, take back, delete, drop and resume on up to three nodes, and a teacher
-answers them, while the model, the store and the bus fail, and nodes crash, drain, stall and retire
-their actors. Then the weather clears, and everything must come to rest with every promise kept.
+Learners send, answer, practise, stop, take back, delete, drop and resume on up to three nodes, and
+a teacher answers them and corrects their questions, while the model, the store and the bus fail,
+and nodes crash, drain, stall and retire their actors. Then the weather clears, and everything must
+come to rest with every promise kept.
 
 With the URL of a migrated database, each call to the store is checked against the real SQL. That
 ERASES the database's conversations and usage.
@@ -42,6 +43,7 @@ from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.core.errors import NotFound, Refused, StorageUnavailable, Unavailable
 from tutorium.core.records import TurnOptions
 from tutorium.db.referrals import Referral
+from tutorium.db.store import StoredQuestion
 
 STORM_SECONDS = 10
 PATIENCE_SECONDS = 600
@@ -102,6 +104,7 @@ class Chat:
         self.id, self.accepted, self.deleted = None, [], False
         self.answers = []  # the teacher's
         self.last_turn = None  # as far as any tab knows
+        self.questions = tuple(uuid4() for _ in range(3))
 
     async def persist(self, request):
         """Try any node until one replies."""
@@ -113,7 +116,15 @@ class Chat:
 
     async def open(self):
         chatbot = self.world.chatbot
+        for id in self.questions:
+            self.revise(id, "approved")
         self.id = (await self.persist(lambda each: each.create(chatbot, self.principal))).id
+
+    def revise(self, id, state):
+        right = [self.world.chance.randint(0, 1)]
+        record = {"kind": "true_false", "text": f"<{self.tag}> is here.", "right": right}
+        version = self.world.serial()
+        self.world.store.put_question(StoredQuestion(id, record, state, version=version))
 
     async def stream(self, command, events, on_accepted=lambda: None):
         """Submit under one key, and read to an ending across reconnects."""
@@ -175,6 +186,14 @@ class Chat:
         await self.stream(send, events, lambda: self.accepted.append(text))
         return events
 
+    async def practise(self):
+        options, events = TurnOptions(capped=False, practice=self.questions), []
+        send = partial(
+            Send, self.principal, self._question("Quiz"), None, "enqueue", options, self._once()
+        )
+        await self.stream(send, events)
+        return events
+
     async def ask_again(self):
         text, events = self.world.chance.choice((None, self._question("Or?"))), []
         self.world.witness.asked_again.add(self.last_turn)
@@ -188,6 +207,8 @@ class Chat:
         chance = self.world.chance
         if self.last_turn and chance.random() < 0.3:
             events = await self.ask_again()
+        elif chance.random() < 0.2:
+            events = await self.practise()
         else:
             policy = chance.choice(["enqueue"] * 3 + ["interrupt", "reject"])
             events = await self.ask("Why?", policy)
@@ -198,6 +219,7 @@ class Chat:
             call_id, name = chance.choice([each for each in waiting if each[0] not in answered])
             answered.add(call_id)
             result = {"confirmed": chance.random() < 0.8} if name == "act" else {"choice_index": 1}
+            result = {"choice_indexes": [0]} if name == "practice_question" else result
             answer = partial(Answer, self.principal, call_id, name, result, self._once())
             await self.stream(answer, events)
         if answered and chance.random() < 0.3:
@@ -229,6 +251,8 @@ class Chat:
             referral = Referral(uuid4(), *where, "Why?", datetime.now(UTC), **answered)
             world.undelivered[referral.id] = referral
             self.answers.append(text)
+            state = world.chance.choice(("approved", "approved", "draft"))
+            self.revise(world.chance.choice(self.questions), state)
 
     async def bystander(self):
         """Suffers nothing but our own failures, whatever the others do."""
@@ -251,6 +275,9 @@ class Chat:
             row = self.world.store.rows[self.id]
             self.world.violations += sim_promises.check_conversation(row, self.tag, self.accepted)
             self.world.violations += sim_promises.check_answers(row, self.answers)
+            marked = [each for id, each in self.world.store.practice_answers if id == self.id]
+            self.world.violations += sim_promises.check_practice(row, marked)
+            self.world.seen.update(f"marked {each.correct}" for each in marked)
 
 
 class World:

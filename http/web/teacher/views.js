@@ -4,6 +4,7 @@
 import { Activity } from "./activity/view.js";
 import { Calendar } from "./calendar/view.js";
 import { Material } from "./material/view.js";
+import { Practice } from "./practice/view.js";
 import { Questions } from "./questions/view.js";
 import { AuditRecord } from "./record/view.js";
 import { Settings } from "./settings/view.js";
@@ -23,6 +24,7 @@ export const VIEWS = [
   { id: "questions", label: "Questions", assistants: true, View: Questions },
   { id: "material", label: "Material", View: Material },
   { id: "calendar", label: "Calendar", View: Calendar },
+  { id: "practice", label: "Practice", View: Practice },
   { id: "settings", label: "Settings", View: Settings },
   { id: "share", label: "Share", View: Share },
   { id: "record", label: "Record", View: AuditRecord },

@@ -136,6 +136,7 @@ async def test_every_route_against_every_caller(serve):
             lti_pass = services.access.tokens.issue_pass(services.chatbot(access), instructor)
             values = {"bot": access, "conversation": made["id"], "message": str(uuid4())}
             values["teacher"] = values["turn"] = values["lms"] = values["attachment"] = str(uuid4())
+            values["question"] = str(uuid4())
 
             # The owner comes last, and deletes last, so that the rest meet a real conversation.
             for name, (headers, opens) in callers(access, owner, links, lti_pass).items():

@@ -20,6 +20,7 @@ def test_the_promises_hold():
         seen += world.seen
     endings = {"Done", "Suspended", "Stopped", "Error", "Reset", "plain Done", "plain Error"}
     assert {"edited", "asked again", "cannot_take_back"} <= seen.keys()
+    assert {"marked True", "marked False"} <= seen.keys()
     assert {"a repeat was kept", "a repeat was dropped"} <= seen.keys()
     assert {"held by a running turn", "held by a suspended turn"} <= seen.keys()
     assert {*endings, *WEATHER, "held up", "cited", "fallback", "quota_exceeded"} <= seen.keys()
@@ -37,6 +38,7 @@ def test_the_real_sql_does_what_the_simulations_store_does(database_url):
             world = simulate(seed, connection)
             assert not world.violations, f"seed {seed}: {world.violations[0]}"
             compared += world.store.compared
+    assert compared["load_questions"]
     assert {"apply", "load", "load_turn", "find_receipt", "beat", "leave"} <= compared.keys()
 
 

@@ -59,7 +59,7 @@ export const Meta = ({ parts }) => html`<p class="meta">${parts.filter(Boolean).
  * @param {() => (Node | string)[]} build
  * @param {unknown[]} inputs
  */
-function useBuilt(build, inputs) {
+export function useBuilt(build, inputs) {
   const element = useRef(/** @type {HTMLElement | null} */ (null));
   useLayoutEffect(() => element.current?.replaceChildren(...build()), inputs);
   return element;
