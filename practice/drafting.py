@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tutorium.core.text import clean
-from tutorium.course.search.languages import stemmer
+from tutorium.course.languages import stemmer
 from tutorium.course.search.terms import empty_terms, words_of
 from tutorium.practice.questions import PracticeQuestion, Unmarkable, checked
 

@@ -12,7 +12,7 @@ from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core.errors import Invalid
 from tutorium.core.text import clean
 from tutorium.course.document import LeftOut
-from tutorium.course.search.languages import language_code
+from tutorium.course.languages import language_code
 from tutorium.http.operations import Body, Media, QueryString, operation
 from tutorium.http.services import Services
 from tutorium.http.teacher.material import editor_of

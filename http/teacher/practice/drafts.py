@@ -12,7 +12,7 @@ from tutorium.actors.errands import JsonRequest, NoBudget, UnreadableReply, run_
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.core.errors import Invalid, Unavailable
 from tutorium.core.telemetry import cause_of, count_failure
-from tutorium.course.search.languages import language_code
+from tutorium.course.languages import language_code
 from tutorium.db.store import Bill
 from tutorium.http.operations import Body, operation
 from tutorium.http.services import Services
