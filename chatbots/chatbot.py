@@ -43,6 +43,10 @@ def stable_id(name: str) -> UUID:
     return UUID(name) if _RFC_UUID.fullmatch(name) else uuid5(_NAMESPACE, name)
 
 
+def trial_id_of(chatbot_id: UUID) -> UUID:
+    return uuid5(chatbot_id, "trial")
+
+
 class BoundModel:
     """A model with its parameters. Calls past its cap wait, and go ahead in order."""
 
@@ -132,7 +136,7 @@ class Chatbot:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "id", stable_id(self.key))
-        object.__setattr__(self, "trial_id", uuid5(self.id, "trial"))
+        object.__setattr__(self, "trial_id", trial_id_of(self.id))
         budget = self.settings.budget
         models = (self.model, self.fallback, self.suggester)
         if budget is None and any(each and each.settings.is_paid for each in models):

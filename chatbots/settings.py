@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
 
+from tutorium.core.email_addresses import email_address
 from tutorium.core.hosts import is_private
 from tutorium.course.calendar.corrections import Correction
 from tutorium.course.settings import Help as Help
@@ -181,6 +182,7 @@ class ChatbotSettings(SettingsTable, frozen=True, kw_only=True):
     budget: Budget | None = None  # None is `DEFAULT_BUDGET` if a model is paid
     transcripts: bool = True
     ask_teacher: bool = True
+    notify: Annotated[tuple[str, ...], Meta(max_length=20)] = ()  # who else gets teachers' mail
     retention_days: Annotated[int, Meta(ge=0, le=36_500)] = 365  # 0 keeps conversations for ever
     paused: bool = False
     pauses: tuple[PauseSettings, ...] = ()
@@ -189,6 +191,8 @@ class ChatbotSettings(SettingsTable, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         check_locked(self.locked)
+        if not all(map(email_address, self.notify)):
+            raise ValueError("`notify` takes email addresses, such as ada@example.edu")
         if (self.access == "code") != bool((self.class_code or "").strip()):
             raise ValueError('`class_code` and `access = "code"` go together')
 
@@ -215,6 +219,7 @@ TEACHER_SETTINGS = (
     "attachments",
     "transcripts",
     "ask_teacher",
+    "notify",
     "retention_days",
     "paused",
     "pauses",

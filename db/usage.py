@@ -1,5 +1,6 @@
 """Sums of the tokens spent."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from uuid import UUID
 
@@ -25,3 +26,13 @@ class UsageTable:
         """Store what a call outside any turn cost, and end its hold, which has the bill's id."""
         params = {"errand": bill.change_id, "bill": msgspec.json.encode(bill).decode()}
         await self._database.execute(_SQL["end_errand"], params)
+
+    async def known_keys(self) -> dict[UUID, str]:
+        """Also of the chatbots that have been removed."""
+        return {row[0]: row[1] for row in await self._database.execute(_SQL["known_keys"])}
+
+    async def by_month(
+        self, originals: Mapping[UUID, UUID]
+    ) -> list[tuple[str, UUID, int, int, int, int]]:
+        """Input, output, cached and cache-write tokens. A trial's go under its `originals` id."""
+        return await self._database.execute(_SQL["by_month"], [[*originals], [*originals.values()]])

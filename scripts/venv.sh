@@ -72,3 +72,13 @@ prepare_venv() {
     fi
     quietly "$venv/bin/python" "$root/scripts/page_bundles.py"
 }
+
+npm() { "$venv/bin/python" scripts/browser_libraries.py "$@"; }
+
+# The JavaScript that only checks and tests need.
+prepare_node_modules() {
+    if ! cmp -s package-lock.json node_modules/installed.json; then
+        quietly npm ci --include=dev --prefer-offline --no-audit
+        cp package-lock.json node_modules/installed.json
+    fi
+}

@@ -187,7 +187,7 @@ class Catalog(Mapping[UUID, Chatbot]):
         afresh = bool(gone or opened) or models != self.binder.stored_models
         afresh |= stored.platforms != self._stored.platforms
         self.binder.unreadable = stored.unreadable_of_models
-        self.binder.linked = _linked(stored.platforms.values())
+        self.binder.linked = linked(stored.platforms.values())
         self.binder.stored_models, self._stored = models, stored
         self._install(afresh=afresh)
 
@@ -205,32 +205,15 @@ class Catalog(Mapping[UUID, Chatbot]):
         return {name: self._parsed[table, text] for name, text in stored.items()}
 
     def _sources(self, stored: Stored) -> tuple[dict[UUID, Layers], set[str]]:
-        """Every chatbot's layers, and a line for each that cannot be read."""
-        found: dict[UUID, Layers] = {}
-        troubles = set()
         put = self._parse(stored.chatbots, ChatbotSettings, "chatbots")
-        for key, base in [*self.configured.chatbots.items(), *put.items()]:
-            id = stable_id(key)
-            source: Origin = "administrator" if key in stored.made else "host"
-            if id in found:  # the file wins
-                continue
-            if isinstance(base, ConfigError):
-                troubles.add(f"The chatbot {key!r} is not served: {base}")
-                continue
-            if key in self.configured.chatbots:
-                source = "example" if key == self.configured.example else "file"
-            locked = (*self.configured.locked, *base.locked)
-            lost = () if key in self.configured.chatbots else stored.unreadable_of_chatbots.get(key)
-            changes = stored.changes.get(id, Changes())
-            found[id] = Layers(key, source, base, changes, locked, lost or ())
-        return found, troubles
+        return layers_of(self.configured, stored, put)
 
     async def _open_courses(self, stored: Stored) -> bool:
         """Open the courses that are new or have new settings. Returns whether any is new."""
         bases = self._parse(stored.courses, CourseSettings, "courses") | dict(
             self.configured.courses
         )
-        changed = _course_changes(self._sources(stored)[0].values())
+        changed = course_changes(self._sources(stored)[0].values())
         known, troubles = set(self.binder.courses), set()
         for id in dict.fromkeys([*self.configured.courses, *bases]):
             try:
@@ -272,12 +255,35 @@ class Catalog(Mapping[UUID, Chatbot]):
         self._told = troubles
 
 
-def _linked(platforms: Iterable[dict[str, Any]]) -> set[str]:
+def layers_of(
+    configured: Configured, stored: Stored, put: Mapping[str, Any]
+) -> tuple[dict[UUID, Layers], set[str]]:
+    """Every chatbot's layers, and a line for each that cannot be read."""
+    found: dict[UUID, Layers] = {}
+    troubles = set()
+    for key, base in [*configured.chatbots.items(), *put.items()]:
+        id = stable_id(key)
+        source: Origin = "administrator" if key in stored.made else "host"
+        if id in found:  # the file wins
+            continue
+        if isinstance(base, ConfigError):
+            troubles.add(f"The chatbot {key!r} is not served: {base}")
+            continue
+        if key in configured.chatbots:
+            source = "example" if key == configured.example else "file"
+        locked = (*configured.locked, *base.locked)
+        lost = () if key in configured.chatbots else stored.unreadable_of_chatbots.get(key)
+        changes = stored.changes.get(id, Changes())
+        found[id] = Layers(key, source, base, changes, locked, lost or ())
+    return found, troubles
+
+
+def linked(platforms: Iterable[dict[str, Any]]) -> set[str]:
     named = (each for platform in platforms for each in platform["courses"].values())
     return {key for each in named for key in ([each] if isinstance(each, str) else each)}
 
 
-def _course_changes(every: Collection[Layers]) -> dict[str, dict[str, Any]]:
+def course_changes(every: Collection[Layers]) -> dict[str, dict[str, Any]]:
     """For each course, its changed settings. Of chatbots that share it, the latest word counts."""
     words = [
         (layers.changes.revisions[name], layers.base.course, name, layers.values.get(name))

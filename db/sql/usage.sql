@@ -24,3 +24,13 @@ RETURNING id, extract(epoch FROM empty_at - now())::float8
 -- name: refused_lately
 SELECT DISTINCT chatbot_id FROM tutorium.address_spending
 WHERE refused_at > now() - interval '1 day'
+
+-- name: known_keys
+SELECT chatbot_id, key FROM tutorium.chatbot_states
+
+-- name: by_month
+SELECT to_char(day, 'YYYY-MM'), coalesce(original, chatbot_id), sum(input_tokens)::bigint,
+    sum(output_tokens)::bigint, sum(cached_tokens)::bigint, sum(cache_write_tokens)::bigint
+FROM tutorium.usage_sums
+LEFT JOIN unnest(%s::uuid[], %s::uuid[]) AS trials (chatbot_id, original) USING (chatbot_id)
+GROUP BY 1, 2 HAVING sum(input_tokens + output_tokens) > 0 ORDER BY 1 DESC, 3 DESC

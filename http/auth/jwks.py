@@ -50,14 +50,23 @@ def _parse(document: bytes) -> list[Key]:
     return keys
 
 
-async def download(url: str, headers: dict[str, str] | None = None, post: object = None) -> bytes:
-    """Of a GET or, given something to `post` as JSON, of a POST."""
+async def download(
+    url: str,
+    headers: dict[str, str] | None = None,
+    post: object = None,
+    form: dict[str, str] | None = None,
+) -> bytes:
+    """Of a GET or, given something to `post` as JSON or a `form`, of a POST."""
     tls = await trio.to_thread.run_sync(httpx.create_ssl_context)  # reads files
     body = b""
     async with (
         httpx.AsyncClient(verify=tls) as client,
         client.stream(
-            "GET" if post is None else "POST", url, headers=headers, json=post
+            "GET" if post is None and form is None else "POST",
+            url,
+            headers=headers,
+            json=post,
+            data=form,
         ) as response,
     ):
         response.raise_for_status()

@@ -56,6 +56,8 @@ def _cell(value: object, separator: str) -> object:
             return _cell("\n".join(f"[{n}] {each}" for n, each in enumerate(value, 1)), separator)
         case bool():
             return int(value)  # the words for true and false depend on the spreadsheet's language
+        case float():  # those who separate by semicolons write a decimal comma
+            return f"{value:f}".replace(".", "," if separator == ";" else ".")
         case datetime():
             return f"{value:%Y-%m-%d %H:%M:%S}"
         case _:

@@ -4,9 +4,13 @@ from quart import Quart, Response, redirect
 from werkzeug.wrappers import Response as Redirect
 
 from tutorium.http import assets
+from tutorium.http.admin.costs import cost_routes
 from tutorium.http.admin.courses import course_routes, model_routes
+from tutorium.http.admin.mail import mail_routes
+from tutorium.http.admin.sign_in import sign_in_routes
 from tutorium.http.admin.staff import staff_routes
 from tutorium.http.auth.staff import StaffGates
+from tutorium.http.mail.notices import Notices
 from tutorium.http.operations import enforce
 from tutorium.http.pages import page_headers
 from tutorium.http.services import Services
@@ -29,7 +33,7 @@ def mount_teacher(app: Quart, services: Services) -> None:
     enforce(app, "administrator", gates.check)
     for routes in (teacher_routes, course_routes, model_routes, settings_routes, share_routes):
         app.register_blueprint(routes(services))
-    for routes in (staff_routes, audit_routes):
+    for routes in (staff_routes, audit_routes, sign_in_routes, mail_routes, cost_routes):
         app.register_blueprint(routes(services))
     app.register_blueprint(material_routes(services))
     app.register_blueprint(referral_routes(services))
@@ -40,6 +44,10 @@ def mount_teacher(app: Quart, services: Services) -> None:
     # For the QR code, and for the frame in which a teacher tries the tutor.
     policy = headers["Content-Security-Policy"].replace("img-src 'self'", "img-src 'self' data:")
     headers["Content-Security-Policy"] = f"{policy}; frame-src 'self'"
+
+    @app.before_serving
+    async def begin_mailing() -> None:
+        services.background.start_soon(Notices(services).run)
 
     @app.get("/teacher")
     async def teacher_page() -> Response:

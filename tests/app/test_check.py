@@ -10,9 +10,9 @@ import trio
 from support.fake_model import OVERFLOW, Call, FakeModel, Reply, Status, asked, error
 from support.learner import open_learner
 from support.llama import llama_server, needs_llama
-from support.programs import free_port
+from support.programs import free_port, wait_for
 from support.redis_server import RedisServer
-from support.server import Server, running_tutor
+from support.server import SECRET_KEY, Server, running_tutor
 
 
 def model(*, window=None, tools=True, counts=True, bright=True):
@@ -204,3 +204,24 @@ def test_against_llama_server(check, monkeypatch):
     print(result[1], printed)
     assert "tokens whole" in printed and "[1] Tides" in printed
     assert status == 0 or "output_truncated" in printed  # so small a model may never stop
+
+
+def test_it_sees_what_was_made_in_the_browser(tutorium, database_url, monkeypatch):
+    with FakeModel(model()) as fake, Server(database_url=database_url) as server:
+        token = re.search(r"#token=(\S+)", server.output())[1]
+        headers, api = {"Authorization": f"Bearer {token}"}, f"{server.url}/teacher/api/"
+        with httpx.Client(base_url=api, headers=headers, trust_env=False, timeout=60) as admin:
+            admin.put("models/made", json={"url": fake.url, "model": "fake", "key": "sk-made"})
+            made = f"chatbots/{admin.post('chatbots', json={'name': 'Tides'}).json()['key']}"
+            admin.put(f"{made}/files/tides.md", content=b"# Tides\n\nThe Moon makes the tides.")
+            admin.patch(f"{made}/settings", json={"instructions": "Use SI units.", "paused": True})
+            wait_for(lambda: admin.get(f"{made}/files").json()["counts"]["read"])
+        monkeypatch.setenv("TUTORIUM_DATABASE_URL", database_url)
+        assert any("Model made" in line for line in faults(tutorium("check")))  # without the key
+        monkeypatch.setenv("TUTORIUM_SECRET_KEY", SECRET_KEY)
+        Path("questions.txt").write_text("What makes the tides?")
+        status, printed = tutorium("check", "--questions", "questions.txt")
+        assert status == 0, printed
+        for line in r"Course tides-\w+: .* 1 page", "Model made", r"Chatbot tides-\w+: answered 1":
+            assert re.search(f"^ok +{line}", printed, flags=re.MULTILINE), printed
+        assert "Use SI units." in str(fake.requests)

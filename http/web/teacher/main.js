@@ -4,8 +4,9 @@
 import { html, render, useEffect, useState } from "../vendor/preact.js";
 import { Administration } from "./administration/view.js";
 import { enter, session, signOut } from "./api.js";
+import { finishSignIn, Gate } from "./gate.js";
 import { go, Link, usePlace } from "./place.js";
-import { otherLinks, token } from "./tokens.js";
+import { token } from "./tokens.js";
 import { Tutor } from "./tutor.js";
 import { tutorNames } from "./ui/format.js";
 import { Failure, useAction, useLoad } from "./ui/loading.js";
@@ -14,26 +15,11 @@ import { Failure, useAction, useLoad } from "./ui/loading.js";
 
 const REFRESH_MS = 30_000; // a colleague, or the schedule, may pause the tutor
 
-/** @param {{error: Refusal, retry: () => void}} props */
-function Gate({ error, retry }) {
-  const refused = error.status === 401 || error.status === 403;
-  return html`
-    <main class="card gate">
-      <h1>The teacher's page</h1>
-      ${(token || !refused) && html`<${Failure} error=${error} retry=${refused ? null : retry} />`}
-      ${refused && otherLinks().length > 0 && html`<p><a href="teacher#token=${otherLinks()[0]}">Open your other courses</a></p>`}
-      ${refused && html`
-        <p>Open the link that you were given, or come here from your course site as a teacher.</p>
-        <p>Lost the link? A teacher gets a new one from the administrator, and the administrator by
-          running <code>tutorium teacher-link</code> on the server.</p>`}
-    </main>`;
-}
-
 /** @param {{chatbots: Chatbot[], chosen?: Chatbot}} props */
 function TutorChoice({ chatbots, chosen }) {
   const names = tutorNames(chatbots);
   /** @param {{currentTarget: HTMLSelectElement}} event */
-  const choose = ({ currentTarget }) => go({ chatbot: currentTarget.value, ...(!chosen && { view: null }) });
+  const choose = ({ currentTarget }) => go({ chatbot: currentTarget.value, ...(!chosen && { view: null, part: null }) });
   return html`
     <label class="inline">Tutor
       <select class="field" value=${chosen?.key ?? ""} onChange=${choose}>
@@ -45,7 +31,7 @@ function TutorChoice({ chatbots, chosen }) {
 
 function Page() {
   const place = usePlace();
-  const { data, error, reload } = useLoad(enter, [], REFRESH_MS);
+  const { data, error, reload } = useLoad(() => finishSignIn().then(enter), [], REFRESH_MS);
   const leaving = useAction(signOut);
   const [shutOut, setShutOut] = useState(/** @type {Refusal | null} */ (null));
   useEffect(() => session.addEventListener("unauthorized", (event) => setShutOut(/** @type {CustomEvent} */ (event).detail)), []);
@@ -64,7 +50,7 @@ function Page() {
       ${chatbots.length > (chosen ? 1 : 0) && html`<${TutorChoice} chatbots=${chatbots} chosen=${chosen} />`}
       <nav aria-label="Account">
         ${administrator && html`
-          <${Link} to=${{ view: "administration", chatbot: null }} aria-current=${administering ? "page" : null}>Administration<//>`}
+          <${Link} to=${{ view: "administration", chatbot: null, part: null }} aria-current=${administering ? "page" : null}>Administration<//>`}
         ${token && html`<button type="button" title=${data.name} onClick=${leaving.run}>Sign out</button>`}
       </nav>
     </header>

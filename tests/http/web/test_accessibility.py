@@ -52,11 +52,23 @@ def test_axe_finds_nothing_and_nothing_overflows(visit, fake, options):
         page.go_back()
         expect(page.get_by_label("Cited passage")).to_be_hidden()
         tutor.button("Conversations").click()
+        assert accessibility_findings(page) == []
         assert page.locator("button, textarea, summary").evaluate_all(SMALL_TARGETS) == []
     else:
         tutor.button("Close the source").click()
+        for opener in "Ask the teacher", "Rename: Loops?", "Delete: Loops?":
+            tutor.button(opener).press("Enter")
+            expect(page.get_by_role("dialog")).to_be_visible()
+            assert accessibility_findings(page) == []
+            page.keyboard.press("Escape")
     tutor.button("Your data").click()
     assert accessibility_findings(page) == []
+    if not options:
+        for step in ["Use another device"], ["Close", "Your data", "Erase all"]:
+            for name in step:
+                tutor.button(name).click()
+            expect(page.get_by_role("heading", name=step[-1])).to_be_visible()
+            assert accessibility_findings(page) == []
 
 
 def test_everything_works_from_the_keyboard(tutor, fake):

@@ -8,6 +8,9 @@ import { PERIODS } from "../place.js";
 import { askInDialog } from "../ui/dialogs.js";
 import { Field } from "../ui/forms.js";
 
+// Where the comma is the decimal mark, spreadsheets expect semicolons.
+export const SEPARATOR = (1.5).toLocaleString().includes(",") ? "semicolon" : "comma";
+
 const TABLES = [
   ["All questions and answers", "questions", "all"],
   ["Questions with no good passage", "questions", "uncovered"],
@@ -25,8 +28,7 @@ const options = (rows, chosen = 0) => rows.map(([label], index) => html`<option 
  * @param {string} days
  */
 export function exportTable(chatbot, days) {
-  // Where the comma is the decimal mark, spreadsheets expect semicolons.
-  const usual = (1.5).toLocaleString().includes(",") ? 1 : 0;
+  const usual = SEPARATOR === "semicolon" ? 1 : 0;
   return askInDialog({
     title: "Export",
     action: "Download",

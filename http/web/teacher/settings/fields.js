@@ -78,7 +78,7 @@ export const SECTIONS = [
         name: "ask_teacher",
         label: "Questions to you",
         kind: CHOICE,
-        options: [[true, "Learners can send a question on to you", "It waits in the Questions tab. No email is sent."], [false, "No questions to you", ""]],
+        options: [[true, "Learners can send a question on to you", "It waits in the Questions tab."], [false, "No questions to you", ""]],
       },
       { name: "language", label: "Language of the material", kind: CHOICE, menu: languageOptions },
       {
@@ -109,6 +109,17 @@ export const SECTIONS = [
         label: "Allowed sites",
         hint: "Sites that may show the tutor on their own pages, one on each line, such as https://courses.example.edu.",
         kind: { ...LIST, read: sites },
+      },
+    ],
+  },
+  {
+    title: "Mail",
+    settings: [
+      {
+        name: "notify",
+        label: "Also tell these addresses",
+        hint: "One on each line. If the administrator has set up mail, they hear at most daily of waiting questions, held pages and the budget. Staff who were invited by address or group hear anyway.",
+        kind: { ...LIST, read: (held) => lines(held.replace(/(@[^\s,;]+)[,;]/g, "$1\n")) },
       },
     ],
   },

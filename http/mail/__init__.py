@@ -1,0 +1,1 @@
+"""Mail that tells staff what waits for them."""
