@@ -124,4 +124,4 @@ def staff_routes(services: Services) -> Blueprint:
 
 def _described(id: UUID, name: str, email: str | None, group: str | None) -> str:
     way = email or (f"group {group}" if group else f"link {id.hex[:8]}")
-    return f"{name or 'No name'} ({way})"
+    return f"{name} ({way})" if name else way

@@ -56,7 +56,7 @@ def test_axe_finds_nothing_and_nothing_overflows(visit, fake, options):
         assert page.locator("button, textarea, summary").evaluate_all(SMALL_TARGETS) == []
     else:
         tutor.button("Close the source").click()
-        for opener in "Ask the teacher", "Rename: Loops?", "Delete: Loops?":
+        for opener in "Rename: Loops?", "Delete: Loops?":
             tutor.button(opener).press("Enter")
             expect(page.get_by_role("dialog")).to_be_visible()
             assert accessibility_findings(page) == []

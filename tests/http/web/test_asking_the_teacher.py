@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from support.browser import accessibility_findings
+
 
 def test_a_question_that_was_taken_back_can_still_be_withdrawn_and_tabs_follow(tutor, visit):
     tutor.ask("Mistyped")
@@ -13,6 +15,7 @@ def test_a_question_that_was_taken_back_can_still_be_withdrawn_and_tabs_follow(t
     send = tutor.page.get_by_role("dialog").get_by_role("button", name="Send")
     tutor.button("Ask the teacher").click()
     note.fill("My note")
+    assert accessibility_findings(tutor.page) == []
     send.click()
     expect(tutor.page.get_by_role("alert")).not_to_be_empty()
     tutor.button("Ask the teacher").click()
