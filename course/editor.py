@@ -23,6 +23,7 @@ from tutorium.course.sources.uploads import UploadedFiles, basis_of
 from tutorium.course.visibility.cuts import text_id
 from tutorium.course.visibility.decision import Decision, Verdict
 from tutorium.course.visibility.switches import NO_SWITCH, Solutions, Switch, Visibility
+from tutorium.course.visibility.versions import sketch
 from tutorium.db.uploads import Upload
 
 UPLOADS_AT_ONCE = 8  # more wait, since only finished ones count towards the course's limit
@@ -203,6 +204,8 @@ class Editor:
                 if shown is not None and id not in ids:
                     raise CourseError(f"the page has no part {id[:50]!r}; it may have changed")
         item = verdict.entry.item if verdict else path
+        if verdict and (document := listing.documents.get(verdict.entry.reading or "")):
+            values["sketch"] = await trio.to_thread.run_sync(sketch, document.whole)
         served = [v for v in self._course.decision.verdicts if is_within(v.entry.path, path)]
         async with self._store.change() as change:
             text, uploads = (await change.switches()).get(item), await change.uploads.all()

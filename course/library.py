@@ -20,7 +20,7 @@ from tutorium.course.live import LiveCourse
 from tutorium.course.pictures.gallery import Gallery
 from tutorium.course.search.index import IndexBuilder
 from tutorium.course.settings import CourseSettings, SearchSettings
-from tutorium.course.sources.hosted import HostedPage, check_name, put_hosted
+from tutorium.course.sources.hosted import HostedPage, check_name, put_hosted, reread_hosted
 from tutorium.course.sources.tree import sweep_scratch
 from tutorium.course.upgrading import upgrade_pages
 from tutorium.db.course import CourseStore
@@ -174,6 +174,7 @@ class Library:
                     uploads = UploadFeed(course, self._readers, self.node_id, self._chores)
                     nursery.start_soon(uploads.run)
                     nursery.start_soon(uploads.finish_readings)
+                await reread_hosted(course.store, course.stored.sources)
 
     def _changed(self, course_id: str) -> None:
         if opened := self._courses.get(course_id):

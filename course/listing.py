@@ -121,7 +121,7 @@ class Listing:
         """`coming` is the decision with the drafts, if they have been read."""
         decision = coming or served
         self.time_zone = decision.settings.time_zone
-        self._documents = {**served.documents, **decision.documents}
+        self.documents = {**served.documents, **decision.documents}
         before = {each.entry.path: each for each in served.verdicts}
         after = {each.entry.path: each for each in decision.verdicts}
         self.verdicts = before | after
@@ -170,7 +170,7 @@ class Listing:
             taken = PagePart(cut.text, cut.kind, cut.id, cut.guessed, cut.location)
             parts, start = [*parts, PagePart(text[start : cut.at]), taken], cut.at
         parts = [each for each in (*parts, PagePart(text[start:])) if each.text]
-        document, switch = self._documents[verdict.entry.reading or ""], verdict.switch
+        document, switch = self.documents[verdict.entry.reading or ""], verdict.switch
         blocks = [
             PagePart(p.text, None if p.shown else p.mark or BY_TEACHER, p.id, p.guessed, p.location)
             for p in preview(document, verdict.show, switch.put_back, switch.taken_out)

@@ -46,6 +46,10 @@ class _Rows:
     ) -> None:
         await self._run("put_reading", key=key, outcome=outcome, document=document, album=album)
 
+    async def original(self, source: str) -> bytes | None:
+        rows = await self._run("original", name=source)
+        return rows[0][0] if rows else None
+
     async def _run(self, statement: str, **values: object) -> list[Row]:
         return await self._execute(_SQL[statement], values | {"course": self.id})
 
@@ -132,10 +136,6 @@ class CourseStore(_Rows):
 
     async def album_chunk(self, key: str, number: int) -> bytes | None:
         rows = await self._run("album_chunk", key=key, start=number * _CHUNK, size=_CHUNK)
-        return rows[0][0] if rows else None
-
-    async def original(self, source: str) -> bytes | None:
-        rows = await self._run("original", name=source)
         return rows[0][0] if rows else None
 
     async def released_pages(self) -> list[str]:

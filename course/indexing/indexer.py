@@ -1,6 +1,7 @@
 """From a source's files to their entries, reading each file of which no reading is stored."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
@@ -9,7 +10,7 @@ import trio
 from msgspec.structs import replace
 
 from tutorium.course.document import READER_VERSION
-from tutorium.course.entry import Entry, Origin, digest_of, is_within, item_of, page_id
+from tutorium.course.entry import Entry, Origin, digest_of, folders_of, is_within, item_of, page_id
 from tutorium.course.indexing.progress import Progress
 from tutorium.course.indexing.reader_process import Outcome, Readers, Reply, Request
 from tutorium.course.report import printable
@@ -136,13 +137,22 @@ class Indexer:
         by_item = {each.item: each for each in earlier}
         by_path = {each.path: each for each in earlier}
         renamed = {each.digest: each for each in earlier if each.digest and each.path not in there}
+        items = {item_of(each.path, each.place) for each in scan.files}
+        digests = {each.file.digest for each in scan.files}
+        gone = defaultdict[str, list[str]](list)
+        for each in earlier:
+            if each.path not in there and each.item not in items and each.digest not in digests:
+                gone[_name(each.path)].append(each.path)
         entries: list[Entry] = []
         for file in scan.files:
             same = by_item.get(item_of(file.path, file.place))
             old = by_path.get(file.path)
             if not (old and same and same.path in there):  # an LMS may list an item twice
                 old = same or old or renamed.get(file.file.digest)
-            entries.append(self._entry(file, old, read.get(file.path), now))
+            entry = self._entry(file, old, read.get(file.path), now)
+            if old is None and len(namesakes := gone[_name(file.path)]) == 1:
+                entry = replace(entry, moved_from=(namesakes[0],))  # and edited, as it seems
+            entries.append(entry)
             if file.is_unopened:
                 entries += _members(earlier, file)
         return entries
@@ -168,9 +178,11 @@ class Indexer:
         if old is None:
             return entry
         moved = [each for each in (old.path, *old.moved_from) if each != file.path]
+        # What is moved into a folder comes after the teacher's word on that folder.
+        is_same = old.reading or old.digest == entry.digest
         entry = replace(
             entry,
-            since=old.since if old.reading or old.digest == entry.digest else now,
+            since=old.since if is_same and folders_of(old.path) == folders_of(file.path) else now,
             moved_from=tuple(moved[:MOVES_REMEMBERED]),
             was_served=old.was_served and old.digest in ("", entry.digest),
         )
@@ -182,6 +194,10 @@ class Indexer:
             kept = {"reading": old.reading, "digest": old.digest, "was_served": old.was_served}
             return replace(entry, **kept, place=place, left_out=None, problem=outcome.failure)
         return entry
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2].casefold()
 
 
 def _members(earlier: Iterable[Entry], archive: SourceFile) -> list[Entry]:

@@ -1,11 +1,15 @@
 """Pages that a host puts under its own ids. They pass through the same readers as files."""
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 import trio
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from tutorium.core.errors import NotFound, StorageError
+from tutorium.core.telemetry import tolerate
 from tutorium.course.document import READER_VERSION, Document, LeftOut, Place
 from tutorium.course.entry import HOST, Entry, Source, digest_of
 from tutorium.course.settings import CourseError, moment
@@ -36,15 +40,31 @@ def check_name(what: str, value: str) -> None:
         raise CourseError(f"{what} must be 1 to {MAX_NAME_CHARS} printable characters")
 
 
-async def put_hosted(store: CourseStore, page: HostedPage) -> None:
-    """The page is read before this returns, so that its host hears if it cannot be."""
+async def put_hosted(store: CourseStore, page: HostedPage, instead_of: bytes | None = None) -> None:
+    """The page is read before this returns, so that its host hears if it cannot be.
+
+    With `instead_of`, it is stored only if that is still the page's original.
+    """
     entry, document = await trio.to_thread.run_sync(_read, page)
-    source, original = Source([entry]), None if page.hidden else page.text.encode(errors="replace")
-    await store.make()
+    original = None if page.hidden else json.dumps(asdict(page), default=str).encode()
+    source = Source([entry], rules=str(READER_VERSION) if original else "")
+    if instead_of is None:
+        await store.make()
     async with store.change() as change:
+        if instead_of and await change.original(HOST + page.id) != instead_of:
+            return
         if entry.reading:
             await change.put_reading(entry.reading, "{}", msgspec.json.encode(document).decode())
         await change.put_source(HOST + page.id, source.encoded(), source.readings, original)
+
+
+async def reread_hosted(store: CourseStore, sources: Mapping[str, Source]) -> None:
+    """Read again the pages that earlier readers read. One that fails stays as it is."""
+    for name, source in sources.items():
+        if name.startswith(HOST) and source.rules and int(source.rules) < READER_VERSION:
+            with tolerate("a host's page was not read again", CourseError, NotFound, StorageError):
+                if original := await store.original(name):
+                    await put_hosted(store, HostedPage(**json.loads(original)), original)
 
 
 def _read(page: HostedPage) -> tuple[Entry, Document | None]:
@@ -53,7 +73,7 @@ def _read(page: HostedPage) -> tuple[Entry, Document | None]:
     from tutorium.course.indexing.reading import read_document
 
     try:  # one value of the wrong type would spoil the whole course when it is loaded
-        page = msgspec.convert(msgspec.structs.asdict(page), HostedPage)
+        page = msgspec.convert(asdict(page), HostedPage)
     except msgspec.ValidationError as error:
         raise CourseError(f"the page is not valid: {error}") from None
     path = page.path or page.id

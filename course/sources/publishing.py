@@ -1,5 +1,6 @@
 """What new uploads do to a course's pages, and putting them in the place of the old."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -13,6 +14,7 @@ from tutorium.db.course import CourseChange
 from tutorium.db.uploads import Upload
 
 LISTED_CHANGES = 200
+_NO_BYTES = hashlib.sha256().hexdigest()  # what a download that failed leaves
 
 
 class Changes(msgspec.Struct):
@@ -57,8 +59,9 @@ def emptied(
         paths = (each.path for each in old)
         now = has.get(upload.path) if upload.path in had else None
         now = now or [entry for path in paths for entry in has.get(path, ())]
-        if not any((each.reading and not each.problem) or each.on_purpose for each in now):
-            reasons = (each.problem or each.left_out for each in now)
+        pages = (each for each in now if each.reading and each.digest != _NO_BYTES)
+        if all(each.problem for each in pages) and not any(each.on_purpose for each in now):
+            reasons = (each.problem or each.left_out or "it is empty" for each in now)
             refused[upload] = next(filter(None, reasons), "it has no pages")
     return refused
 

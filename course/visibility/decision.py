@@ -279,7 +279,7 @@ class Decision:
         there = {key for each in self.verdicts for key in (each.entry.item, each.entry.path)}
         for item, switch in self.switches.by_item.items():
             if item not in there and switch.holds_back(self._now):
-                yield Withheld(switch.path, switch.time)
+                yield Withheld(switch.path, switch.time, sketch=switch.sketch)
 
     def _sketch(self, entry: Entry) -> Sketch:
         key = entry.reading

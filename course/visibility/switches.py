@@ -27,6 +27,7 @@ class Switch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     solutions_release: float | None = None
     parts: dict[str, bool] = {}  # by id, whether learners get it
     lost: tuple[str, ...] = ()  # parts that were taken out, and that the teacher knows are gone
+    sketch: frozenset[int] = frozenset()  # of its page, by which a renamed version is known
     # What a teacher said while looking at a new version must not lay the old one bare. So it is
     # `coming`, and takes this switch's place when the uploads that it `awaits` are published.
     coming: "Switch | None" = None
@@ -53,7 +54,7 @@ class Switch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def tightened(self, other: "Switch", is_open: bool) -> "Switch":
         """With all that the `other` keeps from learners, and nothing that it gives them. A date
         shows a file against all rules, so it passes only to what `is_open` already."""
-        own = replace(self, path=other.path)
+        own = replace(self, path=other.path, sketch=other.sketch)
         postpones = is_open and own.visibility != "hidden" and other.visibility == "scheduled"
         if other.visibility == "hidden" or (
             postpones and (other.release or 0) > (own.release or 0)

@@ -61,6 +61,7 @@ class Withheld(NamedTuple):
     time: float  # from when on a new file may be a version of it
     by_teacher: bool = True
     entry: Entry | None = None
+    sketch: Sketch = frozenset()  # of a file that has gone
 
 
 @lru_cache(50_000)
@@ -128,15 +129,17 @@ def new_versions(
     """Each entry that may be a new version of something withheld, with the path of that."""
     last = max((each.since for each in entries), default=0)
     by_stem, by_run, folders = defaultdict(list), defaultdict(list), {}
+    sketched: list[Withheld] = []
     for each in withheld:
         by_stem[name_of(each.path).stem].append(each)
         if each.entry is None:
             name = name_of(each.path, is_folder=True)
             folders[*name.folders, name.stem] = each
-        elif each.by_teacher and each.time < last:
-            for run in sketch_of(each.entry):
-                by_run[run].append(each.entry.id)
-                by_stem[each.entry.id] = [each]
+        if each.by_teacher and each.time < last:
+            each = each._replace(sketch=sketch_of(each.entry)) if each.entry else each
+            for run in each.sketch:
+                by_run[run].append(len(sketched))
+            sketched.append(each)
     for entry in entries if by_stem else ():
         name = name_of(entry.path)
         found = [each for each in by_stem.get(name.stem, ()) if _is_namesake(entry, each)]
@@ -145,13 +148,9 @@ def new_versions(
                 found.append(folder)
         if by_run and not found:
             own = sketch_of(entry)
-            for id, _ in Counter(id for run in own for id in by_run.get(run, ())).most_common(3):
-                [each] = by_stem[id]
-                is_later = entry.since > each.time
-                if (
-                    is_later
-                    and likeness(own, sketch_of(each.entry or entry)) >= ALIKE_UNDER_ANY_NAME
-                ):
+            nearest = Counter(at for run in own for at in by_run.get(run, ())).most_common(3)
+            for each in (sketched[at] for at, _ in nearest):
+                if entry.since > each.time and likeness(own, each.sketch) >= ALIKE_UNDER_ANY_NAME:
                     found.append(each)
         if other := next((each.path for each in found if each.path != entry.path), None):
             yield entry, other

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import asynccontextmanager
+from datetime import date
 
 import msgspec
 import pytest
@@ -117,6 +118,21 @@ async def test_what_is_kept_back_of_a_draft_is_kept_back_at_once_and_no_more(ope
         assert not await served(course)
 
 
+async def test_what_was_hidden_is_not_served_for_being_moved_or_renamed_and_edited(opened):
+    trip = "We meet at the quarry at dawn, and bring hammers, boots and lunch."
+    async with opened() as (_, course, editor):
+        first = {"trip.md": trip, "w5/quiz.md": "Q", "midterm.md": "Prove it.", "open/a.md": "A"}
+        await upload(editor, "c.zip", zipped(first))
+        await listed(editor)
+        for path, visibility in {"trip.md": "hidden", "w5": "hidden", "open": "shown"}.items():
+            await editor.switch(f"c.zip/{path}", Switching(visibility=visibility))
+        second = {"outing.md": f"{trip} Hats too.", "week 5/quiz.md": "Q, edited"}
+        second |= {"open/midterm.md": "Prove it.", "open/a.md": "A"}
+        await upload(editor, "c.zip", zipped(second))
+        assert (await listed(editor)).counts.unconfirmed == 3
+        assert [*await served(course)] == ["c.zip/open/a.md"]
+
+
 async def test_one_file_is_dropped_into_an_archive_until_that_comes_again(opened):
     async with opened() as (_, course, editor):
         await upload(editor, "c.zip", zipped({"w/a.md": "Old", "w/b.md": "B"}))
@@ -145,6 +161,8 @@ async def test_a_damaged_version_replaces_nothing(opened):
             with pytest.raises(CourseError, match=r"cannot be unpacked.*earlier version stays"):
                 await upload(editor, name, good[: len(good) // 2])
         await upload(editor, "c.imscc", zipped({"imsmanifest.xml": "<manif"}, good))
+        await upload(editor, "n.ipynb", "")
+        assert "it is empty" in (await listed(editor)).files["n.ipynb"].problems[0]
         await upload(editor, "n.ipynb", "{")
         await upload(editor, "z.zip", zipped({"n.ipynb": "{", "a.md": "B"}))
         files = (await listed(editor)).files
@@ -250,6 +268,22 @@ async def test_a_hosts_page_that_is_held_is_reported(opened, said):
 
         await until(is_told)
         assert not await served(course)
+
+
+async def test_a_hosts_page_is_read_again_by_newer_readers(opened, monkeypatch):
+    async with opened() as (library, _, _):
+        with monkeypatch.context() as patch:
+            patch.setattr("tutorium.course.sources.hosted.READER_VERSION", 1)
+            patch.setattr("tutorium.course.formats.assembly.with_sections", lambda text, *_: text)
+            page = {"title": "Legs", "text": "Count.\n\n## Solution\n\n744"}
+            await library.put_page("c", "7", **page, release=date(2020, 1, 1))
+    async with opened() as (_, course, _):
+
+        async def is_reread():
+            await course.catch_up()
+            return await served(course) == {"7": "Count."}
+
+        await until(is_reread)
 
 
 async def test_a_thorough_reading_follows_behind_the_first(opened, monkeypatch):

@@ -271,3 +271,27 @@ def test_what_is_crossed_out_stays_so_in_slides_and_sheets():
     page = read_file("a.xlsx", saved(book))
     assert page.text.endswith("| ~~Monday~~ | 26:00:00 |")
     assert page.removed == {"hidden": 1}
+
+
+@pytest.mark.parametrize(
+    ("look", "around", "is_seen"),
+    [
+        ('x:color="#ffffff"', "", False),
+        ('x:font-size="1pt"', "", False),
+        ('x:color="#000000"', 'x:background-color="#000000"', False),
+        ('x:color="#ffffff"', 'x:background-color="#000080"', True),
+    ],
+)
+def test_opendocument_text_is_served_only_if_it_can_be_seen(look, around, is_seen):
+    styles = f'<style x:name="a"><t {look}/></style><style x:name="b"><t {around}/></style>'
+    body = '<text><p x:style-name="b">Legs? <span x:style-name="a">744</span></p></text>'
+    assert text_of("a.odt", opendocument(body, styles)) == "Legs?" + " 744" * is_seen
+
+
+def test_an_opendocument_slide_is_read_as_it_is_laid_out():
+    shape = '<shape x:x="{}cm" x:y="{}cm" x:width="5cm" x:height="1cm"><p>{}</p></shape>'
+    shapes = [(1, 1, "Allowed"), (15, 1, "Forbidden"), (1, 3, "pens"), (15, 3, "phones")]
+    page = "".join(shape.format(*each) for each in (*shapes, (40, 1, "SECRET")))
+    paper = '<page-layout-properties x:page-width="28cm" x:page-height="21cm"/>'
+    deck = opendocument(f"<presentation><page>{page}</page></presentation>", paper)
+    assert text_of("a.odp", deck).split("\n\n")[1:] == ["Allowed", "pens", "Forbidden", "phones"]
