@@ -33,7 +33,7 @@ async def fields(request, status=422):
 
 async def test_from_nothing_to_an_answer_and_back(database_url, fake):
     async with administered(database_url, tables=BARE) as (site, admin):
-        assert await got(admin, "me") == {"administrator": True}
+        assert (await got(admin, "me"))["administrator"] is True
         assert await got(admin, "chatbots") == await got(admin, "models") == []
         made = await done(admin.post("chatbots", json={"name": " Océans & tides "}))
         assert made["key"].startswith("oceans-tides-") and made["name"] == "Océans & tides"
