@@ -30,13 +30,16 @@ _TICK = re.compile(
     r"|[*_]*[(\[](?i:correct(?: answer)?|richtig|oikein|rätt|correcta)[)\]][*_]*)"
 )
 _ASKED_BY_LEARNERS = re.compile(
-    r"(?i)\b(?:(?:can|do|may|should|will|must|am|if) I|my|due|deadlines?|office hours|the course)\b"
+    r"(?i)\b(?:(?:can|do|may|should|will|must|am|if) I|my|due|deadlines?|office hours|the course"
+    r"|whe(?:n|re) (?:is|are) the (?:exam|final|midterm|lecture|class|lab)s?)\b"
 )
+_REMEDY = re.compile(r"(?i)(?:(?:a|the|one|our|possible|proposed|alternative) )+solutions? *")
 _OWN = re.compile(
     r"(?i)[#*_> ]*(?:(?P<example>(?:worked )?example|beispiel|esimerkki|exempel|exemple|ejemplo)"
     r"(?: [\d.]*\d)?|(?P<problem>(?:the )?(?:problem|issue|challenge))|(?P<question>question|q))"
     r"[*_]*(?:[:.]| *$)"
 )
+_SUM = re.compile(r"[?=]|\d ?[+x×*] ?\d")
 _KEY_COLUMN = re.compile(
     r"(?i)key|ans|correct(?:[ _](?:option|choice|letter))?|expected|answer[ _]text|richtig|oikea"
 )
@@ -46,7 +49,8 @@ _BRACKETED = re.compile(
 )
 _TRAILING = re.compile(r"(?<=[?.!=]) +[*_]{0,3}(?P<label>\w[\w ]{1,20})[*_]{0,3}:")
 _ASKS = re.compile(
-    r"\?(?!\w)|___|^[\W\d]*(?:Add|Count|Describe|Discuss|Draw|Estimate|Explain|Give|List|Name"
+    r"\?(?!\w)|[？؟]|___|^[\W\d]*(?:True or [Ff]alse|Choose|Select|Identify|Define"
+    r"|Add|Count|Describe|Discuss|Draw|Estimate|Explain|Give|List|Name"
     r"|Sketch|State|Translate|Convert|Complete|Fill|Try)\b"
 )
 _NUMBERED = re.compile(r"\d+[.)] ")
@@ -75,6 +79,8 @@ class _Context:
         self._faq_level = 0 if is_faq(about) or (self._is_syllabus and not self._is_sheet) else None
         self._work_until = -1  # in a lecture, only what closely follows an exercise solves it
         self._shown: str | None = None  # what the page is working through itself
+        self._shown_level = 0  # of an example, whose solution lies below it
+        self._is_set = False  # an exercise awaits its answer, so examples are part of it
 
     @property
     def is_asked(self) -> bool:
@@ -91,10 +97,14 @@ class _Context:
             return None  # from the instructor, not for one
         if kind != "solutions":
             return kind
-        is_bare = not kind_of_label(label, strict=False)  # "Solutions" or "Answer", and no more
-        names_task = TASK_WORD.search(line[:60]) is not None
-        if (self._is_lecture and index > self._work_until) or self._shown:
-            is_answer = names_task and not (self._shown and not TASK_WORD.search(label))
+        # "Solutions", "Answer" and "A possible solution" may head a lesson's own subject.
+        is_bare = not kind_of_label(label, strict=False) or _REMEDY.fullmatch(label)
+        shown, self._shown = self._shown, None
+        if shown and not 0 < level <= self._shown_level:
+            is_answer = TASK_WORD.search(label) is not None
+        elif self._is_lecture and index > self._work_until:
+            is_reply = bool(level) and self.is_asked and "olution" not in label
+            is_answer = is_reply or TASK_WORD.search(line[:60]) is not None
         elif is_bare and self._faq_level is not None:
             is_answer = False
         elif level:
@@ -107,7 +117,7 @@ class _Context:
     def answered(self, end: int) -> None:
         """After one answer, the next is likely to be one too."""
         self._work_until = max(self._work_until, end) + _NEAR_LINES
-        self.after_task, self.question = True, []
+        self.after_task, self.question, self._is_set = True, [], False
 
     def add(self, line: str, index: int, level: int) -> None:
         if not line.strip():
@@ -118,11 +128,12 @@ class _Context:
             self._faq_level = level or _LEAD_LEVEL
         elif (is_task and is_work and "?" not in line) or 0 < level <= (self._faq_level or 0):
             self._faq_level = None
-        own = None if self._is_sheet else _OWN.match(line)
+        self._is_set |= is_work and TASK_WORD.search(line) is not None
+        own = None if self._is_sheet or self._is_set else _OWN.match(line)
         if own and own.lastgroup == "example":
-            self._shown = "example"
+            self._shown, self._shown_level = "example", level or _LEAD_LEVEL
         elif own and (self._is_lecture if own.lastgroup == "question" else not self._has_work):
-            self._shown = own.lastgroup
+            self._shown, self._shown_level = own.lastgroup, 0
         elif level or is_task or (is_work and TASK_WORD.search(line)):
             self._shown = None
         if self._shown == "problem" and (is_work or _ASKS.search(line) or re.search(r"\d", line)):
@@ -270,13 +281,16 @@ def _with_columns(text: str, asides: Asides, about: str, inside: frozenset[Mark]
         rows = [_CELL.findall(line)[:-1] for line in lines]
         full = [row for row, line in zip(rows, lines, strict=True) if "|" in line]
         in_faq = is_faq(about) or is_faq(text[max(0, found.start() - 300) : found.start()])
+        questions = ["".join(re.findall(r"[^|]*\?", "".join(row)[:500])) for row in full[2:]]
+        in_faq |= 2 * sum(map(bool, map(_ASKED_BY_LEARNERS.search, questions))) > len(questions)
         for x, name in enumerate(rows[0]):
             column = [row[x] for row in full if x < len(row)]
             cells = "".join(column[:1] + column[2:])
             # A header may have two rows.
             names = [name, *column[2:3]] if _is_header("".join(rows[2])) else [name]
             kind = first_kind(kind_of_label(each.strip("|*_ ")) for each in names)
-            if _KEY_COLUMN.fullmatch(name.strip("|*_ ")) and _is_header("".join(rows[0])):
+            is_key = _KEY_COLUMN.fullmatch(name.strip("|*_ ")) and _is_header("".join(rows[0]))
+            if is_key or (name.strip("|*_ ") == "A" and re.findall(r"\w+", lines[0]) == ["Q", "A"]):
                 kind = "solutions"
             if kind == "solutions" and (in_faq or not _has_questions(rows[0], found[0], about)):
                 kind = None
@@ -288,7 +302,12 @@ def _with_columns(text: str, asides: Asides, about: str, inside: frozenset[Mark]
                 for row in (row for row in full if x < len(row)):
                     cell = asides.opened(row[x], kind)
                     row[x] = asides.mark(kind, cell, guessed=is_named, whole=whole)
-        return "\n".join(map("".join, rows)) + "\n" * found[0].endswith("\n")
+        lines = list(map("".join, rows))
+        for y in range(2, len(lines)) if _is_header(lines[0]) and not in_faq else ():
+            # In a table that is turned on its side, the answers are a row.
+            if (kind := kind_of_label(lines[y].strip("|* ").partition("|")[0])) not in inside:
+                lines[y] = asides.mark(kind, lines[y], guessed=True)
+        return "\n".join(lines) + "\n" * found[0].endswith("\n")
 
     return _TABLE.sub(table, text) if "|" in text else text
 
@@ -304,7 +323,7 @@ def _has_questions(header: list[str], table: str, about: str) -> bool:
     names = " ".join(header)
     is_guide = re.search(r"(?i)\b(?:problems?|issues?|errors?|symptoms?|causes?|solutes?)\b", names)
     is_answer = re.search(r"(?i)answer|key|antwort|vastaus", names)
-    return bool(is_answer) or not is_guide or sets_work(about) or bool(re.search("[?=]", table))
+    return bool(is_answer) or not is_guide or sets_work(about) or bool(_SUM.search(table))
 
 
 def _is_other_label(line: str, above: str) -> bool:

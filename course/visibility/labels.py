@@ -56,7 +56,7 @@ _ANSWERS = r"answers?|antwort(?:en)?|vastaus|vastaukset|" + _any_of(
 # In a name these are often the subject, as in "respuesta en frecuencia". Only a label counts.
 _ANSWER = f"{_ANSWERS}|" + _any_of(
     "réponse respuesta resposta risposta antwoord svar odpowiedź odpověď válasz răspuns"
-    " ответ відповідь απάντηση cevap resolução odp"
+    " ответ відповідь απάντηση cevap resolução odp الجواب الإجابة"
 )
 _STAFF = (
     r"(?:instructor|teacher|speaker|presenter|trainer|lecturer|facilitator|tutor|staff|ta)(?:s| s)?"

@@ -96,8 +96,8 @@ _PART_OF_NAME = re.compile(
     r"|prénom|förnamn|efternamn"
 )
 _PERSON = re.compile(
-    r"(?:full )?name|e ?mail(?: address)?|user ?name|nimi|nom|nombre|namn|nome|naam|navn|alun[oa]"
-    r"|(?:imię i )?nazwisko|jméno|фио|фамилия|姓名|氏名"
+    r"(?:full )?name|who|e ?mail(?: address)?|user ?name|nimi|nom|nombre|namn|nome|naam|navn"
+    r"|alun[oa]|(?:imię i )?nazwisko|jméno|фио|фамилия|姓名|氏名"
 )
 _NAME = r"[^\W\d_a-z][^\W\d_]+(?:,? [^\W\d_a-z][\w'’.-]*){1,3}|[\w.+-]+@[\w.-]+|[a-z]?\d{6,10}"
 _MARK = r"\d[\d.,/%eE+ -]*|[A-F][+-]?|(?i:pass|fail)(?:ed)?"
@@ -164,6 +164,8 @@ def _is_exam(names: list[str], folders: list[str], text: str) -> bool:
         return False
     is_headed = any(_EXAM.search(line) and line.count(" ") < 7 for line in opening)
     is_timed = _TIMED.search(text[:1000]) and len(re.findall(_WORTH, text, re.IGNORECASE)) > 1
+    if not _LOGISTICS.search(text):  # else the items may be its topics
+        questions = max(questions, len(re.findall(r"(?m)^\d+[.)] ", text)))
     return is_paper or bool(is_timed) or (is_headed and questions > 2)
 
 

@@ -21,6 +21,7 @@ ASKED = "1. What is a stack? (4 points)\n2. What is a heap? (4 points)\n3. Why s
         ("parcial1.md", "Demuestre el teorema.", EXAM),
         ("quiz3.md", ASKED, EXAM),
         ("test.md", ASKED, EXAM),
+        ("b.txt", "BIO101 Final Examination\n\n1. Ants have:\n2. Bees have:\n3. Flies have:", EXAM),
         ("期末考试.md", ASKED, EXAM),
         ("b.md", f"You have 90 minutes.\n\n{ASKED}", EXAM),
         ("exam-with-instructions.md", f"Time allowed: 2 hours\n\n{ASKED}", EXAM),
