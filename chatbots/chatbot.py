@@ -20,6 +20,7 @@ from tutorium.chatbots.settings import (
 from tutorium.chatbots.tools.kinds import Tool
 from tutorium.chatbots.validation import Mistake
 from tutorium.core.errors import Paused
+from tutorium.core.languages import phrase
 from tutorium.course.material import Course
 from tutorium.responses.client.model import (
     Completed,
@@ -30,6 +31,8 @@ from tutorium.responses.client.model import (
     TextRetracted,
 )
 from tutorium.responses.wire import Json, has_format
+
+NOT_READY = phrase("The tutor is not ready yet. Your teacher is still preparing it.")
 
 _NAMESPACE = UUID("6b1f6c0e-52a7-4d0b-9c57-3f0a8e6d21b4")
 # Strict clients refuse a UUID without its version and variant bits.
@@ -158,15 +161,27 @@ class Chatbot:
 
     @property
     def paused(self) -> bool:
-        """By its switch or by its schedule."""
-        return self.settings.paused or self.paused_until is not None
+        """By its switch or its schedule, or because its term has not begun or is over."""
+        settings = self.settings
+        return settings.paused or settings.stage != "open" or self.paused_until is not None
+
+    def answers_to(self, name: str) -> bool:
+        """Whether that is its id or key, or that of a chatbot which it was copied from."""
+        return stable_id(name) in map(stable_id, (self.key, *self.settings.copied_from))
+
+    def check_published(self) -> None:
+        if self.settings.stage == "preparing":
+            raise Paused(NOT_READY)
 
     @property
     def resumes_at(self) -> datetime | None:
         """When it takes questions again, if it is paused only by its schedule."""
-        return None if self.settings.paused else self.paused_until
+        return None if self.settings.paused or self.settings.stage != "open" else self.paused_until
 
     def check_open(self) -> None:
+        self.check_published()
+        if self.settings.stage == "closed":
+            raise Paused("This course has ended.")
         if end := self.resumes_at:
             until = f"{end.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
             raise Paused(f"Your teacher has paused this tutor until {until}.")

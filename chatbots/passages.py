@@ -19,6 +19,10 @@ _LISTED = re.compile(rf"^{MARKER.pattern} ", re.MULTILINE)
 _PLACES = {"page": phrase("page {number}"), "slide": phrase("slide {number}")}
 _UNTITLED_SLIDE = phrase("Slide {number}")
 _PICTURE = phrase("Picture:")
+_OLD_DATES = (
+    "[Written for an earlier term: its deadlines and class dates no longer hold. Give such a date"
+    " only from the course calendar, or else say that you do not know it.]\n"
+)
 
 
 def name_of(title: str, heading: str | None, location: str | None, language: str) -> str:
@@ -48,7 +52,7 @@ def source(passage: Passage, language: str = "en") -> str:
 
 def _shown(number: int, passage: Passage) -> str:
     text = FIGURE.sub(_figure, passage.text.strip())
-    return f"{marker(number)} {source(passage)}\n{text}"
+    return f"{marker(number)} {source(passage)}\n{_OLD_DATES * passage.has_old_dates}{text}"
 
 
 def _figure(mark: re.Match[str]) -> str:

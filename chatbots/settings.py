@@ -19,6 +19,7 @@ Amount: TypeAlias = Annotated[float, Meta(ge=0)]
 Seconds: TypeAlias = Annotated[float, Meta(gt=0)]
 Period: TypeAlias = Literal["day", "week", "month", "year"]
 ModelKind: TypeAlias = Literal["reasoning", "turn_reasoning"]
+TermStage: TypeAlias = Literal["preparing", "open", "closed"]
 Effort: TypeAlias = Literal["none", "minimal", "low", "medium", "high", "xhigh"]
 
 DEFAULT_PROMPT = """\
@@ -184,6 +185,8 @@ class ChatbotSettings(SettingsTable, frozen=True, kw_only=True):
     ask_teacher: bool = True
     notify: Annotated[tuple[str, ...], Meta(max_length=20)] = ()  # who else gets teachers' mail
     retention_days: Annotated[int, Meta(ge=0, le=36_500)] = 365  # 0 keeps conversations for ever
+    stage: TermStage = "open"
+    copied_from: tuple[str, ...] = ()  # keys of the chatbots whose links in an LMS lead to this one
     paused: bool = False
     pauses: tuple[PauseSettings, ...] = ()
     calendar: Annotated[tuple[Correction, ...], Meta(max_length=500)] = ()
@@ -221,6 +224,7 @@ TEACHER_SETTINGS = (
     "ask_teacher",
     "notify",
     "retention_days",
+    "stage",
     "paused",
     "pauses",
     "calendar",

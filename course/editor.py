@@ -18,8 +18,11 @@ from tutorium.course.live import LiveCourse
 from tutorium.course.settings import CourseError, Help, moment
 from tutorium.course.sources.publishing import publish
 from tutorium.course.sources.receiving import Limits, Receipt, checked_path, receive
-from tutorium.course.sources.tree import Tree, normal
+from tutorium.course.sources.tree import Scratch, Tree, normal
 from tutorium.course.sources.uploads import UploadedFiles, basis_of
+from tutorium.course.transfer.filling import fill
+from tutorium.course.transfer.packing import pack
+from tutorium.course.transfer.parcel import Parcel
 from tutorium.course.visibility.cuts import text_id
 from tutorium.course.visibility.decision import Decision, Verdict
 from tutorium.course.visibility.switches import NO_SWITCH, Solutions, Switch, Visibility
@@ -152,6 +155,15 @@ class Editor:
                     await change.put_switch(item, _encoded(switch.restrictions(now)))
         await self._course.catch_up()
         return bool(gone)
+
+    async def pack(self, scratch: Scratch) -> Parcel:
+        return await pack(self._course, scratch)
+
+    async def fill(self, parcel: Parcel, days: int, cache: str | None = None) -> None:
+        """Give a new course a parcel's material, `days` later. It is served when it has been read.
+        The course `cache` has had the same files, and what was read there is not read again."""
+        await fill(self._store, parcel, days, cache)
+        await self._course.catch_up()
 
     async def decision(self) -> Decision:
         """On what is published."""

@@ -34,6 +34,9 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     since: float = 0  # when it first appeared
     moved_from: tuple[str, ...] = ()  # the paths that it has had, the latest first
     was_served: bool = False  # by a release that held nothing back on a doubt
+    was_withheld: bool = False  # from learners, in the course that this one was copied from
+    shifts: dict[str, int] = {}  # by how many days its dates are moved: see shifting.py
+    written_near: float = 0  # a time in the term that its words are of, if it was copied
 
     @property
     def item(self) -> str:

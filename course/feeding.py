@@ -27,6 +27,7 @@ from tutorium.course.indexing.watching import Pace
 from tutorium.course.live import LiveCourse, Snapshot
 from tutorium.course.report import counted, printable
 from tutorium.course.settings import CourseError, CourseSettings
+from tutorium.course.shifting import shifted_files
 from tutorium.course.sources.folder import Folder
 from tutorium.course.sources.kinds import is_archive
 from tutorium.course.sources.pruning import prune_stored
@@ -260,6 +261,7 @@ class UploadFeed(_Feed):
             self._indexer.try_again()
         earlier = stored.source(UPLOADS).entries
         scan, refused = await trio.to_thread.run_sync(self._files.scan, [*published, *new])
+        scan.files = shifted_files(scan.files, earlier, settings.zone())
         listed = {each.path for each in scan.files}
         for upload in refused.keys() & published:  # it stays, and may fit under other settings
             reason = refused.pop(upload)

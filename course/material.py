@@ -20,6 +20,7 @@ class PageInfo:
     chapter_number: int | None = None
     url: str | None = None
     help: Help | None = None  # what its teacher has set for questions about it
+    shift_days: int = 0  # how much later this term is than the one that its text was written for
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,7 @@ class Passage:
     heading: str | None = None
     location: str | None = None  # such as "page 3" or "slide 12"
     url: str | None = None  # the page's address, with the passage's anchor
+    has_old_dates: bool = False  # its words have dates of an earlier term
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +114,11 @@ class CourseDate:
     source: Passage | None = None  # None for a page that is still to open, and a teacher's own date
     guessed: bool = False  # its year, or which number is its month
     by_teacher: bool = False
+    is_shifted: bool = False  # its page still has an earlier term's day
+
+    @property
+    def overrules_page(self) -> bool:
+        return self.by_teacher or self.is_shifted
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,8 +43,20 @@ class PlatformTable:
     async def remove(self, id: UUID) -> bool:
         return bool(await self._execute(_SQL["remove_platform"], [id]))
 
-    async def note_course(self, course: LmsCourse) -> None:
-        await self._execute(_SQL["note_lms_course"], list(course))
+    async def note_course(
+        self, course: LmsCourse, begins: float | None, person: str, *, teaches: bool
+    ) -> None:
+        """`person` has launched from it. Only an instructor is remembered."""
+        more = {"begins": begins, "person": person, "teaches": teaches}
+        await self._execute(_SQL["note_lms_course"], course._asdict() | more)
+
+    async def taught_by(
+        self, person: str, beside: LmsCourse
+    ) -> list[tuple[LmsCourse, float | None]]:
+        """The deployment's courses that they have lately launched from, the latest first, each
+        with its start."""
+        rows = await self._execute(_SQL["lms_courses_of"], beside._asdict() | {"person": person})
+        return [(beside._replace(id=id, name=name), begins) for id, name, begins in rows]
 
     async def courses(self) -> list[LmsCourse]:
         """Those that a launch has come from, by name, whichever way their LMS was registered."""

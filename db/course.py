@@ -128,6 +128,9 @@ class CourseStore(_Rows):
     async def release(self, node: UUID) -> None:
         await self._run("release", node=node)
 
+    async def copy_readings(self, course_id: str, keys: Iterable[str]) -> None:
+        await self._run("copy_readings", source=course_id, keys=list(keys))
+
     async def outcomes(self, keys: Sequence[str]) -> dict[str, str]:
         return dict(await self._run("outcomes", keys=list(keys)))
 

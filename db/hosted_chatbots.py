@@ -23,10 +23,10 @@ class HostedTable:
     async def put_chatbot(self, id: UUID, key: str, course: str | None, settings: str) -> None:
         await self._execute(_SQL["put_chatbot"], [id, key, course, self._seal(settings)])
 
-    async def make_course(self, id: UUID, key: str, course: str, chatbot: str) -> None:
-        """A course and its chatbot under one key, unless that is taken."""
+    async def make_course(self, id: UUID, key: str, course: str, chatbot: str) -> bool:
+        """A course and its chatbot under one key. Returns False if that is taken."""
         params = {"id": id, "key": key, "course": course, "chatbot": self._seal(chatbot)}
-        await self._execute(_SQL["make_course"], params)
+        return bool(await self._execute(_SQL["make_course"], params))
 
     async def erase_conversations(self, *chatbot_ids: UUID) -> None:
         batch = {"ids": list(chatbot_ids), "most": CONVERSATIONS_PER_BATCH}

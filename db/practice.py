@@ -70,10 +70,6 @@ class QuestionTable:
         """Those from this source that nobody has edited or answered."""
         return len(await self._run("remove_other_drafts", source=source, identities=[*identities]))
 
-    async def copy_to(self, chatbot_id: UUID) -> None:
-        """Without answers or flags."""
-        await self._run("copy", to=chatbot_id)
-
     async def claim_example(self) -> bool:
         """True the first time, so that the example course gets its questions once."""
         return bool(await self._run("claim_example"))

@@ -105,6 +105,11 @@ class TeacherTable:
         rows = await self._execute(_SQL["invite"], who | where)
         return (rows[0][0], token) if rows else None
 
+    async def copy_teachers(self, source: UUID, target: UUID, token: str) -> None:
+        """Those who were invited by address or group, and the one link with this token."""
+        facts = {"source": source, "target": target, "token": digest_of(token)}
+        await self._execute(_SQL["copy_teachers"], facts)
+
     async def teachers(self, chatbot_id: UUID | None) -> list[Teacher]:
         """Of no chatbot, the administrators."""
         return [Teacher(*row) for row in await self._execute(_SQL["teachers"], [chatbot_id])]

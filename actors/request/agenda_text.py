@@ -45,7 +45,7 @@ def _line(each: CourseDate, language: str) -> str:
         each.kind == "due" and each.source and each.text == each.source.page.title
     ):
         what = translate(OPENS if each.kind == "opens" else DUE, language, what=what)
-    note = f" *{translate(BY_TEACHER, language)}*" * each.by_teacher
+    note = f" *{translate(BY_TEACHER, language)}*" * each.overrules_page
     return f"- **{when}{f', {each.time}' if each.time else ''}**: {what}{note}"
 
 

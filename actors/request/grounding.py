@@ -85,12 +85,13 @@ def _shown(findings: Findings, *, quoting: bool) -> Sequence[Passage]:
 async def _agenda(
     course: Course, settings: ChatbotSettings, question: str, shown: Sequence[Passage], today: date
 ) -> Agenda | None:
-    """An ordinary question does not look at the calendar, unless a teacher has corrected it."""
+    """An ordinary question does not look at the calendar, unless that overrules some page."""
     language = language_code(course.settings.language)
     period = period_in(question, today, language)
     if not (
         period
         or settings.calendar
+        or any(each.page.shift_days for each in shown)
         or asks_when(question)
         or (not shown and asked_for(question[:MAX_CHARACTERS]))
     ):

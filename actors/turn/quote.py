@@ -16,6 +16,7 @@ BUDGET_SPENT = phrase(
 )
 NOT_COVERED = phrase("The course doesn't cover this, as far as a search can tell. Try other words.")
 NEAREST = phrase("The course may not cover this. The nearest passage that a search found is this:")
+OLD_DATES = phrase("This was written for an earlier term, so its dates may not hold.")
 PART = phrase("Here are {shown} of its {total} passages. Open a source to read all of it.")
 NO_SEARCH = phrase("There is no course material here to quote from.")
 ASK_TEACHER = phrase("I am a program. To reach a person, ask your teacher.")
@@ -41,7 +42,7 @@ def _passages(ground: Ground, need: Need | None) -> tuple[Passage, ...]:
 def _sources(ground: Ground, need: Need | None) -> list[Passage]:
     """Of the calendar's dates."""
     dates = ground.agenda.dates if ground.agenda and not need else ()
-    return list(dict.fromkeys(each.source for each in dates if each.source and not each.by_teacher))
+    return list(dict.fromkeys(d.source for d in dates if d.source and not d.overrules_page))
 
 
 def quoted(ground: Ground, need: Need | None) -> tuple[Passage, ...]:
@@ -90,4 +91,5 @@ def _quote(number: int, passage: Passage, language: str) -> str:
     source = _PUNCTUATION.sub(r"\\\1", passages.source(passage, language))
     text = passages.text_in(language, passage.text.strip())
     lines = "\n".join(f"> {line}".rstrip() for line in text.splitlines())
-    return f"**{source}** {marker(number)}\n\n{lines}"
+    warning = f"*{translate(OLD_DATES, language)}*\n\n" * passage.has_old_dates
+    return f"**{source}** {marker(number)}\n\n{warning}{lines}"

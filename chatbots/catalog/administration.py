@@ -8,15 +8,22 @@ import secrets
 import unicodedata
 from typing import Any
 
+from msgspec.structs import replace
+
 from tutorium.chatbots.catalog import editing
 from tutorium.chatbots.catalog.catalog import Catalog
 from tutorium.chatbots.catalog.hosted import check_id, stored_form
 from tutorium.chatbots.catalog.layers import name_of
 from tutorium.chatbots.chatbot import Chatbot, stable_id
 from tutorium.chatbots.models.stored import check_model
-from tutorium.chatbots.settings import DEFAULT_BUDGET, ChatbotSettings, ModelSettings
+from tutorium.chatbots.settings import (
+    COURSE_SETTINGS,
+    DEFAULT_BUDGET,
+    ChatbotSettings,
+    ModelSettings,
+)
 from tutorium.chatbots.validation import Mistake, convert
-from tutorium.core.errors import Invalid
+from tutorium.core.errors import Conflict, Invalid
 from tutorium.course.settings import CourseSettings
 from tutorium.db.hosted_chatbots import HostedTable
 
@@ -36,18 +43,27 @@ class Administration:
         self._catalog, self._table = catalog, table
 
     async def make_course(
-        self, name: str, *, key: str | None = None, language: str = "en", **settings: Any
+        self,
+        name: str,
+        *,
+        key: str | None = None,
+        language: str = "en",
+        like: CourseSettings | None = None,
+        **settings: Any,
     ) -> Chatbot:
         """An empty course, and its chatbot with these `ChatbotSettings`. Both are named `key`.
 
-        Calls with one key, on whichever nodes, make one course and all return it.
+        Calls with one key, on whichever nodes, make one course and all return it. A course that is
+        to be `like` another is about to be filled, so only the call that made it returns it.
         """
         catalog, name = self._catalog, name.strip()
+        course = like or CourseSettings(id="new", language=language)
+        own = {each: getattr(course, each) for each in COURSE_SETTINGS}
         if not name:
             raise Invalid.at({"name": "is needed"})
-        if mistakes := editing.own_mistakes({"name": name, "language": language}):
+        if mistakes := editing.own_mistakes({"name": name} | own):
             raise Invalid.at(mistakes)
-        key = key or _new_key(name)
+        key, is_new = key or _new_key(name), False
         check_id("course", key)
         await catalog.sync()
         if key not in catalog.binder.courses and stable_id(key) not in catalog:
@@ -59,13 +75,15 @@ class Administration:
                 catalog.binder.bind(key, ChatbotSettings(**given))
             except Mistake as mistake:
                 raise Invalid.at({name_of(mistake): mistake.problem}) from None
-            await self._table.make_course(
+            is_new = await self._table.make_course(
                 stable_id(key),
                 key,
-                stored_form(CourseSettings(id=key, name=name, language=language)),
+                stored_form(replace(course, id=key, name=name)),
                 stored_form(ChatbotSettings(name=name, course=key, **given)),
             )
             await catalog.sync()
+        if like and not is_new:
+            raise Conflict("Someone else has just made this course's tutor.")
         chatbot = catalog.get(stable_id(key))
         if chatbot is None or catalog.layers(chatbot).source != "administrator":
             raise Invalid(f"Another course or chatbot has the key {key!r}.")

@@ -307,6 +307,7 @@ def _trial(chatbot: Chatbot) -> Chatbot:
         access="signed_in",
         class_code=None,
         sign_in=None,
+        stage="open",
         paused=False,
         pauses=(),
         ask_teacher=False,

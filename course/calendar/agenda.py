@@ -45,7 +45,8 @@ def agenda_for(
     if agenda is None and (named := _named(question, dates, language)):
         agenda = Agenda(named)
     listed = agenda.dates if agenda else ()
-    moved = [d for d in dates if d.by_teacher and d not in listed and _is_shown(d.source, shown)]
+    changed = (each for each in dates if each.overrules_page and each not in listed)
+    moved = [each for each in changed if _is_shown(each.source, shown)]
     if agenda is None:
         return Agenda((), moved=moved[:MAX_LISTED]) if moved else None
     return replace(agenda, moved=moved[:MAX_LISTED])
@@ -86,5 +87,5 @@ def _named(question: str, dates: Sequence[CourseDate], language: str) -> list[Co
             return not parts.isdisjoint(part.mention for part in asked_for(each.text))
         return 2 * len(words & {word[:5] for word in words_of(each.text)}) > len(words)
 
-    unwritten = (each for each in dates if each.by_teacher or each.source is None)
+    unwritten = (each for each in dates if each.overrules_page or each.source is None)
     return list(filter(is_named, unwritten))[:MAX_NAMED]

@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from itertools import pairwise
 from pathlib import PurePosixPath
 from statistics import median_low
@@ -23,7 +23,8 @@ from tutorium.course.search.index import Index
 from tutorium.course.search.periods import DUE, MEETING, WORK
 from tutorium.course.search.preparing import DATED
 from tutorium.course.search.terms import sentences_of
-from tutorium.course.visibility.decision import NOT_YET, Verdict
+from tutorium.course.shifting import text_shift
+from tutorium.course.visibility.decision import NOT_YET, Verdict, as_time
 
 MAX_DATES = 2_000
 MAX_CHARACTERS = 200  # of what is said of one date
@@ -78,16 +79,31 @@ def read_calendar(
             if entry.place.due:
                 due = _at(entry.place.due, zone, replace(about, id="due", kind="due"))
                 own.append(_as_stated(due, entry.place.preface))
-            own += _named(about, entry.path, language, today)
+            shift = timedelta(text_shift(entry))
+            near = as_time(entry.written_near).date() if shift else today
+            worded = _named(about, entry.path, language, near)
             if entry.id in with_dates:
                 stated = entry.place.preface.split("\n")
                 passages = [index.passage(number) for number in numbers]
-                written = _written(page, passages, language, today)
-                own += (each for each in written if each.id not in stated)
+                written = _written(page, passages, language, near, stated)
+                worded += written
+            own += (_shifted(each, shift, language) for each in worded) if shift else worded
         found += _with_ids(entry.path, own)
     recent = (each for each in found if each.day.year >= today.year - YEARS_BACK)
     nearest = sorted(recent, key=lambda each: abs(each.day - today))[:MAX_DATES]
     return sorted(nearest, key=lambda each: (each.day, each.time or ""))
+
+
+def _shifted(written: CourseDate, shift: timedelta, language: str) -> CourseDate:
+    """Its words lose the old day too, which would contradict the new one."""
+    if not 1970 < written.day.year < 9000:
+        return written
+    text, day, last = written.text, written.day + shift, written.last and written.last + shift
+    dates = dates_in(text, language)
+    for start, end in sorted({each[:2] for each in dates}, reverse=True):
+        before = re.sub(rf"(?i){_WEEKDAY.pattern}[., ]*$", "", text[:start])
+        text = f"{before}{day if len(dates) == 1 else '…'}{text[end:]}"
+    return replace(written, day=day, last=last, text=text, is_shifted=True)
 
 
 def _with_ids(path: str, dates: Sequence[CourseDate]) -> Iterator[CourseDate]:
@@ -128,16 +144,19 @@ def _named(about: CourseDate, path: str, language: str, today: date) -> list[Cou
 
 
 def _written(
-    page: Served, passages: Sequence[Passage], language: str, today: date
+    page: Served, passages: Sequence[Passage], language: str, today: date, stated: Sequence[str]
 ) -> Iterator[CourseDate]:
+    """The `stated` lines are the export's, and not the page's own."""
     prose = _CODE.sub(lambda code: re.sub(".", " ", code[0]), page.text)
     starts = [span.start for span in page.spans]
     found = list(_lines(page, dates_in(prose, language)))
+    is_copied = passages[0].page.shift_days  # then their year is not that of the page's own dates
+    found = [each for each in found if not (is_copied and each.quoted in stated)]
     days = [each.written.readings[0] for each in found]
     anchor = _term_of(f"{page.title}\n{page.text[:1000]}", days)
     begins, year = _term_start(days) if days else (0, 0), _first_year(days, anchor or today)
     for each, said in zip(found, days, strict=True):
-        if (day := said.within(year + (said[:2] < begins))) is None:
+        if each.quoted in stated or (day := said.within(year + (said[:2] < begins))) is None:
             continue
         until = each.until and each.until.readings[0]
         last = until.within(day.year + (until[:2] < said[:2])) if until else None

@@ -185,6 +185,9 @@ class Indexer:
             since=old.since if is_same and folders_of(old.path) == folders_of(file.path) else now,
             moved_from=tuple(moved[:MOVES_REMEMBERED]),
             was_served=old.was_served and old.digest in ("", entry.digest),
+            was_withheld=old.was_withheld and old.digest == entry.digest,
+            shifts=old.shifts,
+            written_near=old.written_near,
         )
         if old.reading and not entry.reading and not file.left_out:
             # The earlier text must not be served because the new version has been released.

@@ -11,6 +11,7 @@ from tutorium.course.document import Served
 from tutorium.course.entry import Entry
 from tutorium.course.material import PageInfo
 from tutorium.course.settings import CourseSettings, Help
+from tutorium.course.shifting import text_shift
 from tutorium.course.sources.kinds import is_archive, is_packed, without_archives
 
 _INDEX = ("index", "_index", "readme")
@@ -62,7 +63,8 @@ def arrange(pages: Iterable[ServedPage], settings: CourseSettings) -> list[tuple
             chapter = fronts.get(folder) or title_of_name(name)
             number = _number(name) if number is None else number
         url = _address(entry, document, settings)
-        info = PageInfo(entry.id, entry.path, document.title, named or chapter, number, url, help)
+        facts = document.title, named or chapter, number, url, help, text_shift(entry)
+        info = PageInfo(entry.id, entry.path, *facts)
         arranged.append((info, document))
     return arranged
 

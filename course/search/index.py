@@ -7,6 +7,7 @@ one version whole. Only pages that learners may see are in it.
 import unicodedata
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote
@@ -18,11 +19,13 @@ from tutorium.course.indexing.outline import ServedPage, arrange, course_name, r
 from tutorium.course.languages import language_codes
 from tutorium.course.material import Page, PageInfo, Passage
 from tutorium.course.pictures.order import pdf_pages
+from tutorium.course.search.dates import dates_in
 from tutorium.course.search.meaning import MeaningIndex, passage_text, searchable, windows
 from tutorium.course.search.preparing import Prepared, prepare
 from tutorium.course.search.terms import Vocabulary
 from tutorium.course.search.words import Postings, WordIndex
 from tutorium.course.settings import CourseSettings
+from tutorium.course.shifting import PREFACE_LINE
 
 # Below this share of embedded passages, meaning would favour whichever came first.
 ENOUGH_EMBEDDED = 0.8
@@ -91,7 +94,10 @@ class Index:
         return passage_text(*self._place(passage)[1:])
 
     def passage(self, number: int) -> Passage:
-        return _passage(*self._place(number))
+        passage = _passage(*self._place(number))
+        if passage.page.shift_days and _has_dates(passage.text, self.words.vocabulary.language):
+            return replace(passage, has_old_dates=True)
+        return passage
 
     def page(self, reference: str) -> Page | None:
         number = self._contents.number(reference)
@@ -147,6 +153,12 @@ def _key(reference: str) -> str:
         reference = reference.partition("://")[2].partition("#")[0].partition("?")[0]
         reference = reference.removesuffix(".html").removesuffix("/index")
     return reference.removeprefix("./").strip("/")
+
+
+def _has_dates(text: str, language: str) -> bool:
+    """Those that may be a term's, apart from what an export states, which has been moved."""
+    dates = dates_in(PREFACE_LINE.sub("", text), language)
+    return any(each.sure and (each.readings[0].year or 2000) >= 2000 for each in dates)
 
 
 def _passage(info: PageInfo, document: Served, span: Span) -> Passage:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from tutorium.course.document import LeftOut
 from tutorium.course.settings import CourseError, CourseSettings
+from tutorium.course.sources.archives import Allowance, unpack
 from tutorium.course.sources.kinds import MAX_DEPTH, is_archive, passed_over, unopened
 from tutorium.course.sources.survey import Scan, Surveyor
-from tutorium.course.sources.tree import File, Tree, normal
+from tutorium.course.sources.tree import File, Scratch, Tree, normal
 
 
 class Folder:
@@ -41,6 +42,12 @@ class Folder:
         """Delete what was unpacked."""
         self._last = None
         self._surveyor.close()
+
+
+def files_in(root: Path, scratch: Scratch) -> dict[str, File]:
+    """All that a `Folder` would survey. Raises `OSError` or `LeftOut`."""
+    root = root.resolve(strict=True)
+    return unpack(root, scratch, Allowance()) if root.is_file() else dict(_walk(root, root, ""))
 
 
 def _walk(root: Path, folder: Path, prefix: str) -> Iterator[tuple[str, File]]:

@@ -83,16 +83,16 @@ async def receive(
     usage = await table.usage(path)
     await table.sweep_chunks()
 
-    def admit(size: int) -> None:
+    def check(size: int) -> None:
         # An export's next edition may yet turn out to take another's room.
-        _admit(limits, path, size, Usage(0, 0, {}) if _EDITION.search(path) else usage)
+        admit(limits, path, size, Usage(0, 0, {}) if _EDITION.search(path) else usage)
 
-    admit(declared)
+    check(declared)
     with closing(Scratch()) as scratch:
         file, size, refusal = scratch.path("received"), 0, None
         async with await trio.open_file(file, "wb") as output:
             async for data in body:
-                admit(size := size + len(data))
+                check(size := size + len(data))
                 await output.write(data)
         if is_archive(path):
             try:
@@ -106,7 +106,7 @@ async def receive(
             stored_blob(store, None if refusal else file) as (blob, size, digest),
             store.change() as change,
         ):
-            _admit(limits, path, size, usage := await change.uploads.usage(path))
+            admit(limits, path, size, usage := await change.uploads.usage(path))
             upload = Upload(
                 path=path,
                 stage=stage,
@@ -161,7 +161,7 @@ def pruned_archive(file: Path, scratch: Scratch) -> Path:
     return target if prune_archive(file, target) else file
 
 
-def _admit(limits: Limits, path: str, size: int, usage: Usage) -> None:
+def admit(limits: Limits, path: str, size: int, usage: Usage) -> None:
     kind, most = "A file", limits.file_bytes
     if is_archive(path):
         kind, most = "An archive", limits.archive_bytes

@@ -17,6 +17,8 @@ from tutorium.course.sources.survey import Scan, SourceFile, Surveyor
 from tutorium.course.sources.tree import File, Scratch, Tree
 from tutorium.db.uploads import Upload, UploadTable
 
+CHANGED = "it changed as it was read"
+
 
 def laid(uploads: Iterable[Upload]) -> dict[str, Upload]:
     """By path, with each laid over those before it. An archive also replaces the files that were
@@ -39,9 +41,11 @@ def basis_of(uploads: Iterable[Upload]) -> str:
 class UploadedFiles:
     """Uploads, fetched to this node's disk. Its methods block, in a thread of Trio's."""
 
-    def __init__(self, table: UploadTable, settings: CourseSettings) -> None:
+    def __init__(
+        self, table: UploadTable, settings: CourseSettings, scratch: Scratch | None = None
+    ) -> None:
         self.settings, self._table = settings, table
-        self._scratch, self._surveyor = Scratch(), Surveyor(settings)
+        self._scratch, self._surveyor = scratch or Scratch(), Surveyor(settings)
         self._fetched: dict[UUID, File] = {}
 
     def scan(self, uploads: Sequence[Upload]) -> tuple[Scan, dict[Upload, str]]:
@@ -86,7 +90,7 @@ class UploadedFiles:
         if not (file and file.location and file.location.exists()):
             file = self._scratch.add(chunks())
         if file.digest != upload.digest:  # it has been replaced or removed meanwhile
-            return File(refusal="it changed as it was read")
+            return File(refusal=CHANGED)
         self._fetched[upload.blob] = file
         return file
 

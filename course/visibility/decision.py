@@ -20,7 +20,8 @@ from msgspec.structs import replace
 
 from tutorium.course.document import NO_TEXT, Document, Place, Served
 from tutorium.course.entry import Entry, page_id
-from tutorium.course.settings import CourseSettings, Help, moment
+from tutorium.course.settings import CourseSettings, Help
+from tutorium.course.shifting import written_release
 from tutorium.course.sources.kinds import without_archives
 from tutorium.course.visibility.cuts import as_markdown, serve
 from tutorium.course.visibility.labels import kind_of_label, kind_of_path
@@ -33,6 +34,9 @@ FileState: TypeAlias = Literal["reading", "read", "hidden", "skipped"]
 SCAN_AWAITED = "it is a scan, which OCR reads after the other files"
 NOT_YET = "its release date has not come"
 SWITCHED_OFF = "a teacher hid it"
+FOLDER_OFF = "a teacher hid its folder"
+CLOSED = "the LMS has closed it"
+WAS_WITHHELD = "learners did not get it in the course that this one was copied from"
 PART = "it is a part of "
 LOOKS_LIKE = "it looks like "
 
@@ -149,17 +153,17 @@ class Decision:
         assert verdict.page is not None
         opens, closes = entry.place.window(self._now)
         if not is_shown:
-            written = document.release and moment(document.release, self.settings.zone())
-            release = max(release, written or 0, opens or 0, self._rules.release(entry.path))
+            written = written_release(entry, document, self.settings.zone())
+            release = max(release, written, opens or 0, self._rules.release(entry.path))
             if closes and self._has_come(closes):
-                hidden = hidden or "the LMS has closed it"
+                hidden = hidden or CLOSED
         if not is_forced:
             hiding = (
                 marks.get(kind) for kind in ("hidden", "notes") if kind not in self.settings.show
             )
             hidden = hidden or entry.place.hidden or next(filter(None, hiding), None)
 
-        doubts = [*document.doubts, entry.place.doubt]
+        doubts = [*document.doubts, entry.place.doubt, WAS_WITHHELD * entry.was_withheld]
         if verdict.is_sheet and not (own.confirmed or own.visibility != "auto"):
             if verdict.solutions_release:
                 release = max(release, verdict.solutions_release)
@@ -348,7 +352,7 @@ def _switched(entry: Entry, own: Switch, folders: list[Switch]) -> tuple[str | N
     release = 0.0
     for folder in folders:
         if folder.visibility == "hidden":
-            return "a teacher hid its folder", False, 0
+            return FOLDER_OFF, False, 0
         if folder.visibility == "shown" and entry.since <= folder.time:  # not what comes later
             return None, True, release
         release = max(release, folder.release or 0)

@@ -375,6 +375,8 @@ CREATE TABLE tutorium.lti_courses (
     deployment text NOT NULL,
     id text NOT NULL,
     name text NOT NULL,
+    begins double precision, -- POSIX time
+    instructors jsonb NOT NULL DEFAULT '{}', -- by their ids, the day of each one's last launch
     PRIMARY KEY (issuer, client_id, deployment, id)
 );
 
@@ -508,11 +510,12 @@ CREATE TABLE tutorium.teachers (
     id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     chatbot_id uuid, -- null for an administrator
     name text NOT NULL, -- whatever the administrator typed, to tell them apart
-    token bytea UNIQUE, -- SHA-256 of the token in their link
+    token bytea, -- SHA-256 of the token in their link, which opens the copies that it makes too
     created_at timestamptz NOT NULL DEFAULT now(),
     role text NOT NULL DEFAULT 'teacher',
     email text,
-    group_name text
+    group_name text,
+    UNIQUE (token, chatbot_id)
 );
 
 -- Sign-ins with the school's provider. One that has ended stays a while, for mail to a group.

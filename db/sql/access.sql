@@ -26,10 +26,22 @@ forgotten AS (
 SELECT true FROM removed
 
 -- name: note_lms_course
-INSERT INTO tutorium.lti_courses AS known (issuer, client_id, deployment, id, name)
-VALUES (%s, %s, %s, %s, %s)
-ON CONFLICT (issuer, client_id, deployment, id) DO UPDATE SET name = excluded.name
-WHERE known.name <> excluded.name
+-- A learner's launch writes nothing, unless something has changed.
+INSERT INTO tutorium.lti_courses AS known (issuer, client_id, deployment, id, name, begins, instructors)
+VALUES (%(issuer)s, %(client_id)s, %(deployment)s, %(id)s, %(name)s, %(begins)s,
+    CASE WHEN %(teaches)s THEN jsonb_build_object(%(person)s::text, current_date) ELSE '{}' END)
+ON CONFLICT (issuer, client_id, deployment, id) DO UPDATE
+SET name = excluded.name, begins = excluded.begins,
+    instructors = (known.instructors - %(person)s::text) || excluded.instructors
+WHERE (known.name, known.begins, known.instructors -> %(person)s::text)
+    IS DISTINCT FROM (excluded.name, excluded.begins, excluded.instructors -> %(person)s::text)
+
+-- name: lms_courses_of
+-- An LMS does not tell when someone stops teaching a course, so a launch counts for a while only.
+SELECT id, name, begins FROM tutorium.lti_courses
+WHERE (issuer, client_id, deployment) = (%(issuer)s, %(client_id)s, %(deployment)s)
+    AND (instructors ->> %(person)s::text)::date > current_date - 450
+ORDER BY instructors ->> %(person)s::text DESC, name LIMIT 50
 
 -- name: lms_courses
 SELECT issuer, client_id, deployment, id, name FROM tutorium.lti_courses ORDER BY name, id

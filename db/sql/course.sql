@@ -86,6 +86,12 @@ INSERT INTO tutorium.course_readings (course_id, key, outcome, document, album)
 VALUES (%(course)s, %(key)s, %(outcome)s, %(document)s, %(album)b)
 ON CONFLICT DO NOTHING;
 
+-- name: copy_readings
+INSERT INTO tutorium.course_readings (course_id, key, outcome, document, album)
+SELECT %(course)s, key, outcome, document, album FROM tutorium.course_readings
+WHERE course_id = %(source)s AND key = ANY(%(keys)b::text[])
+ON CONFLICT DO NOTHING;
+
 -- name: switches
 SELECT item, switch FROM tutorium.course_switches WHERE course_id = %(course)s;
 

@@ -20,7 +20,7 @@ WITH course AS (
 )
 INSERT INTO tutorium.hosted_chatbots (id, key, hosted_course, settings, made)
 SELECT %(id)s, id, id, %(chatbot)s, true FROM course
-ON CONFLICT (id) DO NOTHING;
+ON CONFLICT (id) DO NOTHING RETURNING 1;
 
 -- name: erase_conversations
 DELETE FROM tutorium.conversations WHERE id = ANY (array(

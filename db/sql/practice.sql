@@ -50,13 +50,6 @@ WHERE chatbot_id = %(chatbot)s AND source = %(source)s AND state = 'draft' AND v
     AND NOT EXISTS (SELECT FROM tutorium.practice_answers WHERE question_id = q.id)
 RETURNING id
 
--- name: copy
-INSERT INTO tutorium.practice_questions
-    (chatbot_id, record, state, page, source, passage, identity, digest)
-SELECT %(to)s, record, state, page, source, passage, identity, digest
-FROM tutorium.practice_questions WHERE chatbot_id = %(chatbot)s ORDER BY position
-ON CONFLICT DO NOTHING
-
 -- name: claim_example
 UPDATE tutorium.catalog SET example_has_questions = true
 WHERE NOT example_has_questions AND NOT example_removed RETURNING 1

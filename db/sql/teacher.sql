@@ -29,6 +29,13 @@ WHERE (
 ) < %(most)s
 RETURNING id
 
+-- name: copy_teachers
+INSERT INTO tutorium.teachers (chatbot_id, name, role, email, group_name, token)
+SELECT %(target)s, name, role, email, group_name, CASE WHEN token = %(token)s THEN token END
+FROM tutorium.teachers
+WHERE chatbot_id = %(source)s AND role = 'teacher'
+    AND (token = %(token)s OR email IS NOT NULL OR group_name IS NOT NULL)
+
 -- name: teachers
 SELECT id, name, role, email, group_name, token IS NOT NULL, created_at FROM tutorium.teachers
 WHERE chatbot_id IS NOT DISTINCT FROM %s ORDER BY created_at, id

@@ -11,6 +11,7 @@ from quart import Blueprint
 from tutorium.chatbots import chatbot as served
 from tutorium.chatbots.attachments import limits
 from tutorium.chatbots.chatbot import stable_id
+from tutorium.chatbots.settings import TermStage
 from tutorium.chatbots.spending.budget import Ledger
 from tutorium.chatbots.tools.kinds import ConfirmationTool
 from tutorium.core.errors import NotFound, Unauthorized
@@ -38,6 +39,7 @@ class Chatbot(Struct):
     access: Literal["public", "code", "signed_in"]
     mode: Literal["model", "quote", "budget_spent"]
     paused: bool
+    stage: Annotated[TermStage, Meta(description="It is paused unless this is `open`.")]
     paused_until: datetime | None  # if it is paused only by its schedule
     transcripts: bool
     ask_teacher: bool
@@ -83,6 +85,7 @@ def describe(chatbot: served.Chatbot, ledger: Ledger) -> Chatbot:
         access=settings.access,
         mode="quote" if not chatbot.model else "budget_spent" if spent else "model",
         paused=chatbot.paused,
+        stage=settings.stage,
         paused_until=chatbot.resumes_at,
         transcripts=settings.transcripts,
         ask_teacher=settings.ask_teacher,
@@ -144,6 +147,7 @@ def chatbot_routes(services: Services) -> Blueprint:
         """A course page as Markdown."""
         chatbot = services.chatbot(bot)
         await access.identify(chatbot)
+        chatbot.check_published()
         found = await chatbot.course.page(clean(page_id)) if chatbot.course else None
         if found is None:
             raise NotFound("The course has no such page.")
@@ -158,6 +162,7 @@ def chatbot_routes(services: Services) -> Blueprint:
         """The id of the course page with this id, path or public address."""
         chatbot = services.chatbot(bot)
         await access.identify(chatbot)
+        chatbot.check_published()
         found = await chatbot.course.page(clean(query.read().address)) if chatbot.course else None
         return found.info.id if found else None
 

@@ -70,6 +70,7 @@ def conversation_routes(services: Services) -> Blueprint:
     async def new_conversation(bot: str) -> shapes.Conversation:
         """Begin a conversation."""
         chatbot = services.chatbot(bot)
+        chatbot.check_published()
         principal, token = await access.enrol(chatbot)
         made = await registry.create(chatbot, principal, language=language_of(chatbot))
         return shapes.conversation(made, token)

@@ -22,6 +22,7 @@ def picture_routes(services: Services) -> Blueprint:
     async def picture(bot: str, page_id: str, number: int) -> Picture:
         chatbot = services.chatbot(bot)
         await services.access.identify(chatbot)
+        chatbot.check_published()
         course = chatbot.course
         found = await course.picture(clean(page_id), number, PIXELS) if course else None
         if found is None:

@@ -6,6 +6,7 @@ The `state` is signed and carries the nonce, so a login stores nothing and any n
 import re
 import secrets
 from collections.abc import Iterable, Mapping
+from datetime import UTC
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
@@ -17,6 +18,7 @@ from tutorium.core.errors import Forbidden, Invalid, Unauthorized
 from tutorium.core.languages import phrase
 from tutorium.core.records import Principal
 from tutorium.core.text import clean
+from tutorium.course.settings import moment
 from tutorium.db.access import LmsCourse
 from tutorium.http.auth.tokens import (
     CLOCK_SKEW_SECONDS,
@@ -31,6 +33,10 @@ LOGIN_SECONDS = 600
 CLAIM = "https://purl.imsglobal.org/spec/lti/claim/"
 LINKING_CLAIM = "https://purl.imsglobal.org/spec/lti-dl/claim/"
 
+# The custom parameters that a registration asks for.
+CUSTOM = {"course_history": "$Context.id.history", "course_start": "$CourseSection.timeFrame.begin"}
+
+_HISTORY = 20
 _STATE = "lti login"
 _ALGORITHMS = ("RS256", "RS384", "RS512")
 # Only roles in this course count: `institution/person#Instructor` may be a learner here.
@@ -89,6 +95,8 @@ class Launch(NamedTuple):
     wanted: str  # the chatbot that the link names, if it names one
     linking: Linking | None
     address: str | None  # of our launch route, as the LMS knows it
+    history: list[str]  # the ids of the courses that this one is a copy of, the nearest first
+    begins: float | None  # when the course does
 
 
 def _registrations(
@@ -208,6 +216,7 @@ def _read(platform: LtiSettings, login: Login, deployment: str, claims: dict[str
     name = name[:_NAME_CHARACTERS] or "Course"
     course = LmsCourse(platform.issuer, login.client_id, deployment, id, name)
     custom = message.custom if isinstance(message.custom, dict) else {}
+    history = str(custom.get("course_history") or "").split(",")[:_HISTORY]
     role = _role(message.roles)
     if linking is not None and not (role != "learner" or any(map(_DESIGNER.search, message.roles))):
         raise Forbidden(phrase("Only a teacher of this course can add a tutor to it."))
@@ -219,4 +228,14 @@ def _read(platform: LtiSettings, login: Login, deployment: str, claims: dict[str
         str(custom.get("chatbot") or "").strip(),
         linking,
         _redirect_uri(message.target) if message.target else None,
+        [id for id in map(str.strip, history) if id and id[0] != "$"],
+        _moment(custom.get("course_start")),
     )
+
+
+def _moment(given: object) -> float | None:
+    """An LMS leaves a variable that it does not know as it is."""
+    try:
+        return moment(given, UTC)
+    except ValueError:
+        return None

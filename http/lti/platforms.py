@@ -8,13 +8,15 @@ from uuid import UUID
 import msgspec
 
 from tutorium.chatbots.catalog.binding import LAUNCHED_PREFIX
-from tutorium.chatbots.chatbot import Chatbot, stable_id
+from tutorium.chatbots.chatbot import NOT_READY, Chatbot, stable_id
 from tutorium.core.errors import Forbidden
 from tutorium.core.languages import phrase
 from tutorium.db.access import LmsCourse, PlatformTable
 from tutorium.http.lti.launch import Launch
 from tutorium.http.lti.settings import LtiSettings
 from tutorium.http.services import Services
+
+MAX_MADE = 10
 
 
 def _digest(*parts: object) -> str:
@@ -26,8 +28,10 @@ def _keys_start(platform: LtiSettings) -> str:
     return f"{LAUNCHED_PREFIX}{_digest(platform.issuer, platform.client_id)}-"
 
 
-def _made_key(platform: LtiSettings, course: LmsCourse) -> str:
-    return _keys_start(platform) + _digest(course.deployment, course.id)
+def made_keys(platform: LtiSettings, course: LmsCourse) -> list[str]:
+    """Those that launches may give a course's tutors. It gets several as a copy of one that had."""
+    first = _keys_start(platform) + _digest(course.deployment, course.id)
+    return [first, *(f"{first}-{number}" for number in range(2, MAX_MADE + 1))]
 
 
 def _launches(platform: LtiSettings, chatbot: Chatbot) -> bool:
@@ -57,28 +61,27 @@ class Platforms:
         return [origin for each in self.launching(chatbot) for origin in each.page_origins]
 
     def tutors_of(self, platform: LtiSettings, course: LmsCourse) -> list[Chatbot]:
-        """Those that are linked to a course and still exist, or else the one made for it."""
-        for names in (platform.chatbots_of(course.id), [_made_key(platform, course)]):
+        """Those that are linked to a course and still exist, or else those made for it."""
+        for names in (platform.chatbots_of(course.id), made_keys(platform, course)):
             found = (self._services.catalog.get(stable_id(name)) for name in names)
             if tutors := [each for each in found if each is not None]:
                 return tutors
         return []
 
     async def offered(self, launch: Launch) -> list[Chatbot]:
-        """The launching course's chatbots. An instructor's first launch may make one."""
+        """The launching course's chatbots. Empty if this instructor is to start one."""
         services, platform, course = self._services, launch.platform, launch.course
-        await PlatformTable(services.database).note_course(course)
+        person, teaches = launch.principal.id, launch.principal.role == "teacher"
+        table = PlatformTable(services.database)
+        await table.note_course(course, launch.begins, person, teaches=teaches)
         await services.catalog.sync()  # one may just have been made, on another node
         if tutors := self.tutors_of(platform, course):
             return tutors
         if not platform.make_tutors:
             raise no_tutor(course)
-        if launch.principal.role != "teacher":
-            raise Forbidden(
-                phrase("This course has no tutor until one of its teachers has opened it.")
-            )
-        key = _made_key(platform, course)
-        return [await services.administration.make_course(course.name, key=key, access="signed_in")]
+        if not teaches:
+            raise Forbidden(NOT_READY)
+        return []
 
 
 def no_tutor(course: LmsCourse, wanted: str = "") -> Forbidden:

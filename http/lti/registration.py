@@ -15,6 +15,7 @@ from tutorium.core.errors import Invalid
 from tutorium.core.text import clean
 from tutorium.http.auth.jwks import download
 from tutorium.http.auth.origins import origin_of
+from tutorium.http.lti.launch import CUSTOM
 from tutorium.http.lti.settings import ANY_DEPLOYMENT, LtiSettings
 
 T = TypeVar("T")
@@ -116,6 +117,7 @@ def _request(address: str, platform: Configuration) -> dict[str, Any]:
             "domain": urlsplit(address).netloc,
             "target_link_uri": launch,
             "claims": ["iss", "sub"],
+            "custom_parameters": CUSTOM,
             "messages": messages,
             "https://canvas.instructure.com/lti/privacy_level": "anonymous",
         },

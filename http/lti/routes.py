@@ -1,13 +1,17 @@
 """The addresses that an LMS opens: to log in, to launch or add a tutor, and to register."""
 
+import re
+from collections.abc import Sequence
+
 import jwt
 import msgspec
 import trio
 from quart import Blueprint, Response, request
 
-from tutorium.chatbots.chatbot import Chatbot
-from tutorium.core.errors import Invalid, Refused, StorageUnavailable, Unauthorized
+from tutorium.chatbots.chatbot import NOT_READY, Chatbot
+from tutorium.core.errors import Forbidden, Invalid, Refused, StorageUnavailable, Unauthorized
 from tutorium.core.languages import phrase
+from tutorium.course.shifting import MAX_SHIFT_DAYS
 from tutorium.db.access import PlatformTable, refund_nonce, spend_nonce
 from tutorium.db.stored_secrets import StoredSecrets
 from tutorium.http.auth.origins import origin_of
@@ -15,7 +19,7 @@ from tutorium.http.bodies import reply
 from tutorium.http.errors import as_refusal, status_of
 from tutorium.http.learner.language import language_of
 from tutorium.http.lti import launch as lti_launch
-from tutorium.http.lti import linking, registration
+from tutorium.http.lti import linking, registration, starting
 from tutorium.http.lti.launch import Launch, Linking
 from tutorium.http.lti.linking import OwnKey
 from tutorium.http.lti.platforms import Platforms, no_tutor
@@ -25,6 +29,7 @@ from tutorium.http.services import Services
 
 _ANY_SITE = ["*"]  # may frame a refusal, since an LMS that we do not know needs it most
 _REFUND_SECONDS = 5
+_STARTING, _STARTING_SECONDS = "lti start", 1800
 
 
 def _binding(platform: LtiSettings, login: lti_launch.Login) -> dict[str, str | None]:
@@ -46,6 +51,7 @@ def lti_routes(services: Services) -> Blueprint:
         else:
             screens = Screens(language_of(None))
             body = screens.refused(str(refusal), getattr(refusal, "__notes__", ()))
+            body = screens.not_ready() if str(refusal) == NOT_READY else body
             page = screens.page(body, _ANY_SITE, {})
         page.status_code = status_of(refusal, invalid=400)
         return page
@@ -70,13 +76,51 @@ def lti_routes(services: Services) -> Blueprint:
             services.database, launch.login.nonce, 2 * lti_launch.LOGIN_SECONDS
         ):
             raise Unauthorized(phrase("This launch has been used already."))
-        offered = await platforms.offered(launch)
+        if not (offered := await platforms.offered(launch)):
+            offers = await starting.offers_for(services, launch)
+            if offers or launch.history:
+                return ask_how_to_start(launch, offers)
+            await starting.start(services, launch, None, 0)
+            offered = await platforms.offered(launch)
+        return await enter(launch, offered)
+
+    def ask_how_to_start(launch: Launch, offers: list[starting.Offer]) -> Response:
+        ticket = tokens.seal(_STARTING, msgspec.json.encode(launch).decode())
+        screens = Screens(language_of(None))
+        body = screens.start(ticket, offers, is_copy=bool(launch.history))
+        return screens.page(body, launch.platform.page_origins, {"step": "start"})
+
+    @routes.post("/start")
+    async def start() -> Response:
+        sent = await request.form
+        ticket = tokens.unseal(_STARTING, sent.get("ticket", ""), _STARTING_SECONDS)
+        if ticket is None:
+            raise Unauthorized(phrase("Signing in took too long, or its state was altered."))
+        launch, days = msgspec.json.decode(ticket, type=Launch), sent.get("days", "").strip() or "0"
+        if not re.fullmatch(r"-?[0-9]{1,4}", days) or abs(int(days)) > MAX_SHIFT_DAYS:
+            raise Invalid(f"Dates can be moved by a whole number of days, up to {MAX_SHIFT_DAYS}.")
+        nonce, notes = f"start {launch.login.nonce}", []
+        if not await spend_nonce(services.database, nonce, 2 * _STARTING_SECONDS):
+            raise Unauthorized(phrase("This launch has been used already."))
+        if launch.platform not in [*platforms]:
+            raise Unauthorized("The LMS's registration has changed meanwhile.")
+        if not await platforms.offered(launch):  # or a colleague has been quicker
+            offers = {each.course.id: each for each in await starting.offers_for(services, launch)}
+            if (chosen := sent.get("from", "")) and chosen not in offers:
+                raise Forbidden("That course is not one of yours.")
+            notes = await starting.start(services, launch, offers.get(chosen), int(days))
+        return await enter(launch, await platforms.offered(launch), notes)
+
+    async def enter(launch: Launch, offered: list[Chatbot], notes: Sequence[str] = ()) -> Response:
         if launch.linking is not None:
             return await choose(launch, launch.linking, offered)
         # Any instructor can set a custom parameter, so it chooses only among their course's own.
-        named = [each for each in offered if launch.wanted in ("", each.key, str(each.id))]
-        if not named:
-            raise no_tutor(launch.course, launch.wanted)
+        wanted = launch.wanted
+        named = [each for each in offered if wanted in ("", each.key, str(each.id))]
+        if not (named := named or [each for each in offered if each.answers_to(wanted)]):
+            raise no_tutor(launch.course, wanted)
+        if launch.principal.role == "learner" and named[0].settings.stage == "preparing":
+            raise Forbidden(NOT_READY)
         entry = f"?chatbot={named[0].id}#token={tokens.issue_pass(named[0], launch.principal)}"
         data = _binding(launch.platform, launch.login) | {
             "step": "launch",
@@ -84,7 +128,7 @@ def lti_routes(services: Services) -> Blueprint:
             "overview": f"../teacher{entry}" if launch.principal.role != "learner" else None,
         }
         screens = Screens(language_of(named[0]))
-        return screens.page(screens.launch(named[0].name), launch.platform.page_origins, data)
+        return screens.page(screens.launch(named[0], notes), launch.platform.page_origins, data)
 
     async def choose(launch: Launch, asked: Linking, offered: list[Chatbot]) -> Response:
         replies = [

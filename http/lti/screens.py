@@ -6,8 +6,11 @@ from urllib.parse import urlencode
 
 from quart import Response
 
+from tutorium.chatbots.chatbot import NOT_READY, Chatbot
 from tutorium.core.errors import Refused
 from tutorium.core.languages import catalogue, phrase, translate
+from tutorium.course.shifting import MAX_SHIFT_DAYS
+from tutorium.http.lti.starting import Offer
 from tutorium.http.pages import page_headers
 
 _PAGE = """<!doctype html>
@@ -74,15 +77,51 @@ class Screens:
 <a class="button primary" href="login?{again}" target="_blank">{self._say(_OPEN)}</a>
 </div>"""
 
-    def launch(self, name: str) -> str:
+    def not_ready(self) -> str:
+        return f"""<h1>{self._say(phrase("Tutor"))}</h1>
+<p role="alert">{self._say(NOT_READY)}</p>"""
+
+    def start(self, ticket: str, offers: Sequence[Offer], *, is_copy: bool) -> str:
+        """In English, as the teacher's page is."""
+
+        def option(id: str, label: str, hint: str, days: int | None, checked: bool) -> str:
+            return f"""<label><input type="radio" name="from" value="{escape(id)}" required
+data-days="{"" if days is None else days}"{" checked" * checked}>
+<span>{escape(label)}<small>{escape(hint)}</small></span></label>"""
+
+        options, original = "", next((each for each in offers if each.is_original), None)
+        for each in offers:
+            names = (tutor.name for tutor in each.tutors if tutor.name != each.course.name)
+            hint = " · ".join([*["This course was copied from it."] * (each is original), *names])
+            options += option(each.course.id, each.course.name, hint, each.days, each is original)
+        unknown = """<p>This course is a copy. If the original has a tutor, open that once as its
+teacher, and then come back here to start from it.</p>"""
+        return f"""<div lang="en"><h1>Start this course's tutor</h1>
+{unknown * (is_copy and not original)}
+<form method="post" action="start"><input type="hidden" name="ticket" value="{ticket}">
+<fieldset><legend>Start from the tutor of</legend>
+{options}{option("", "No course: start empty", "", None, not offers)}</fieldset>
+<div id="shift"><label for="days">Move its dates later by this many days</label>
+<input class="field" id="days" name="days" type="number" min="-{MAX_SHIFT_DAYS}"
+max="{MAX_SHIFT_DAYS}" required><small>364 is a year on, with the same weekdays. Material, settings
+and practice questions come along, and nothing of learners.</small></div>
+<p>Learners are told that the tutor is not ready until you publish it.</p>
+<button class="button primary">Start</button></form></div>"""
+
+    def launch(self, chatbot: Chatbot, notes: Sequence[str]) -> str:
         stranger = self.refused(phrase("This launch was not begun in this browser window."))
         role = phrase("You are signed in as a teacher. Learners go straight to the tutor.")
         overview = phrase("Open the teacher's page")
+        if chatbot.settings.stage == "preparing":
+            role = phrase(
+                "Learners cannot use the tutor until you publish it on the teacher's page."
+            )
+        told = "".join(f'<p lang="en">{escape(each)}</p>' for each in notes)
         return f"""<p role="status">{self._say(_OPENING)}</p>
 <div id="stranger" hidden>{stranger}</div>
 <div id="teacher" hidden>
-<h1>{escape(name)}</h1>
-<p>{self._say(role)}</p>
+<h1>{escape(chatbot.name)}</h1>
+<p>{self._say(role)}</p>{told}
 <a class="button primary" id="chat">{self._say(_OPEN)}</a>
 <a class="button" id="overview" target="_blank">{self._say(overview)}</a>
 </div>"""

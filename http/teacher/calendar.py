@@ -18,6 +18,7 @@ class CalendarItem(Struct):
     kind: DateKind
     path: str | None
     guessed: bool  # its year, or which number is its month
+    shifted: bool  # its page has the day of an earlier term
     correction: int | None  # its place among the corrections
     was: date | None  # the day that the course gives, if it is corrected
     removed: bool
@@ -29,9 +30,10 @@ class CourseCalendar(Struct):
     corrections: tuple[Correction, ...]
     lapsed: list[int]  # the places of those whose date the course no longer has
     revision: int  # of the settings
+    reading: bool  # files are being read, and may bring more dates
 
 
-async def calendar_of(chatbot: Chatbot, revision: int) -> CourseCalendar:
+async def calendar_of(chatbot: Chatbot, revision: int, *, reading: bool) -> CourseCalendar:
     course, corrections = chatbot.course, chatbot.settings.calendar
     read = {each.id: each for each in await course.calendar()} if course else {}
     places = {each.replaces or f"added-{at}": at for at, each in enumerate(corrections)}
@@ -40,9 +42,10 @@ async def calendar_of(chatbot: Chatbot, revision: int) -> CourseCalendar:
     def item(each: CourseDate) -> CalendarItem:
         facts = each.id, each.day, each.last, each.time, each.text, each.kind, each.path
         was = read[each.id].day if each.by_teacher and each.id in read else None
-        return CalendarItem(*facts, each.guessed, places.get(each.id), was, each.id not in served)
+        notes = each.guessed, each.is_shifted, places.get(each.id), was, each.id not in served
+        return CalendarItem(*facts, *notes)
 
     items = sorted(map(item, (read | served).values()), key=lambda each: each.day)
     lapsed = [at for id, at in places.items() if id not in read and id not in served]
     today = course.settings.today() if course else date.today()
-    return CourseCalendar(today, items, corrections, lapsed, revision)
+    return CourseCalendar(today, items, corrections, lapsed, revision, reading)

@@ -1,6 +1,6 @@
 """A course's material: uploads and drafts, the list of files, previews and switches.
 
-An upload's bytes are never sent back, and its text only as JSON.
+An upload is never sent back as a file that a browser would show; its text goes only as JSON.
 """
 
 from collections.abc import Iterator
@@ -37,6 +37,10 @@ class _FileQuery(Struct):
 
 class _DraftQuery(Struct):
     draft: bool = False
+
+
+class _Publishing(Struct):
+    open: bool = True
 
 
 class UploadLimits(Limits, frozen=True):
@@ -126,9 +130,13 @@ def material_routes(services: Services) -> Blueprint:
 
     @routes.post("/publish")
     @operation("teacher")
-    async def publish_drafts(chatbot: Chatbot) -> Summary:
-        """Serve all drafts, in one step."""
-        return await editor_of(services, chatbot).publish()
+    async def publish_drafts(chatbot: Chatbot, query: QueryString[_Publishing]) -> Summary:
+        """Serve all drafts in one step, and open a tutor that is being prepared."""
+        opens = query.read().open and chatbot.settings.stage == "preparing"
+        summary = await editor_of(services, chatbot).publish()
+        if opens:
+            await services.catalog.change(chatbot, {"stage": "open"})
+        return summary
 
     @routes.delete("/drafts")
     @operation("teacher")

@@ -16,6 +16,7 @@ from tutorium.http.pages import page_headers
 from tutorium.http.services import Services
 from tutorium.http.teacher.audit import audit_routes
 from tutorium.http.teacher.material import material_routes
+from tutorium.http.teacher.next_term import next_term_routes
 from tutorium.http.teacher.practice.banks import bank_routes
 from tutorium.http.teacher.practice.drafts import draft_routes
 from tutorium.http.teacher.practice.questions import question_routes
@@ -37,6 +38,7 @@ def mount_teacher(app: Quart, services: Services) -> None:
         app.register_blueprint(routes(services))
     app.register_blueprint(material_routes(services))
     app.register_blueprint(referral_routes(services))
+    app.register_blueprint(next_term_routes(services))
     for routes in (question_routes, bank_routes, draft_routes, result_routes):
         app.register_blueprint(routes(services))
     app.asgi_http_class = UploadingConnection

@@ -60,7 +60,7 @@ async def _notes(chatbot: Chatbot, address: str) -> list[str]:
         "The course has no page that learners can see yet.": (
             chatbot.course is not None and not await chatbot.course.outline()
         ),
-        "The tutor is paused.": chatbot.paused,
+        "The tutor is paused.": chatbot.paused and settings.stage == "open",
         "Learners must sign in, so the link alone does not let them in.": (
             settings.access == "signed_in"
         ),

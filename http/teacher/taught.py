@@ -10,6 +10,7 @@ from msgspec import Struct
 from tutorium.chatbots.catalog.catalog import Catalog
 from tutorium.chatbots.catalog.layers import Origin, trouble_of
 from tutorium.chatbots.chatbot import Chatbot
+from tutorium.chatbots.settings import TermStage
 from tutorium.chatbots.spending.budget import Ledger
 from tutorium.chatbots.spending.shares import ceiling, questions
 from tutorium.db.teacher import CourseRole
@@ -30,6 +31,7 @@ class TaughtChatbot(Struct):
     id: UUID
     key: str
     name: str
+    stage: TermStage
     paused: bool
     paused_until: datetime | None  # if it is paused only by its schedule
     transcripts: bool
@@ -81,6 +83,7 @@ def _described(
         id=chatbot.id,
         key=chatbot.key,
         name=chatbot.name,
+        stage=chatbot.settings.stage,
         paused=chatbot.paused,
         paused_until=chatbot.resumes_at,
         transcripts=chatbot.settings.transcripts,

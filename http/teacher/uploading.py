@@ -14,13 +14,15 @@ from hypercorn.typing import ASGIReceiveCallable, ASGIReceiveEvent, ASGISendCall
 from quart import request
 from quart_trio.asgi import TrioASGIHTTPConnection
 
-_UPLOAD = re.compile(r"/teacher/api/chatbots/[^/]+/(?:files|question-banks)/")
+_UPLOAD = re.compile(
+    r"PUT .*/teacher/api/chatbots/[^/]+/(?:files|question-banks)/|POST .*/teacher/api/imports\Z"
+)
 _BODY = "tutorium.upload"
 
 
 class UploadingConnection(TrioASGIHTTPConnection):
     async def __call__(self, receive: ASGIReceiveCallable, send: ASGISendCallable) -> None:
-        if self.scope["method"] != "PUT" or not _UPLOAD.search(self.scope["path"]):
+        if not _UPLOAD.match(f"{self.scope['method']} {self.scope['path']}"):
             return await super().__call__(receive, send)
         sender, body = trio.open_memory_channel[bytes](0)
         cast(Any, self.scope)[_BODY] = body

@@ -3,17 +3,18 @@
 import { eraseSetAside, offerLink, switchConversations, tokensSetAside } from "./devices.js";
 import { byId, h, modal, save } from "./dom.js";
 import { t } from "./language.js";
-import { howLong, MODES, number, pauseNotice, when, whoReads } from "./wording.js";
+import { howLong, MODES, number, pauseNotice, STAGES, when, whoReads } from "./wording.js";
 
 export function showChatbot(chatbot) {
   const mode = MODES[chatbot.mode] ?? MODES.model;
+  const stage = STAGES[chatbot.stage];
   const show = (id, text) => Object.assign(byId(id), { textContent: text ?? "", hidden: !text });
   document.title = chatbot.name;
   show("chatbot-name", chatbot.name);
   show("course-name", chatbot.course_name || "Tutorium");
   show("welcome-text", `${whoReads(chatbot)} ${howLong(chatbot)}`);
-  show("mode", chatbot.paused ? t("Paused") : mode.badge);
-  show("standing", chatbot.paused ? pauseNotice(chatbot) : mode.notice);
+  show("mode", stage?.badge ?? (chatbot.paused ? t("Paused") : mode.badge));
+  show("standing", stage?.notice ?? (chatbot.paused ? pauseNotice(chatbot) : mode.notice));
   show("footnote", `${mode.note} ${whoReads(chatbot)}`);
 }
 

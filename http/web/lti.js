@@ -47,6 +47,16 @@ if (step === "login") {
   (opener ?? parent).postMessage({ subject: "org.imsglobal.lti.close" }, "*");
 } else if (step === "unbound") {
   location.replace(next);
+} else if (step === "start") {
+  const [form] = document.forms;
+  const follow = () => {
+    const chosen = form.querySelector(":checked");
+    form.days.value = chosen?.dataset.days ?? "";
+    form.days.disabled = document.getElementById("shift").hidden = !chosen?.value;
+  };
+  follow();
+  form.querySelector("fieldset").onchange = follow;
+  form.onsubmit = () => void Object.assign(form.querySelector("button"), { disabled: true, textContent: "Starting…" });
 } else if (step === "choose") {
   const choices = document.querySelectorAll("button");
   if (choices.length === 1) choices[0].click();

@@ -58,6 +58,11 @@ export function explainEnding({ message }) {
   return advised(cause(message, t("The answer failed.")), tryAgain());
 }
 
+export const STAGES = {
+  preparing: { badge: t("Not ready"), notice: t("The tutor is not ready yet. Your teacher is still preparing it.") },
+  closed: { badge: t("Ended"), notice: t("This course has ended. You can still read your conversations.") },
+};
+
 const PAUSED = t("Your teacher has paused the tutor. You can read your conversations, and ask again once it is back on.");
 
 export const pauseNotice = ({ paused_until: end }) => end

@@ -130,6 +130,7 @@ class Lms(ThreadingHTTPServer):
 
     def view_course(self, query):
         self._course, self._linking = query.get("course", "12"), "link" in query
+        self._custom = json.loads(query.get("custom", "{}"))
         url = self.login_url(query["user"], query["role"])
         if "storage" in query:
             url += f"&lti_storage_target={query['storage']}"
@@ -148,6 +149,7 @@ class Lms(ThreadingHTTPServer):
         launch.set_user_data(query["login_hint"], [role])
         launch.set_resource_link_claim("link")
         launch.set_launch_context_claim(self._course, context_title="Kemia <b>1</b> & co")
+        launch.set_custom_parameters_claim(self._custom)
         if self._linking:
             launch.set_dl(f"{self.url}/linked", extra_data="kept")
         return launch.lti_launch()

@@ -82,11 +82,11 @@ def _rewrite(
                 if path.lower().endswith(".mbz"):  # the survey names any other as damaged
                     raise
     if has_backup:
-        _write(pruned(tree), target)
+        write_zip(pruned(tree), target)
     return has_backup
 
 
-def _write(files: Pruned, target: Path) -> None:
+def write_zip(files: Pruned, target: Path) -> None:
     """A file that was not unpacked, such as a video, stays as an empty one, to be named."""
     with zipfile.ZipFile(target, "w") as archive:
         for path, file in sorted(files.items()):

@@ -134,9 +134,9 @@ export const about = (chatbot, path, options) => call(`chatbots/${chatbot.id}/${
  * @param {AbortSignal} signal
  * @returns {Promise<any>}
  */
-export function putFile(path, file, onProgress, signal) {
+export function putFile(path, file, onProgress, signal, method = "PUT") {
   const request = new XMLHttpRequest();
-  request.open("PUT", `teacher/api/${path}`);
+  request.open(method, `teacher/api/${path}`);
   request.responseType = "json";
   for (const [name, value] of Object.entries({ ...credentials(tokenFor(path)), "Content-Type": "application/octet-stream" })) {
     request.setRequestHeader(name, value);
@@ -159,6 +159,7 @@ export function putFile(path, file, onProgress, signal) {
  * @property {string} id
  * @property {string} key
  * @property {string} name
+ * @property {"preparing" | "open" | "closed"} stage
  * @property {boolean} paused
  * @property {string | null} paused_until if it is paused only by its schedule
  * @property {boolean} transcripts

@@ -24,7 +24,7 @@ function TutorChoice({ chatbots, chosen }) {
     <label class="inline">Tutor
       <select class="field" value=${chosen?.key ?? ""} onChange=${choose}>
         ${!chosen && html`<option value="" disabled>Choose…</option>`}
-        ${chatbots.map(({ key }) => html`<option key=${key} value=${key}>${names.get(key)}</option>`)}
+        ${chatbots.map(({ key, stage }) => html`<option key=${key} value=${key}>${names.get(key)}${stage === "closed" && " (closed)"}</option>`)}
       </select>
     </label>`;
 }
@@ -38,7 +38,8 @@ function Page() {
 
   if (shutOut || !data) return (shutOut ?? error) && html`<${Gate} error=${shutOut ?? error} retry=${reload} />`;
   const { administrator, chatbots } = data;
-  const usual = chatbots.find(({ source }) => source !== "example") ?? (administrator ? undefined : chatbots[0]);
+  const own = chatbots.filter(({ source }) => source !== "example");
+  const usual = own.find(({ stage }) => stage !== "closed") ?? own[0] ?? (administrator ? undefined : chatbots[0]);
   const administering = administrator && (place.view === "administration" || !(place.chatbot || usual));
   const named = chatbots.find(({ id, key }) => place.chatbot === id || place.chatbot === key);
   const chosen = administering ? undefined : place.chatbot ? named : usual;

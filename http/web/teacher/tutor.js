@@ -5,6 +5,7 @@ import { html, useEffect } from "../vendor/preact.js";
 import { about, tutorAddress } from "./api.js";
 import { PendingNotices, usePending } from "./material/pending.js";
 import { Link, usePlace } from "./place.js";
+import { StageNotice } from "./term.js";
 import { Switch } from "./ui/controls.js";
 import { dateTime } from "./ui/format.js";
 import { Failure, useAction, useLoad } from "./ui/loading.js";
@@ -19,6 +20,7 @@ export function Tutor({ name, ...props }) {
   const teaches = chatbot.role === "teacher";
   const views = VIEWS.filter(({ assistants }) => teaches || assistants);
   const view = views.find(({ id }) => id === place.view) ?? views[0];
+  const isOpen = chatbot.stage === "open";
   const switchedOn = chatbot.paused && !chatbot.paused_until;
   const pausing = useAction(async () => {
     await about(chatbot, "settings", { method: "PATCH", body: { paused: !switchedOn } });
@@ -36,7 +38,7 @@ export function Tutor({ name, ...props }) {
     <div class="heading">
       <h1 dir="auto">${name}</h1>
       <div class="buttons">
-        ${teaches ? html`<${Switch} class="button pause" on=${switchedOn} onClick=${pausing.run}>Pause the tutor<//>`
+        ${teaches ? isOpen && html`<${Switch} class="button pause" on=${switchedOn} onClick=${pausing.run}>Pause the tutor<//>`
           : html`<span class="badge plain">You are an assistant</span>`}
         <a class="button" href=${tutorAddress(chatbot.id)} target="_blank" rel="noopener">Open the tutor</a>
       </div>
@@ -50,7 +52,8 @@ export function Tutor({ name, ...props }) {
     <${Failure} error=${pausing.error} />
     <div role="status">
       ${chatbot.problem && html`<p class="notice error">${chatbot.problem}.</p>`}
-      ${chatbot.paused && html`
+      ${!isOpen && html`<${StageNotice} chatbot=${chatbot} refresh=${refresh} mayChange=${teaches} />`}
+      ${isOpen && chatbot.paused && html`
         <p class="notice">
           ${chatbot.paused_until ? `Paused until ${dateTime(chatbot.paused_until)}, as scheduled in Settings. ` : "Paused. "}
           Learners can read their conversations, but cannot ask anything.

@@ -9,6 +9,7 @@ import { Questions } from "./questions/view.js";
 import { AuditRecord } from "./record/view.js";
 import { Settings } from "./settings/view.js";
 import { Share } from "./share/view.js";
+import { NextTerm } from "./term.js";
 
 /**
  * @typedef {object} ViewProps
@@ -27,5 +28,6 @@ export const VIEWS = [
   { id: "practice", label: "Practice", View: Practice },
   { id: "settings", label: "Settings", View: Settings },
   { id: "share", label: "Share", View: Share },
+  { id: "term", label: "Next term", View: NextTerm },
   { id: "record", label: "Record", View: AuditRecord },
 ];

@@ -21,7 +21,7 @@ TABLE = {
         GET /lti/login  POST /lti/login  GET /lti/launch  GET /lti/jwks""",
     "metrics": "GET /metrics",
     "an invitation": "GET /lti/register",
-    "a launch": "POST /lti/launch",
+    "a launch": "POST /lti/launch  POST /lti/start",
     "api key": """
         GET /v1/models  GET /v1/models/<path:model>  POST /v1/responses
         GET /v1/responses/<response_id>  DELETE /v1/responses/<response_id>

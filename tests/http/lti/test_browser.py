@@ -154,13 +154,15 @@ def test_one_pasted_address_registers_an_lms_whose_instructors_then_make_tutors(
         expect(page).to_have_title("org.imsglobal.lti.close")
         expect(visit("add", address=address)).to_contain_text("used already")
 
-        expect(visit("course", user="ada", role="Learner")).to_contain_text("no tutor until")
+        expect(visit("course", user="ada", role="Learner")).to_contain_text("not ready yet")
         visit("course", user="di", role="Instructor", link=1)
         [item] = linked(page)
         assert item["title"] == "Kemia <b>1</b> & co" and "custom" not in item
+        expect(visit("course", user="ada", role="Learner")).to_contain_text("not ready yet")
+        [made] = [each for each in api.get("/chatbots").json() if each["key"] not in "ab"]
+        api.post(f"/chatbots/{made['id']}/publish").raise_for_status()
         visit("course", user="ada", role="Learner")
         expect(TutorPage(page, tool(page)).box).to_be_visible()
-        [made] = [each for each in api.get("/chatbots").json() if each["key"] not in "ab"]
         assert made["budget"] is not None
         assert api.get(f"/chatbots/{made['id']}/share").json()["only_from"] == [new.url]
 
@@ -183,3 +185,50 @@ def test_one_pasted_address_registers_an_lms_whose_instructors_then_make_tutors(
         expect(TutorPage(page, tool(page)).box).to_be_visible()
         api.delete(one).raise_for_status()
         expect(visit("course", user="di", role="Instructor")).to_contain_text("not registered")
+
+
+def test_a_copied_lms_course_starts_from_its_original_and_its_links_work(lms, page):
+    token = re.search(r"#token=(\S+)", lms.tool.output())[1]
+    headers = {"Authorization": f"Bearer {token}"}
+    with (
+        serving(Lms()) as new,
+        httpx.Client(
+            base_url=f"{lms.tool.url}/teacher/api", headers=headers, trust_env=False
+        ) as api,
+    ):
+
+        def visit(user, role, course, **custom):
+            query = {"user": user, "role": role, "course": course, "custom": json.dumps(custom)}
+            page.goto(f"{new.url}/course?{urlencode(query | {'storage': '_parent'})}")
+            return tool(page)
+
+        address = api.post("/lms/invitations", json={"make_tutors": True}).json()["address"]
+        page.goto(f"{new.url}/add?{urlencode({'address': address})}")
+        expect(page).to_have_title("org.imsglobal.lti.close")
+        [id] = [
+            each["id"] for each in api.get("/lms").json() if each["settings"]["issuer"] == new.url
+        ]
+        api.patch(f"/lms/{id}", json={"courses": {"old": ["a", "b"]}}).raise_for_status()
+        frame = visit("di", "Instructor", "old", course_start="2031-01-13T00:00:00+00:00")
+        expect(frame.get_by_role("link", name="Open the teacher's page")).to_be_visible()
+
+        copied = {"course_history": "old,older", "course_start": "2031-09-01T00:00:00+02:00"}
+        frame = visit("colleague", "Instructor", "new", **copied)
+        expect(frame.get_by_text("open that once")).to_be_visible()
+        frame.get_by_role("radio").evaluate("only => only.value = 'old'")
+        frame.get_by_role("button", name="Start").click()
+        expect(frame.get_by_role("alert")).to_contain_text("not one of yours")
+
+        frame = visit("di", "Instructor", "new", chatbot="b", **copied)
+        expect(frame.get_by_role("radio", name="copied from it")).to_be_checked()
+        expect(frame.get_by_label("Move its dates")).to_have_value("231")
+        frame.get_by_role("button", name="Start").click()
+        expect(frame.get_by_text("until you publish it on")).to_be_visible()
+        expect(visit("ada", "Learner", "new", chatbot="b").get_by_text("not ready")).to_be_visible()
+        known = {each["id"]: each["chatbots"] for each in api.get("/lms/courses").json()}
+        api.post(f"/chatbots/{known['new'][1]}/publish").raise_for_status()
+        expect(TutorPage(page, visit("ada", "Learner", "new", chatbot="b")).box).to_be_visible()
+        expect(visit("ada", "Learner", "new").get_by_text("not ready")).to_be_visible()
+        for key in known["new"]:
+            api.delete(f"/chatbots/{key}").raise_for_status()
+        api.delete(f"/lms/{id}").raise_for_status()

@@ -5,6 +5,7 @@ import { html, useState } from "../../vendor/preact.js";
 import { aboutQuestions, usedOfLimit } from "../activity/budget.js";
 import { call } from "../api.js";
 import { go, Link } from "../place.js";
+import { importCourse } from "../term.js";
 import { languageOptions } from "../ui/choices.js";
 import { Button, Card, Meta } from "../ui/controls.js";
 import { askInDialog } from "../ui/dialogs.js";
@@ -57,7 +58,7 @@ export function Courses({ chatbots, reload }) {
         <div class="about">
           <${Link} to=${{ chatbot: key, view: null }} dir="auto">${names.get(key)}<//>${" "}
           ${source === "example" && html`<span class="badge plain">Example</span>`}
-          ${chatbot.paused && html`<span class="badge">Paused</span>`}
+          ${chatbot.paused && html`<span class="badge">${{ preparing: "Not published", open: "Paused", closed: "Closed" }[chatbot.stage]}</span>`}
           ${budget?.spent && html`<span class="badge bad">Budget spent</span>`}
           <${Meta} parts=${[
             budget ? `${usedOfLimit(budget)} ${budget.period === "day" ? "today" : `this ${budget.period}`}` : "No budget",
@@ -80,6 +81,7 @@ export function Courses({ chatbots, reload }) {
     ${(chatbots.length > FEW || words) && html`
       <input class="field find" type="search" aria-label="Find a course" placeholder="Find a course" value=${words}
         onInput=${(/** @type {{currentTarget: HTMLInputElement}} */ event) => setWords(event.currentTarget.value)} />`}
+    <${Button} onClick=${() => importCourse(reload)}>Bring in a course<//>
     <${Button} kind="primary" onClick=${make}>New course<//>`;
   return html`
     <${Card} title="Courses" actions=${actions}>

@@ -13,8 +13,8 @@ import { Failure, Loaded, useAction, useLoad } from "../ui/loading.js";
 /**
  * @typedef {{replaces?: string, day?: string, time?: string, text?: string, due?: boolean}} Correction
  * @typedef {{id: string, day: string, last: string | null, time: string | null, text: string, kind: "due" | "session" | "opens",
- *   path: string | null, guessed: boolean, correction: number | null, was: string | null, removed: boolean}} Item
- * @typedef {{today: string, items: Item[], corrections: Correction[], lapsed: number[], revision: number}} Dates
+ *   path: string | null, guessed: boolean, shifted: boolean, correction: number | null, was: string | null, removed: boolean}} Item
+ * @typedef {{today: string, items: Item[], corrections: Correction[], lapsed: number[], revision: number, reading: boolean}} Dates
  * @typedef {(at: number | null, correction: Correction | null) => Promise<void>} Save
  */
 
@@ -42,10 +42,11 @@ const edit = (item, save) => askInDialog({
 
 /** @param {{item: Item, save: Save, act: Save}} props `act` shows its own failure */
 function Row({ item, save, act }) {
-  const { id, day, last, time, text, kind, path, guessed, correction, was, removed } = item;
+  const { id, day, last, time, text, kind, path, guessed, shifted, correction, was, removed } = item;
   const notes = [
     path ?? "Added by a teacher",
     was && (was === day ? "Corrected" : `Corrected from ${date(was, true)}`),
+    shifted && !was && "Moved; the page still has the earlier term's date",
     guessed && "The year, or the order of day and month, is a guess",
   ];
   /** @type {(label: string, onClick: () => unknown) => unknown} */
@@ -67,8 +68,8 @@ function Row({ item, save, act }) {
 
 /** @param {import("../views.js").ViewProps} props */
 export function Calendar({ chatbot }) {
-  const calendar = useLoad(() => /** @type {Promise<Dates>} */ (about(chatbot, "calendar")), []);
-  const [shown, setShown] = useState("coming");
+  const calendar = useLoad(() => /** @type {Promise<Dates>} */ (about(chatbot, "calendar")), [], ({ reading }) => (reading ? 1500 : 0));
+  const [shown, setShown] = useState(chatbot.stage === "preparing" ? "all" : "coming");
   /** @type {Save} */
   async function save(at, correction) {
     const { corrections, revision } = /** @type {Dates} */ (calendar.data);
@@ -78,7 +79,8 @@ export function Calendar({ chatbot }) {
   const action = useAction(save);
 
   /** @param {Dates} dates */
-  function list({ today, items, corrections, lapsed }) {
+  function list({ today, items, corrections, lapsed, reading }) {
+    if (reading && chatbot.stage === "preparing") return html`<p class="empty">The material is being read…</p>`;
     const some = items.filter((item) => shown === "all" || (item.last ?? item.day) >= today);
     return html`
       ${lapsed.map((at) => html`

@@ -52,7 +52,7 @@ export function Drafts({ desk, files }) {
   const { run, busy, error } = useAction(async () => {
     if (reading) return;
     /** @type {Summary} */
-    const done = await about(chatbot, "publish", { method: "POST" });
+    const done = await about(chatbot, "publish", { method: "POST", query: { open: "false" } });
     await finish(done.reading ? "Published. Learners get it as soon as it has been read." : "Published.");
   });
   const discard = () => askInDialog({

@@ -2,14 +2,13 @@
 
 import io
 import zipfile
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import pytest
 
 from support.learner import open_learner
 from support.practice import marked, practice_room, progress, put_bank, questions, start
 from support.teacher import got, sql
-from tutorium.chatbots.chatbot import stable_id
 from tutorium.db.practice import QuestionTable
 from tutorium.example_questions import add_example_questions
 
@@ -136,10 +135,10 @@ async def test_the_example_gets_twenty_questions_once_and_they_can_be_copied(dat
         assert [each["questions"] for each in (await progress(learner))["items"]] == [4] * 5
         await teacher.delete(f"practice-questions/{(await questions(teacher))[0]['id']}")
         await add_example_questions(database, "tutor")
-        left, copy = await questions(teacher), uuid4()
+        left = await questions(teacher)
         assert len(left) == 19
 
-        await QuestionTable(database.execute, stable_id("tutor")).copy_to(copy)
+        copy = UUID((await teacher.post("copy", json={"name": "Next"})).json()["id"])
         copies = await QuestionTable(database.execute, copy).listed(100)
         assert [(c.record["text"], c.page) for c in copies] == [
             (each["text"], each["page"]["path"]) for each in left
