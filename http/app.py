@@ -1,6 +1,7 @@
 """The Quart-Trio app, put together from its routes."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -25,6 +26,7 @@ from tutorium.http.learner.chatbots import chatbot_routes
 from tutorium.http.learner.conversations import conversation_routes
 from tutorium.http.learner.data import data_routes
 from tutorium.http.learner.identity import identity_routes
+from tutorium.http.learner.opening import introduction, opening_routes
 from tutorium.http.learner.pictures import picture_routes
 from tutorium.http.learner.practice import practice_routes
 from tutorium.http.learner.referrals import referral_routes
@@ -65,6 +67,7 @@ def create_app(
         allowance_routes,
         data_routes,
         identity_routes,
+        opening_routes,
     ):
         api.register_blueprint(routes(services))
     allow_origins(api, services)
@@ -78,7 +81,7 @@ def create_app(
     def origins(chatbot: Chatbot) -> Sequence[str]:
         return [*chatbot.settings.allowed_origins, *Platforms(services).origins_framing(chatbot)]
 
-    app.register_blueprint(pages(services.prefix, named, origins))
+    app.register_blueprint(pages(services.prefix, named, origins, partial(introduction, services)))
 
     @app.get("/healthz")
     @operation("anyone")

@@ -48,11 +48,13 @@ def pages(
     prefix: str,
     named: Callable[[str | None], Sequence[Chatbot]],
     origins: Callable[[Chatbot], Sequence[str]],
+    introduce: Callable[[Chatbot], object],
 ) -> Blueprint:
     """The page at `/`, `/embed.js` and `/static/...`.
 
     `prefix` is the API's, below wherever this blueprint is mounted. `named` gives the chatbot with
-    an id or key, or all of them for None. `origins` gives the sites that may frame a chatbot.
+    an id or key, or all of them for None. `origins` gives the sites that may frame a chatbot,
+    and `introduce` what the page is told of it, as JSON.
     """
     blueprint = Blueprint("pages", __name__)
 
@@ -64,6 +66,8 @@ def pages(
     async def page() -> Response:
         chatbot = asked_for()
         text = _translated(assets.page_text("index.html"), prefix, language_of(chatbot))
+        told = html.escape(json.dumps(introduce(chatbot) if chatbot else None))
+        text = text.replace("{chatbot}", told, 1)
         return assets.send_page(text, page_headers(origins(chatbot) if chatbot else ()))
 
     def launcher() -> Response:

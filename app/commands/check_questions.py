@@ -26,7 +26,7 @@ from tutorium.db.display import Display, Transcript
 from tutorium.db.hosted_chatbots import erase_trial
 from tutorium.db.postgres.pool import CLEANUP_SECONDS, Database
 from tutorium.db.postgres.store import PostgresStore
-from tutorium.http.learner.turns import MAX_MESSAGE_CHARACTERS
+from tutorium.http.learner.shapes import MAX_MESSAGE_CHARACTERS
 
 MAX_QUESTIONS = 500
 

@@ -35,7 +35,7 @@ class Reply:
     body: list = field(default_factory=list)
     text_times: list = field(default_factory=list)
     cites: bool = False  # whether the answer should
-    stored: "Reply | None" = None  # the turn, as the page reads it afterwards
+    stored: "Reply | None" = None  # the turn, if it had to be read afterwards
 
     @property
     def first_delta(self):
@@ -61,8 +61,8 @@ class Reply:
         if self.status != 200 or not events or events[-1]["type"] != "Done" or text != said:
             raise RuntimeError(f"a turn failed with status {self.status}: {content[-300:]}")
         if self.cites and deltas == DELTAS:
-            if self.stored:
-                sources = self.stored.json()["current_conversation_message_citations"]
+            if stored := self.stored.json() if self.stored else events[-1].get("after_turn"):
+                sources = stored["current_conversation_message_citations"]
             else:
                 sources = events[-2]["data"]
             if len(sources) != len(CITED_AT):
@@ -143,16 +143,18 @@ class Learner:
         server, reply = self.server, reply or Reply(perf_counter())
         question, route = next(server.questions), f"conversations/{self.id}"
         body = {"message": ordering(question, **answer)}
-        key = {"Idempotency-Key": str(uuid.uuid4())} if server.as_page else {}
-        reply.cites = server.searches
-        await self._request("POST", f"{route}/send-message", body, reply, key)
+        as_page = {"Idempotency-Key": str(uuid.uuid4()), "Prefer": "after-turn"}
+        headers, reply.cites = as_page if server.as_page else {}, server.searches
+        await self._request("POST", f"{route}/send-message", body, reply, headers)
         if server.as_page and reply.status == 200:
             if not self._titled:
                 (await self._request("PUT", f"{route}/update-title", question[:60])).json()
                 self._titled = True
-            turn = json.loads(b"".join(reply.body).partition(b"\n")[0])["data"]["turn_id"]
-            which = f"conversation_id={self.id}&turn_id={turn}"
-            reply.stored = await self._request("GET", f"conversations/after-turn?{which}")
+            content = b"".join(reply.body)
+            if b'"after_turn":' not in content:  # the server was too busy to add it
+                turn = json.loads(content.partition(b"\n")[0])["data"]["turn_id"]
+                which = f"conversation_id={self.id}&turn_id={turn}"
+                reply.stored = await self._request("GET", f"conversations/after-turn?{which}")
         return reply
 
     def hang_up(self):

@@ -9,7 +9,7 @@ from tutorium.http.services import Services
 _PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, POST, PUT, DELETE",
     "Access-Control-Allow-Headers": (
-        "Authorization, Content-Type, Idempotency-Key, X-Class-Code, X-Requested-With"
+        "Authorization, Content-Type, Idempotency-Key, Prefer, X-Class-Code, X-Requested-With"
     ),
     "Access-Control-Max-Age": "7200",
 }

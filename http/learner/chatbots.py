@@ -18,7 +18,7 @@ from tutorium.core.errors import NotFound, Unauthorized
 from tutorium.core.languages import phrase, translate
 from tutorium.core.text import clean
 from tutorium.http.learner.language import language_of
-from tutorium.http.learner.turns import MAX_MESSAGE_CHARACTERS
+from tutorium.http.learner.shapes import MAX_MESSAGE_CHARACTERS
 from tutorium.http.operations import QueryString, operation
 from tutorium.http.services import Services
 
@@ -64,23 +64,23 @@ class _Address(Struct):
     address: Annotated[str, Meta(max_length=2_000)]
 
 
-def _name(chatbot: served.Chatbot) -> str:
+def _name(chatbot: served.Chatbot, language: str) -> str:
     if chatbot.settings.name:
         return chatbot.name
-    language = language_of(chatbot)
     if chatbot.course is None:
         return translate(phrase("Tutor"), language)
     return translate(phrase("{course} tutor"), language, course=chatbot.course.name)
 
 
-def describe(chatbot: served.Chatbot, ledger: Ledger) -> Chatbot:
+def describe(chatbot: served.Chatbot, ledger: Ledger, language: str | None = None) -> Chatbot:
+    """By default in the request's language."""
     settings = chatbot.settings
     spent = ledger.is_spent(chatbot)
     reader = chatbot.model if settings.attachments and not spent else None
     return Chatbot(
         id=chatbot.id,
         key=chatbot.key,
-        name=_name(chatbot),
+        name=_name(chatbot, language or language_of(chatbot)),
         course_name=chatbot.course.name if chatbot.course else None,
         access=settings.access,
         mode="quote" if not chatbot.model else "budget_spent" if spent else "model",
@@ -102,14 +102,15 @@ def describe(chatbot: served.Chatbot, ledger: Ledger) -> Chatbot:
     )
 
 
+def is_unlisted(services: Services, chatbot: served.Chatbot) -> bool:
+    """A closed course that was made in the browser. Its class is given a link to it."""
+    is_made = services.catalog.layers(chatbot).source == "administrator"
+    return is_made and chatbot.settings.access == "code"
+
+
 def chatbot_routes(services: Services) -> Blueprint:
     routes = Blueprint("chatbots", __name__)
     access, ledger = services.access, services.registry.node.ledger
-
-    def is_unlisted(chatbot: served.Chatbot) -> bool:
-        """A closed course that was made in the browser. Its class is given a link to it."""
-        is_made = services.catalog.layers(chatbot).source == "administrator"
-        return is_made and chatbot.settings.access == "code"
 
     @routes.get("")
     @operation("anyone")
@@ -117,7 +118,7 @@ def chatbot_routes(services: Services) -> Blueprint:
         """The caller's chatbots."""
         usable = []
         await ledger.refresh(services.chatbots)
-        for chatbot in [each for each in services.chatbots if not is_unlisted(each)]:
+        for chatbot in [each for each in services.chatbots if not is_unlisted(services, each)]:
             with suppress(Unauthorized):
                 if chatbot.settings.access == "signed_in":
                     await access.identify(chatbot)

@@ -5,7 +5,9 @@ import hashlib
 from msgspec import Struct
 from quart import Blueprint
 
+from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core.errors import Invalid
+from tutorium.core.records import Principal
 from tutorium.http.auth.access import anonymous_token
 from tutorium.http.operations import Body, operation
 from tutorium.http.services import Services
@@ -31,6 +33,13 @@ class LinkedToken(Struct):
     anonymous_token: str
 
 
+def caller(chatbot: Chatbot, principal: Principal | None) -> Caller:
+    if principal is None:
+        return Caller(None, anonymous=True)
+    digest = hashlib.sha256(chatbot.id.bytes + principal.key.encode()).hexdigest()
+    return Caller(digest[:32], principal.anonymous)
+
+
 def identity_routes(services: Services) -> Blueprint:
     routes = Blueprint("identity", __name__)
     access = services.access
@@ -40,11 +49,7 @@ def identity_routes(services: Services) -> Blueprint:
     async def get_caller(bot: str) -> Caller:
         """Tell one caller from another."""
         chatbot = services.chatbot(bot)
-        principal = await access.identify(chatbot)
-        if principal is None:
-            return Caller(None, anonymous=True)
-        digest = hashlib.sha256(chatbot.id.bytes + principal.key.encode()).hexdigest()
-        return Caller(digest[:32], principal.anonymous)
+        return caller(chatbot, await access.identify(chatbot))
 
     @routes.post("/<bot>/device-link")
     @operation("known")

@@ -1,9 +1,10 @@
 """A turn's stream as a response."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from types import TracebackType
 from typing import Annotated, Any, Self, TypeAlias
 
+import msgspec
 from quart import Response
 from quart.wrappers.response import ResponseBody
 
@@ -19,6 +20,8 @@ Events: TypeAlias = Annotated[
     ),
 ]
 
+_ReadAfter: TypeAlias = Callable[[], Awaitable[msgspec.Struct | None]]
+
 _HEADERS = {
     # no-transform and X-Accel-Buffering keep proxies from holding lines back.
     "Cache-Control": "no-store, no-transform",
@@ -28,9 +31,12 @@ _HEADERS = {
 
 
 class _Body(ResponseBody):
-    def __init__(self, reader: Reader | None, on_hang_up: Callable[[], None] | None) -> None:
+    def __init__(
+        self, reader: Reader | None, on_hang_up: Callable[[], None] | None, after: _ReadAfter | None
+    ) -> None:
         self._reader = reader
         self._on_hang_up = on_hang_up
+        self._after = after
 
     async def __aenter__(self) -> Self:
         return self
@@ -45,13 +51,20 @@ class _Body(ResponseBody):
         return self
 
     async def __anext__(self) -> bytes:
-        lines = await self._reader.read() if self._reader else None
-        if lines is None:
+        if self._reader is None or (lines := await self._reader.read()) is None:
             raise StopAsyncIteration
+        if self._reader.over and self._after and (after := await self._after()):
+            opened = lines.removesuffix(b"}\n")
+            return b'%s,"after_turn":%s}\n' % (opened, msgspec.json.encode(after))
         return lines
 
 
-def stream(reader: Reader | None, on_hang_up: Callable[[], None] | None = None) -> Response:
-    response = Response(_Body(reader, on_hang_up), 200, _HEADERS, "application/x-ndjson")
+def stream(
+    reader: Reader | None,
+    on_hang_up: Callable[[], None] | None = None,
+    after: _ReadAfter | None = None,
+) -> Response:
+    """What `after` gives joins the last line."""
+    response = Response(_Body(reader, on_hang_up, after), 200, _HEADERS, "application/x-ndjson")
     response.timeout = None
     return response

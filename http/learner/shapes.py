@@ -13,6 +13,8 @@ from tutorium.core import records
 from tutorium.db.display import Transcript
 from tutorium.http.operations import OneOf
 
+MAX_MESSAGE_CHARACTERS = 32_000
+
 Time: TypeAlias = Annotated[datetime, Meta(tz=True)]
 Rating: TypeAlias = Annotated[int, Meta(extra_json_schema={"enum": [1, -1]})]
 ErrorCode: TypeAlias = Annotated[str, Meta(extra_json_schema={"enum": list(ERROR_MESSAGES)})]

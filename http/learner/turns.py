@@ -22,18 +22,20 @@ from tutorium.core.errors import Invalid, NotFound
 from tutorium.core.languages import phrase, translate
 from tutorium.core.records import Principal, TurnOptions
 from tutorium.core.text import clean
+from tutorium.http.learner.after_turn import PREFERENCE, after_turn_if_preferred
 from tutorium.http.learner.language import language_of
 from tutorium.http.learner.ndjson import Events, stream
 from tutorium.http.learner.practice import StartPractice, as_run, run_if_asked
+from tutorium.http.learner.shapes import MAX_MESSAGE_CHARACTERS
 from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
 
-MAX_MESSAGE_CHARACTERS = 32_000
 MAX_KEY_CHARACTERS = 200
 MAX_ANSWER_BYTES = 128_000
 
 _ONCE = {
-    "Idempotency-Key": f"Up to {MAX_KEY_CHARACTERS} characters. A repeat gets the same stream."
+    "Idempotency-Key": f"Up to {MAX_KEY_CHARACTERS} characters. A repeat gets the same stream.",
+    "Prefer": f"With `{PREFERENCE}`, the last line may have getAfterTurn's reply as `after_turn`.",
 }
 # The route checks these itself, to refuse in words that suit a learner.
 _Words: TypeAlias = Annotated[str, Meta(extra_json_schema={"maxLength": MAX_MESSAGE_CHARACTERS})]
@@ -161,7 +163,9 @@ def turn_routes(services: Services) -> Blueprint:
             if isinstance(command, Send):
                 hang_up(command.turn_id)
             raise
-        return stream(reader, partial(hang_up, reader.turn_id))
+        turn_id = reader.turn_id
+        after = after_turn_if_preferred(services, chatbot, command.principal, conversation, turn_id)
+        return stream(reader, partial(hang_up, turn_id), after)
 
     @routes.post("/send-message")
     @operation("owner", headers=_ONCE)

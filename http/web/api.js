@@ -85,11 +85,22 @@ export class Api {
 
   /** Who is here now. Unless `thorough`, a token that has not changed is taken to be the same person's. */
   async identify(thorough = false) {
-    let offered = await host.token();
+    const offered = await host.token();
     const byCookie = !this.#signed && !this.anonymous;
     if (!thorough && !byCookie && offered === this.#offered) return this.person;
+    return (await this.#askWho("me", offered)).person;
+  }
 
-    const ask = (token) => call((url, init) => request(url, init, { token, code: this.code }), "GET", `${this.#base}/me`);
+  /** The person's conversations, or null if someone else is here now. It also reads the chatbot anew. */
+  async enter() {
+    const { person, chatbot, conversations } = await this.#askWho("opening", await host.token());
+    this.chatbot = chatbot;
+    return person === this.person ? conversations : null;
+  }
+
+  /** The reply of a route that names its caller, with the `person` that this is. */
+  async #askWho(route, offered) {
+    const ask = (token) => call((url, init) => request(url, init, { token, code: this.code }), "GET", `${this.#base}/${route}`);
     let me = await ask(offered ?? this.anonymousToken).catch(async (error) => {
       const refused = offered;
       if (error.status === 401 && refused) offered = await host.token();
@@ -104,7 +115,7 @@ export class Api {
     const person = me.anonymous && !signed ? ANONYMOUS : me.id;
     this.person ??= person;
     if (person === this.person) [this.#offered, this.#signed] = [offered, signed];
-    return person;
+    return { ...me, person };
   }
 
   #fetch = async (url, init) => {
@@ -161,6 +172,6 @@ export class Api {
 
   stream(conversationId, options) {
     const url = `${this.#base}/conversations/${conversationId}`;
-    return withSeat(streamTurn(url, { ...options, fetch: sharing(this.#fetch) }));
+    return withSeat(streamTurn(url, { ...options, headers: { Prefer: "after-turn" }, fetch: sharing(this.#fetch) }));
   }
 }

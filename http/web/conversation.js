@@ -2,7 +2,8 @@
  * An open conversation: its turns, and the one stream that keeps them current.
  *
  * At most one turn is followed at a time, the oldest unfinished one, and only while there is one.
- * Whenever a stream ends, for whatever reason, the stored turn is read again and has the last word.
+ * Whenever a stream ends, for whatever reason, the stored turn has the last word. It comes with the
+ * stream's ending, or else is read.
  */
 
 import { newKey } from "./stream.js";
@@ -189,9 +190,12 @@ export class Conversation {
     while (turn && !signal.aborted) {
       try {
         if (!events) turn.rewind();
-        await this.#consume(turn, events ?? this.#stream({}, follower));
+        const reads = this.#reads;
+        const stored = await this.#consume(turn, events ?? this.#stream({}, follower));
         const ended = !turn.active;
-        await this.#readPatiently(this.activeTurn ? null : turn, signal);
+        // A read that began meanwhile may know better than what the stream brought.
+        const usable = reads === this.#reads && !this.activeTurn;
+        await this.#readPatiently(this.activeTurn ? null : turn, signal, usable ? stored : null);
         if (!turn.active) this.#on("settled", this.#keptInsteadOf(turn) ?? turn);
         else if (!ended) await pause();
       } catch (error) {
@@ -211,22 +215,26 @@ export class Conversation {
     return kept;
   }
 
+  /** Gives the stored turn, if the ending has it. */
   async #consume(turn, events) {
+    let stored;
     for await (const event of events) {
       // Asked for no turn in particular, the server may give a later one.
       if (event.type === "Started" && event.data.turn_id !== turn.id) return;
       turn.apply(event);
+      stored = event.after_turn;
       // Citations travel only in Info; fetching them now lets markers link as they arrive.
       if (event.type === "ToolCall" && event.data.finished) this.#read(turn).catch(() => {});
       this.#on("change");
     }
+    return stored;
   }
 
-  async #readPatiently(turn, signal) {
-    for (;;) {
+  async #readPatiently(turn, signal, stored) {
+    for (; ; stored = null) {
       signal.throwIfAborted();
       try {
-        await this.#read(turn, "/after-turn");
+        await this.#read(turn, "/after-turn", stored);
         return this.#on("connection", true);
       } catch (error) {
         if (error.status >= 400 && error.status < 500 && error.status !== 429) throw error;
@@ -245,10 +253,10 @@ export class Conversation {
     return null;
   }
 
-  /** Reads one turn, by Info or another `route` that gives one; or else the last turns. */
-  async #read(only, route = "") {
+  /** Reads one turn, by Info or another `route` that gives one; or else the last turns. `given` is a reply at hand. */
+  async #read(only, route = "", given = null) {
     const number = ++this.#reads;
-    const info = await this.#get(only ? `${route}?conversation_id=${this.id}&turn_id=${only.id}` : `/page?conversation_id=${this.id}`);
+    const info = given ?? await this.#get(only ? `${route}?conversation_id=${this.id}&turn_id=${only.id}` : `/page?conversation_id=${this.id}`);
     if (!info) return;
     if (info.chatbot) this.#on("standing", info);
     if (only && !(info.turns.length && this.turns.has(only.id))) return this.#read(); // it was taken back

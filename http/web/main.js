@@ -34,7 +34,8 @@ async function findChatbot() {
 async function enter(api, unsent) {
   for (;;) {
     try {
-      if ((await api.identify(true)) === api.person) return await api.conversations();
+      const conversations = await api.enter();
+      if (conversations) return conversations;
       return await new Promise(() => location.reload()); // so that nothing of the last person's stays
     } catch (error) {
       // A wrong code and a bad sign-in token are both 401, and differ only in their message.
@@ -58,7 +59,8 @@ for (const element of document.querySelectorAll("[data-icon]")) element.prepend(
 
 while (host.outdated) await showObstacle(t("The tutor is not available"), t("The tutor has been updated. Reload this page."));
 
-const chatbot = await findChatbot();
+// The server tells enough of the chatbot to enter by, if it knows which one is meant.
+const chatbot = JSON.parse(document.querySelector("meta[name=tutorium-chatbot]").content) ?? (await findChatbot());
 if (chatbot) {
   const api = new Api(chatbot);
   const conversations = await enter(api);

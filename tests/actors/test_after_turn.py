@@ -8,6 +8,8 @@ from support.fake_model import Reply, Silence
 from support.learner import eventually, open_learner
 from support.server import running_tutor
 from tutorium.chatbots.citations import marker
+from tutorium.core.errors import StorageUnavailable
+from tutorium.db.display import Display
 
 
 async def after(learner, events, conversation=None):
@@ -72,3 +74,23 @@ async def test_a_suggestion_that_waits_for_its_model_does_not_hold_up_the_end(da
         began = trio.current_time()
         nursery.cancel_scope.cancel()
     assert trio.current_time() - began < 10  # the model is given 30
+
+
+async def test_a_stream_ends_with_it_for_a_caller_who_prefers_that(learner, fake):
+    fake.script("First.", f"So{marker(1)}")
+    assert all("after_turn" not in each for each in await learner.ask("What is a list?"))
+    learner.client.headers["Prefer"] = "wait=5, after-turn"
+    *others, last = events = await learner.ask("What is a while loop?")
+    assert all("after_turn" not in each for each in others)
+    assert last["type"] == "Done" and last["after_turn"] == await after(learner, events)
+    assert len(last["after_turn"]["current_conversation_message_citations"]) == 1
+
+
+async def test_a_stream_ends_without_it_if_the_turn_cannot_be_read(learner, fake, monkeypatch):
+    async def fail(*_, **__):
+        raise StorageUnavailable("the database is away")
+
+    monkeypatch.setattr(Display, "transcript", fail)
+    learner.client.headers["Prefer"] = "after-turn"
+    last = (await learner.ask("What is a list?"))[-1]
+    assert last["type"] == "Done" and "after_turn" not in last

@@ -19,7 +19,10 @@ def client(mount=None):
     app = QuartTrio(__name__, static_folder=None)
     named = {"python": [SimpleNamespace(course=None)]}
     served = pages(
-        "/api/v0/bots", lambda key: named.get(key, []), lambda _: ["https://course.example"]
+        "/api/v0/bots",
+        lambda key: named.get(key, []),
+        lambda _: ["https://course.example"],
+        lambda _: None,
     )
     app.register_blueprint(served, url_prefix=mount)
     return app.test_client()
