@@ -421,6 +421,7 @@ class Actor:
         interrupt = send.when_busy == "interrupt"
         rank = (queue[0].rank - 1 if interrupt else queue[-1].rank + 1) if queue else 0
         draft = self.writer.draft()
+        draft.add_unstored(send.history)
         draft.put(send.queued(rank))
         accepted = await self._accept(chatbot, draft, send)
         if interrupt and running is not None:

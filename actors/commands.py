@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 from msgspec import Struct, field
 
 from tutorium.actors.stream.turn_log import Cursor
-from tutorium.core.records import Attachment, Principal, TeacherAnswer, Turn, TurnOptions
+from tutorium.core.records import Attachment, Body, Principal, TeacherAnswer, Turn, TurnOptions
 
 WhenBusy: TypeAlias = Literal["enqueue", "interrupt", "reject"]
 
@@ -25,6 +25,9 @@ class Send(Struct, frozen=True, tag=True):
     idempotency: Idempotency | None = None
     turn_id: UUID = field(default_factory=uuid4)
     attachments: tuple[Attachment, ...] | None = None  # in `AskAgain`, None keeps the old ones
+    # For the first turn of a conversation that is erased after it: what came before, which is not
+    # stored. The turn must not be `resettable`, so that no actor runs it again without this.
+    history: tuple[Body, ...] = ()
 
     def queued(self, rank: int = 0) -> Turn:
         asked = (self.principal, self.text, self.context, self.options)

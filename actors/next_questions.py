@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import PurePosixPath
 
+from tutorium.actors.given import with_given
 from tutorium.core.languages import phrase, translate
 from tutorium.course.indexing.outline import title_of_name
 from tutorium.course.indexing.splitting import heading_text
@@ -77,6 +78,7 @@ def question_about(heading: str, course: Course) -> str | None:
 
 async def next_questions(course: Course, transcript: Transcript) -> list[str]:
     """Of what the course goes on to after the last answer's source: headings, and then pages."""
+    transcript, _ = await with_given(course, transcript)
     pages, last = await course.outline(), transcript.messages[-1]
     cited = [each for each in transcript.citations if each.turn_id == last.turn_id]
     source = next((each for each in cited if each.page_id), None)

@@ -108,6 +108,13 @@ class Draft(State):
             self._relinks[turn_id] = Relink(turn_id, message.id, earlier + numbers_in(body.text))
         return message
 
+    def add_unstored(self, bodies: Iterable[Body]) -> None:
+        """Messages of no turn, which last only as long as the actor holds this state."""
+        for body in bodies:
+            order = self.conversation.next_order
+            self.conversation = replace(self.conversation, next_order=order + 1)
+            self.messages.append(Message(uuid4(), order, None, body, history.weigh(body)))
+
     def update(self, message: Message, **fields: Any) -> None:
         """Change a message's `body` or `turn_id`, or mark it `withheld` or (softly) `deleted`."""
         new = replace(message, **fields)

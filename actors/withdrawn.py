@@ -8,6 +8,7 @@ from uuid import UUID
 
 from msgspec.structs import replace
 
+from tutorium.actors.given import with_given
 from tutorium.actors.next_questions import headings_in, question_about
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.citations import MARKER, numbers_in
@@ -19,9 +20,11 @@ from tutorium.db.display import Transcript
 
 
 async def without_withdrawn(chatbot: Chatbot, transcript: Transcript) -> Transcript:
-    """Without such pages' uncited passages, and the suggestions that may have come from them."""
+    """With only those uncited passages that are still served, and without the suggestions that
+    may have come from the others."""
     if (course := chatbot.course) is None or not transcript.messages:
         return transcript
+    transcript, lacking = await with_given(course, transcript)
     ids = {each.page_id for each in transcript.citations if each.page_id}
     pages = {id: await course.page(id) for id in ids}
     gone = [each for each in transcript.citations if each.page_id and not pages[each.page_id]]
@@ -36,7 +39,7 @@ async def without_withdrawn(chatbot: Chatbot, transcript: Transcript) -> Transcr
         kept = [each for each in transcript.citations if each.id not in unused]
         transcript = replace(transcript, citations=kept)
     suggestions, turn = transcript.suggestions, transcript.messages[-1].turn_id
-    if any(each.turn_id == turn for each in gone):
+    if turn in lacking or any(each.turn_id == turn for each in gone):
         suggestions = []
     elif suggestions and not (chatbot.suggester and turn):  # they are of titles and headings
         outline = await course.outline()

@@ -150,6 +150,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     held: tuple[TeacherAnswer, ...] = ()  # they came during this turn, and follow when it ends
     by_teacher: bool = False
     replaces: UUID | None = None  # the turn that it answers again, while both are stored
+    given: dict[int, bytes] = {}  # passages' digests by number, if its answer cites none of them
 
 
 class Citation(Struct, frozen=True):

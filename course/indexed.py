@@ -28,6 +28,7 @@ from tutorium.course.material import (
     Inquiry,
     Page,
     PageInfo,
+    Passage,
     Picture,
     Topic,
 )
@@ -101,6 +102,9 @@ class IndexedCourse:
     async def page(self, reference: str) -> Page | None:
         index = await self._current()
         return index.page(self.decision.aliases.get(reference, reference))
+
+    async def passage(self, digest: bytes) -> Passage | None:
+        return (await self._current()).passage_with(digest)
 
     async def picture(self, page_id: str, number: int, pixels: int) -> Picture | None:
         """Pictures are drawn from the database, so only a `LiveCourse` has any."""

@@ -58,6 +58,7 @@ class Passage:
     location: str | None = None  # such as "page 3" or "slide 12"
     url: str | None = None  # the page's address, with the passage's anchor
     has_old_dates: bool = False  # its words have dates of an earlier term
+    digest: bytes = field(default=b"", compare=False)  # by which `Course.passage` finds it, if any
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +161,10 @@ class Course(Protocol):
 
     async def page(self, reference: str) -> Page | None:
         """The page with this id, path, public address or title."""
+        ...
+
+    async def passage(self, digest: bytes) -> Passage | None:
+        """None once it has changed, or is no longer served."""
         ...
 
     async def picture(self, page_id: str, number: int, pixels: int) -> Picture | None:

@@ -66,17 +66,21 @@ def settle(draft: Draft, turn_id: UUID) -> None:
         draft.end(turn_id, "error", "round_budget")
 
 
-def _sources(outcome: Outcome, first_number: int) -> list[Citation]:
-    """Those of the passages given that are stored, which are most of a turn's bytes.
+def _sources(outcome: Outcome, first_number: int) -> tuple[list[Citation], dict[int, bytes]]:
+    """Of the passages given, those that are copied, and the digests of those that are only named.
 
-    An answer keeps those that it cites. One that cites nothing keeps all, to show what it was
-    given, and so does a turn that goes on.
+    Copies are most of a turn's bytes. An answer keeps those that it cites, and a turn that goes on
+    keeps all. An answer that cites nothing names all that the course can find again.
     """
     bodies = [body for _, body in outcome.bodies]
-    cited = numbers_in(" ".join(body.text for body in bodies if isinstance(body, Text)))
-    keeps_all = not cited or any(isinstance(body, Call) for body in bodies)
-    given = enumerate(outcome.given if bodies else (), first_number)
-    return [passages.citation(*each) for each in given if keeps_all or each[0] in cited]
+    given = dict(enumerate(outcome.given if bodies else (), first_number))
+    named = {}
+    if not any(isinstance(body, Call) for body in bodies):
+        if cited := numbers_in(" ".join(body.text for body in bodies if isinstance(body, Text))):
+            given = {number: each for number, each in given.items() if number in cited}
+        else:
+            named = {number: each.digest for number, each in given.items() if each.digest}
+    return [passages.citation(*each) for each in given.items() if each[0] not in named], named
 
 
 def keep_round(draft: Draft, turn_id: UUID, outcome: Outcome) -> None:
@@ -85,14 +89,16 @@ def keep_round(draft: Draft, turn_id: UUID, outcome: Outcome) -> None:
     searches = sum(
         isinstance(body, Call) and body.name == azure_search.NAME for _, body in outcome.bodies
     )
-    citations = _sources(outcome, turn.citations + 1) + outcome.citations
-    cites = citations or outcome.recalled
+    citations, named = _sources(outcome, turn.citations + 1)
+    citations += outcome.citations
+    cites = citations or named or outcome.recalled
     listing = turn.options.passages or outcome.briefing
     draft.edit(
         turn_id,
         rounds=turn.rounds + 1,
         searches=turn.searches + searches + (outcome.covered is not None),
         citations=max(turn.citations, outcome.last_citation if cites else 0),
+        given=named,
         options=msgspec.structs.replace(turn.options, help=outcome.help, passages=listing),
     )
     if outcome.covered is not None:

@@ -141,7 +141,7 @@ class Finder:
         for line, own in zip(lines, marks, strict=True):
             wanted = not own.isdisjoint(query.days) if own else wanted  # an undated line runs on
             kept += [line] * wanted
-        return replace(passage, text="\n".join(kept))
+        return replace(passage, text="\n".join(kept), digest=b"")
 
     async def _run(self, work: Callable[[], T]) -> T:
         if len(self._index.pages) <= QUICK_PASSAGES:

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote
@@ -94,10 +95,18 @@ class Index:
         return passage_text(*self._place(passage)[1:])
 
     def passage(self, number: int) -> Passage:
-        passage = _passage(*self._place(number))
+        passage = _passage(*self._place(number), self.digests[number])
         if passage.page.shift_days and _has_dates(passage.text, self.words.vocabulary.language):
             return replace(passage, has_old_dates=True)
         return passage
+
+    def passage_with(self, digest: bytes) -> Passage | None:
+        number = self._by_digest.get(digest)
+        return None if number is None else self.passage(number)
+
+    @cached_property
+    def _by_digest(self) -> dict[bytes, int]:
+        return {digest: at for at, digest in reversed(list(enumerate(self.digests)))}
 
     def page(self, reference: str) -> Page | None:
         number = self._contents.number(reference)
@@ -161,7 +170,7 @@ def _has_dates(text: str, language: str) -> bool:
     return any(each.sure and (each.readings[0].year or 2000) >= 2000 for each in dates)
 
 
-def _passage(info: PageInfo, document: Served, span: Span) -> Passage:
+def _passage(info: PageInfo, document: Served, span: Span, digest: bytes) -> Passage:
     url = info.url
     if url and "#" not in url:
         if span.location and span.location.startswith("page "):
@@ -169,4 +178,4 @@ def _passage(info: PageInfo, document: Served, span: Span) -> Passage:
         elif span.anchor and not info.path.lower().endswith((".docx", ".pptx")):
             url += "#" + quote(span.anchor)
     heading = span.headings[-1] if span.headings else None
-    return Passage(info, passage_text(document, span), heading, span.location, url)
+    return Passage(info, passage_text(document, span), heading, span.location, url, digest=digest)

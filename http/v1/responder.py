@@ -22,7 +22,7 @@ from tutorium.chatbots.attachments.intake import AttachmentIntake
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core import errors
 from tutorium.core.errors import StorageError, StorageUnavailable
-from tutorium.core.records import Principal, Text, api_user
+from tutorium.core.records import Body, Principal, Text, api_user
 from tutorium.core.telemetry import tolerate
 from tutorium.db.display import Display
 from tutorium.db.erasure import RESPONSE_AGE, Holding
@@ -54,6 +54,7 @@ class _Place:
     turn_id: UUID
     answers: list[Answer]  # these resume the turn; with none, it is a new one
     spent_before: Usage
+    unstored: tuple[Body, ...] = ()  # the history, if the conversation is erased after this turn
 
 
 def _learner(caller: str, user: str) -> Principal:
@@ -130,8 +131,8 @@ class Responder:
         if place is None:
             history = await files.history(asking)
             with trio.fail_after(3 * CLEANUP_SECONDS, shield=True):  # or its id could be lost
-                conversation = await self._registry.create(chatbot, principal, history)
-            place = _Place(conversation.id, uuid4(), [], Usage())
+                made = await self._registry.create(chatbot, principal, history if stored else [])
+            place = _Place(made.id, uuid4(), [], Usage(), () if stored else tuple(history))
 
         reader, at_rest = None, False
         try:
@@ -202,7 +203,12 @@ class Responder:
     ) -> Reader:
         text, files = (question.text, question.attachments or None) if question else (None, None)
         send = Send(
-            principal, text, options=asking.options, turn_id=place.turn_id, attachments=files
+            principal,
+            text,
+            options=asking.options,
+            turn_id=place.turn_id,
+            attachments=files,
+            history=place.unstored,
         )
         commands: list[Answer] | list[Send] = place.answers or [send]
         submit = partial(self._registry.submit, chatbot, place.conversation_id, resettable=False)

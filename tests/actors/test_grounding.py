@@ -57,6 +57,23 @@ async def test_an_answer_that_cites_nothing_keeps_what_it_was_given(learner, fak
     assert await rows(learner) == given(fake.requests[1]) == {}
 
 
+async def test_what_was_given_is_not_copied_and_goes_with_its_text(chat, fake, database_url):
+    async with chat(tables={"courses": {"python": {"id": "python"}}}) as learner:
+        put = partial(learner.site.tutor.put_page, "python")
+        for page in ("Quarry", "Museum", "Harbour"):
+            await put(page, title=page, text=f"The trip goes to the {page.lower()}.")
+        fake.script("Perhaps.")
+        await learner.ask("Where does the trip go?")
+        shown, [_, answer] = await rows(learner), await learner.messages()
+        assert {n: row["title"] for n, row in shown.items()} == given(fake.requests[0])
+        assert {row["conversation_message_id"] for row in shown.values()} == {answer["id"]}
+        assert len(shown) == 3 and not sql(database_url, "SELECT FROM tutorium.citations")
+
+        await put("Quarry", title="Quarry", text="The trip goes to the quarry.", hidden=True)
+        await put("Museum", title="Museum", text="The museum is closed.")
+        assert await rows(learner) == {n: r for n, r in shown.items() if r["title"] == "Harbour"}
+
+
 async def test_there_are_suggestions_also_when_the_whole_course_was_given(chat, tmp_path):
     for title in ("Gravity", "Weights"):
         (tmp_path / f"{title}.md").write_text(f"# {title}\n\n{title} in short.")

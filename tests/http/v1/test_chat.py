@@ -5,7 +5,7 @@ from functools import partial
 import openai
 import pytest
 
-from support.fake_model import Call, Cut, Reply, Status, Text, Truncated
+from support.fake_model import Call, Cut, Gate, Reply, Status, Text, Truncated
 from support.responses_api import WEATHER
 from tutorium.chatbots.tools.course import SEARCH
 from tutorium.http.v1.chat_request import as_creation
@@ -13,6 +13,7 @@ from tutorium.http.v1.errands import is_errand
 from tutorium.http.v1.sources import source_list, without_sources
 
 HI = [{"role": "user", "content": "Hi"}]
+ROLES = ("user", "assistant")
 TOOL = {"type": "function", "function": {k: v for k, v in WEATHER.items() if k != "type"}}
 
 
@@ -64,6 +65,21 @@ async def test_an_answer_lists_its_sources_and_comes_back_without_them(tutor, da
     assert sent[2]["content"] == "I will look.\n\nLoops repeat, `a[1]` holds."
     for table in ("conversations", "responses"):
         assert not await database.execute(f"SELECT 1 FROM tutorium.{table}")
+
+
+async def test_a_history_reaches_the_model_and_not_the_database(tutor, database, fake):
+    talk = [{"role": role, "content": f"{role} {n}"} for n in range(20) for role in ROLES]
+    fake.script(Reply(Text("Well, ", gate := Gate(), "yes.")))
+    async with tutor() as api:
+        create = api.client.chat.completions.create
+        stream = await create(model="tutor", messages=[*talk, *HI], stream=True)
+        async for chunk in stream:
+            if chunk.choices[0].delta.content == "Well, ":
+                stored = await database.execute("SELECT body ->> 'text' FROM tutorium.messages")
+                gate.open()
+    assert stored == [("Hi",)]
+    sent = [each["content"] for each in fake.requests[0]["input"][1:]]
+    assert sent == [each["content"] for each in [*talk, *HI]]
 
 
 async def test_a_tool_round_trip(tutor, fake):
