@@ -5,6 +5,7 @@ import re
 
 DELTAS, GAP_SECONDS = 200, 0.02
 PLAIN_QUESTION = "How does a loop go through a list?"
+UNCITED = "(uncited)"  # in a question, has the model cite nothing
 CITED_AT = (40, 110, 190)  # where in the answer each marker begins
 
 _VOCABULARY = """a list keeps its items in order and loop visits each one of them so the body runs
@@ -35,5 +36,5 @@ def ordering(question, deltas=DELTAS, paced=True):
 def ordered(request):
     """The number of deltas that a request asks for, whether paced, and its first passage."""
     count, pace = (_ORDER.findall(request) or [(DELTAS, b"paced")])[-1]
-    passages = _PASSAGES.search(request)
+    passages = None if UNCITED.encode() in request else _PASSAGES.search(request)
     return int(count), pace == b"paced", passages and min(map(int, _NUMBER.findall(passages[0])))

@@ -104,14 +104,14 @@ class Learner:
         # As a proxy would tell it, since limits count new learners by their address.
         self._headers = {"X-Forwarded-For": next(_addresses)} if server.as_page else {}
 
-    async def _request(self, method, route, body=None, reply=None, headers=None):
+    async def request(self, method, route, body=None, reply=None, headers=None, below=None):
         loop, reply = asyncio.get_running_loop(), reply or Reply(perf_counter())
         if self._connection is None or self._connection.transport.is_closing():
             address = ("127.0.0.1", self.server.port)
             _, self._connection = await loop.create_connection(_Connection, *address)
         content = "" if body is None else json.dumps(body)
         lines = [
-            f"{method} {self.server.path}/{route} HTTP/1.1",
+            f"{method} {below or self.server.path}/{route} HTTP/1.1",
             "Host: 127.0.0.1",
             "Content-Type: application/json",
             f"Content-Length: {len(content)}",
@@ -126,7 +126,7 @@ class Learner:
 
     async def try_to_begin(self):
         """Ask for a new conversation. After a refusal, `id` is None."""
-        reply = await self._request("POST", "conversations/new", {})
+        reply = await self.request("POST", "conversations/new", {})
         self.id, self._titled = None, False
         if reply.status == 200:
             self.id, token = reply.json()["id"], reply.json()["anonymous_token"]
@@ -145,16 +145,16 @@ class Learner:
         body = {"message": ordering(question, **answer)}
         as_page = {"Idempotency-Key": str(uuid.uuid4()), "Prefer": "after-turn"}
         headers, reply.cites = as_page if server.as_page else {}, server.searches
-        await self._request("POST", f"{route}/send-message", body, reply, headers)
+        await self.request("POST", f"{route}/send-message", body, reply, headers)
         if server.as_page and reply.status == 200:
             if not self._titled:
-                (await self._request("PUT", f"{route}/update-title", question[:60])).json()
+                (await self.request("PUT", f"{route}/update-title", question[:60])).json()
                 self._titled = True
             content = b"".join(reply.body)
             if b'"after_turn":' not in content:  # the server was too busy to add it
                 turn = json.loads(content.partition(b"\n")[0])["data"]["turn_id"]
                 which = f"conversation_id={self.id}&turn_id={turn}"
-                reply.stored = await self._request("GET", f"conversations/after-turn?{which}")
+                reply.stored = await self.request("GET", f"conversations/after-turn?{which}")
         return reply
 
     def hang_up(self):

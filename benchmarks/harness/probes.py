@@ -14,7 +14,7 @@ from harness.client import timings
 from harness.stage import Usage
 
 _SOCKET = ".s.PGSQL.5432"
-_STORED_BYTES = "SELECT coalesce(sum(pg_total_relation_size(relid)), 0) FROM pg_stat_user_tables"
+STORED_BYTES = "SELECT coalesce(sum(pg_total_relation_size(relid)), 0) FROM pg_stat_user_tables"
 _LOGGED_BYTES = "SELECT pg_current_wal_lsn() - '0/0'"
 
 
@@ -40,7 +40,7 @@ async def measure(stage, lesson):
 
     def sizes():
         return {
-            "stored_bytes": float(stage.query(server.database, _STORED_BYTES)),
+            "stored_bytes": float(stage.query(server.database, STORED_BYTES)),
             "wal_bytes": float(stage.query(server.database, _LOGGED_BYTES)),
         }
 

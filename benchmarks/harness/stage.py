@@ -195,6 +195,7 @@ class Stage:
         max_turns=5_000,
         workers=1,
         redis_url=None,
+        api_key=None,
     ):
         settings = {
             "TUTORIUM_LIMITS": None if real else "off",
@@ -203,6 +204,7 @@ class Stage:
             "TUTORIUM_MODEL": "fake",
             "TUTORIUM_MODEL_KEY": "none",
             "TUTORIUM_REDIS_URL": redis_url,
+            "TUTORIUM_API_KEY": api_key,
         }
         # Tutorium keeps one more connection, for its lease.
         config = f"""

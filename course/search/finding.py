@@ -45,7 +45,7 @@ _Vectors = Mapping[str, EmbeddedQuery | None]
 
 
 class Finder:
-    """Searches one index."""
+    """Searches one index, for one request."""
 
     def __init__(
         self, index: Index, embed: Embed, threads: trio.CapacityLimiter, today: date | None = None
@@ -54,6 +54,7 @@ class Finder:
         self._index = index
         self._embed = embed
         self._threads = threads
+        self._queries: dict[str, Query] = {}
 
     async def search(self, question: str, top: int) -> list[Hit]:
         if not question.strip() or top < 1 or not self._index.outline:
@@ -149,7 +150,9 @@ class Finder:
         return await trio.to_thread.run_sync(work, limiter=self._threads)
 
     def _read(self, message: str) -> Query:
-        return read_query(message, self._index.words, self._today)
+        if message not in self._queries:
+            self._queries[message] = read_query(message, self._index.words, self._today)
+        return self._queries[message]
 
     async def _vectors(self, queries: Sequence[Query]) -> _Vectors:
         wanted = self._index.has_meaning

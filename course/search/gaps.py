@@ -51,13 +51,18 @@ _ADMISSION = re.compile(
     ),
     re.IGNORECASE,
 )
+# Each of those has one of these, which most sentences lack and which is far quicker to look for.
+_DENIAL = re.compile(
+    r"\b(?:no[nt]?|none|nothing|nowhere|never|cannot|only|outside|beyond|nichts?|keine|ei|inte|não"
+    r"|pas|не|لا)\b|n['’]t|[没未不扱]"
+)
 _MARKUP = re.compile(r"```.*?(?:```|$)|\*+|\b_+|_+\b", re.DOTALL)  # code blocks and emphasis
 _EMPTY = empty_terms("en") | empty_terms("de") | empty_terms("fi")
 
 
 def admits_gap(sentence: str) -> bool:
     """Whether it says that the course lacks something."""
-    return _ADMISSION.search(sentence) is not None
+    return bool(_DENIAL.search(sentence.lower()) and _ADMISSION.search(sentence))
 
 
 def is_gap(question: str, *, covered: bool, answer: str, cited: bool) -> bool:

@@ -120,7 +120,8 @@ def _days(text: str, today: date, language: str) -> tuple[date, date, str] | Non
         count = int(found[1])
         return today, today + timedelta(count * (7 if found[2] == "week" else 1)), _cut(found)
     number = _weekdays(language)[1].get(weekday[0]) if weekday else None
-    for pattern, meaning in _phrases(language):
+    any_phrase, phrases = _phrases(language)
+    for pattern, meaning in phrases if any_phrase.search(text) else ():
         if found := pattern.search(text):
             count = int(found[1] if meaning[1] == "\\1" else meaning[1]) * (-1 if meaning[3] else 1)
             first, last = _shifted(today, count, meaning[2])
@@ -178,8 +179,9 @@ def _weekdays(language: str) -> tuple[re.Pattern[str], dict[str, int]]:
 
 
 @cache
-def _phrases(language: str) -> list[tuple[re.Pattern[str], re.Match[str]]]:
-    """The longest first, each with what it means. "Nächste Woche" may have other endings."""
+def _phrases(language: str) -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], re.Match[str]]]]:
+    """A pattern of them all; and each with what it means, the longest first. "Nächste Woche" may
+    have other endings."""
     found: dict[str, re.Match[str]] = {}
     for code in (*LANGUAGES, language):
         words = vocabulary(code)
@@ -193,7 +195,11 @@ def _phrases(language: str) -> list[tuple[re.Pattern[str], re.Match[str]]]:
                 counted = (re.sub(r"\(\\d.*?\)", r"(\\d\\d?)", each) for each in patterns)
                 found |= dict.fromkeys((each for each in counted if "(" in each), meaning)
     ordered = sorted(found, key=len, reverse=True)
-    return [(re.compile(rf"(?<![\w-]){each}\b"), found[each]) for each in ordered]
+    return _phrase("|".join(ordered)), [(_phrase(each), found[each]) for each in ordered]
+
+
+def _phrase(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w-])(?:{pattern})\b")
 
 
 def _inflected(phrase: str) -> str:

@@ -3,6 +3,8 @@
 from datetime import timedelta
 from uuid import UUID
 
+import msgspec
+
 from tutorium.db.kit.store import digest
 from tutorium.db.postgres.pool import Database
 from tutorium.db.postgres.queries import load_queries
@@ -12,10 +14,11 @@ _SQL = load_queries("responses")
 
 class Threads:
     def __init__(self, database: Database) -> None:
-        self._execute = database.execute
+        self._execute, self._call = database.execute, database.call
 
     async def begin(self, conversation_id: UUID, response_ids: list[str]) -> None:
-        await self._execute(_SQL["begin_thread"], [conversation_id, response_ids])
+        texts = str(conversation_id).encode(), msgspec.json.encode(response_ids)
+        await self._call(_SQL["begin_thread"], *texts)
 
     async def find(self, chatbot_id: UUID, learner: str, response_ids: list[str]) -> UUID | None:
         """The learner's conversation that holds just these responses."""

@@ -63,8 +63,8 @@ class PostgresStore:
         await self._database.call(_SQL["create"], _json(conversation), _json(messages))
 
     async def load(self, conversation_id: UUID) -> Snapshot | None:
-        rows = await self._database.execute(_SQL["load"], [conversation_id])
-        return msgspec.json.decode(rows[0][0], type=Snapshot) if rows else None
+        found = await self._database.call(_SQL["load"], str(conversation_id).encode())
+        return msgspec.json.decode(found, type=Snapshot) if found else None
 
     async def load_turn(self, conversation_id: UUID, turn_id: UUID | None) -> Snapshot | None:
         params = {"conversation": conversation_id, "turn": turn_id}

@@ -69,7 +69,8 @@ SET input = %(input)s, unscreened = false,
 WHERE caller = %(caller)s AND id = %(id)s AND unscreened
 
 -- name: begin_thread
-INSERT INTO tutorium.response_threads (conversation_id, response_ids) VALUES (%s, %s)
+INSERT INTO tutorium.response_threads (conversation_id, response_ids)
+VALUES ($1, array(SELECT jsonb_array_elements_text($2)))
 
 -- name: find_thread
 SELECT id

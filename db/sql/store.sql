@@ -29,7 +29,7 @@ SELECT json_build_object(
         WHERE conversation_id = c.id AND order_number >= c.window_start AND deleted_at IS NULL
         ORDER BY order_number)
 )::text
-FROM tutorium.conversations c WHERE c.id = %s
+FROM tutorium.conversations c WHERE c.id = $1
 
 -- name: load_turn
 SELECT json_build_object(

@@ -22,21 +22,36 @@ class Connection:
         self._ended = False
 
     @classmethod
-    async def connect(cls, host: str, port: int, context: ssl.SSLContext | None) -> Self:
+    async def connect(
+        cls,
+        host: str,
+        port: int,
+        context: ssl.SSLContext | None,
+        session: ssl.SSLSession | None = None,
+    ) -> Self:
+        """`session` is one to resume, of the same host and context. The server may decline it."""
         stream = await trio.open_tcp_stream(host, port)
         raw = socket.socket(fileno=stream.socket.detach())
         raw.setblocking(False)
         self = cls(raw)
         try:
             if context:
-                await self._shake_hands(context, host)
+                await self._shake_hands(context, host, session)
         except BaseException:
             raw.close()
             raise
         return self
 
-    async def _shake_hands(self, context: ssl.SSLContext, host: str) -> None:
-        self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=host)
+    def new_session(self) -> ssl.SSLSession | None:
+        """The TLS session, unless it was resumed. A server offers it before its first reply."""
+        return self._tls.session if self._tls and not self._tls.session_reused else None
+
+    async def _shake_hands(
+        self, context: ssl.SSLContext, host: str, session: ssl.SSLSession | None
+    ) -> None:
+        self._tls = context.wrap_bio(
+            self._incoming, self._outgoing, server_hostname=host, session=session
+        )
         while True:
             try:
                 return self._tls.do_handshake()

@@ -18,6 +18,8 @@ from tutorium.responses.client.pacing import Flow
 
 # Under the five seconds after which uvicorn and llama.cpp hang up.
 IDLE_SECONDS = 4.0
+# Worth keeping for longer, but under the minute after which load balancers hang up.
+TLS_IDLE_SECONDS = 50.0
 MAX_IDLE = 256
 MAX_HEAD_BYTES = 256 * 1024
 # A read this large means that more is probably waiting, so the next one is not paced.
@@ -144,6 +146,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
 
     def __init__(self, context: ssl.SSLContext | None) -> None:
         self._context = context
+        self._session: ssl.SSLSession | None = None
         self._idle: deque[tuple[float, _Exchange]] = deque()
         self._kept = trio.lowlevel.ParkingLot()
 
@@ -157,15 +160,20 @@ class DirectTransport(httpx.AsyncBaseTransport):
                 # With no byte of a reply, the server hung up just as we chose this connection.
                 if exchange.received:
                     raise
-        return await self._send(_Exchange(await self._connect(request)), request)
+        connection = await self._connect(request)
+        response = await self._send(_Exchange(connection), request)
+        self._session = connection.new_session() or self._session
+        return response
 
     async def _connect(self, request: httpx.Request) -> Connection:
         url, seconds = request.url, request.extensions["timeout"]["connect"]
         port = url.port or (443 if self._context else 80)
         try:
             with trio.move_on_after(seconds):
-                return await Connection.connect(url.raw_host.decode(), port, self._context)
+                host = url.raw_host.decode()
+                return await Connection.connect(host, port, self._context, self._session)
         except (OSError, UnicodeError) as error:
+            self._session = None  # in case the server fails on it
             # Trio reports only that all attempts failed; the first one says why.
             attempts = getattr(error.__cause__, "exceptions", [error])
             raise httpx.ConnectError(str(attempts[0])) from error
@@ -194,7 +202,8 @@ class DirectTransport(httpx.AsyncBaseTransport):
         return None
 
     def keep(self, exchange: _Exchange) -> None:
-        self._idle.append((trio.current_time() + IDLE_SECONDS, exchange))
+        seconds = TLS_IDLE_SECONDS if self._context else IDLE_SECONDS
+        self._idle.append((trio.current_time() + seconds, exchange))
         self._kept.unpark()
         if len(self._idle) > MAX_IDLE:
             self._close_oldest()

@@ -65,13 +65,15 @@ async def test_what_was_given_is_not_copied_and_goes_with_its_text(chat, fake, d
         fake.script("Perhaps.")
         await learner.ask("Where does the trip go?")
         shown, [_, answer] = await rows(learner), await learner.messages()
-        assert {n: row["title"] for n, row in shown.items()} == given(fake.requests[0])
+        assert list(shown) == sorted(sources := given(fake.requests[0]))
+        assert all(sources[number].startswith(row["title"]) for number, row in shown.items())
         assert {row["conversation_message_id"] for row in shown.values()} == {answer["id"]}
-        assert len(shown) == 3 and not sql(database_url, "SELECT FROM tutorium.citations")
+        assert not sql(database_url, "SELECT FROM tutorium.citations")
 
         await put("Quarry", title="Quarry", text="The trip goes to the quarry.", hidden=True)
         await put("Museum", title="Museum", text="The museum is closed.")
-        assert await rows(learner) == {n: r for n, r in shown.items() if r["title"] == "Harbour"}
+        kept = {n: row for n, row in shown.items() if row["title"] not in ("Quarry", "Museum")}
+        assert await rows(learner) == kept and len(kept) == len(shown) - 2
 
 
 async def test_there_are_suggestions_also_when_the_whole_course_was_given(chat, tmp_path):

@@ -277,6 +277,16 @@ async def test_edits_rank_as_a_fresh_index_does():
         assert await edited.search(question, 70) == await fresh.search(question, 70)
 
 
+ADMISSIONS = """The notes never mention sets. | I cannot find that. | It says nothing about sets.
+Sets are nowhere in the course. | The course only covers lists. | Sets are outside this course.
+That is beyond the syllabus. | No information is given. | Der Kurs sagt nichts dazu.
+Dazu gibt es keine Angaben. | Kurssi ei käsittele joukkoja. | Il corso non copre gli insiemi.
+El curso no cubre eso. | O curso não aborda isso. | Le cours ne traite pas cela.
+Это не рассматривается. | 课程没有涉及集合 | 本课程未提及集合 | 这里不涵盖集合
+集合は扱っていません
+المقرر لا يغطي ذلك""".replace("\n", " | ").split(" | ")
+
+
 @pytest.mark.parametrize(
     ("question", "covered", "answer", "gap"),
     [
@@ -287,6 +297,7 @@ async def test_edits_rank_as_a_fresh_index_does():
         ("what is a set", True, "None of the passages is about sets.", True),
         ("what is a set", True, "Sets don't come up in this course.", True),
         ("vad är en mängd", True, "Kursen tar inte upp mängder.", True),
+        *(("what is a set", True, answer, True) for answer in ADMISSIONS),
         ("what is a set", False, "A set holds each value once.", True),
         ("what is a set", False, "", True),
         ("how do I chart it", False, "Call `plot` [1].", False),

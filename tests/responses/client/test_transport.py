@@ -55,6 +55,17 @@ async def test_an_idle_connection_expires(fake, monkeypatch):
             await until(lambda: not fake.open_connections)
 
 
+async def test_a_tls_session_is_resumed_for_as_long_as_the_server_knows_it(certify):
+    with FakeModel(tls=certify()) as fake:
+        async with open_model(Endpoint(fake.url), tick=0) as model:
+            for _ in range(2):
+                for _ in range(3):
+                    assert (await settled(model, fake)).result
+                    fake.drop_connections()
+                assert fake.tls.session_stats()["hits"] == 2
+                fake.tls = certify()
+
+
 @pytest.mark.parametrize("when", ["while idle", "as the request arrives"])
 async def test_a_stale_connection_costs_no_attempt(either, when):
     async with open_model(Endpoint(either.url), tick=0) as model:
