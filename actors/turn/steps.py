@@ -98,7 +98,7 @@ def keep_round(draft: Draft, turn_id: UUID, outcome: Outcome) -> None:
         rounds=turn.rounds + 1,
         searches=turn.searches + searches + (outcome.covered is not None),
         citations=max(turn.citations, outcome.last_citation if cites else 0),
-        given=named,
+        given=turn.given | named,
         options=msgspec.structs.replace(turn.options, help=outcome.help, passages=listing),
     )
     if outcome.covered is not None:
