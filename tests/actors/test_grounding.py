@@ -65,9 +65,10 @@ async def test_what_was_given_is_not_copied_and_goes_with_its_text(chat, fake, d
         fake.script("Perhaps.")
         await learner.ask("Where does the trip go?")
         shown, [_, answer] = await rows(learner), await learner.messages()
+        message_id = answer["chatbot_conversation_message_id"]
         assert list(shown) == sorted(sources := given(fake.requests[0]))
         assert all(sources[number].startswith(row["title"]) for number, row in shown.items())
-        assert {row["conversation_message_id"] for row in shown.values()} == {answer["id"]}
+        assert {row["conversation_message_id"] for row in shown.values()} == {message_id}
         assert not sql(database_url, "SELECT FROM tutorium.citations")
 
         await put("Quarry", title="Quarry", text="The trip goes to the quarry.", hidden=True)
