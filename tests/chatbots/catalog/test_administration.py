@@ -58,6 +58,8 @@ async def test_from_nothing_to_an_answer_and_back(database_url, fake):
         await done(admin.delete(course))
         assert await done(admin.delete("models/default")) == {"removed": True}
         assert await got(admin, "chatbots") == []
+        record = str(sql(database_url, "DELETE FROM tutorium.audit RETURNING *"))  # which stays
+        assert "Grace" in record and KEY not in record and "Ask Ada" not in record
         stored = everything_stored(database_url)
         assert not [word for word in (KEY, "Grace", "Ask Ada", "Océans &") if word in stored]
         assert not sql(database_url, "SELECT 1 FROM tutorium.course_sources WHERE name = 'host:p'")

@@ -57,6 +57,9 @@ def test_a_released_backup_reads_the_same_and_can_be_continued(release, database
             reply = client.get(path, headers=bearer(token)).json()
             if release == "schema6" and "/teacher/" in path:  # it left out an open quiz
                 reply["items"] = [each for each in reply["items"] if each.get("ending") != "open"]
+            for each in released["items"] if "/teacher/" in path and "items" in released else ():
+                if each.get("ending") == "open":  # it counted an open quiz as a gap
+                    each["no_good_passage"] = False
             if citations := isinstance(released, dict) and released.get(CITATIONS):
                 # That page is now held, and no answer cited it.
                 released[CITATIONS] = [each for each in citations if each["title"] != "Midterm"]
