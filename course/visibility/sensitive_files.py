@@ -59,7 +59,7 @@ _TIMED = re.compile(
 )
 _KEY = re.compile(
     r"\b(?:(?:grading|marking) (?:notes|guides?|keys?)"
-    r"|(?:\d+|exam|test|practice) (?:key|memo|(?:grading )?rubric)"
+    r"|(?:\d+|exam|test|practice) (?:key|memo)|(?<!essay )(?<!project )rubrics?"
     r"|arvosteluperusteet|rättningsmall|erwartungshorizont|bareme|barème)\b|^key$"
 )
 _CHOSEN = re.compile(r"(?m)^[ |*-]*(?:Q ?)?\d+[.):| -]+\(?(?:[A-Ea-eTF]|[Tt]rue|[Ff]alse)\W*$")

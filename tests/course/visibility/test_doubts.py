@@ -56,7 +56,7 @@ def test_what_looks_sensitive_is_doubted(path, text, doubt):
         ("t-test-2.md", ASKED),
         ("b.md", f"# Derivadas parciales\n\n{ASKED}"),
         ("exams.md", "Midterm: 3 March, room B204."),
-        ("rubric.md", "A clear thesis earns 10 points."),
+        ("essay-rubric.md", "A clear thesis earns 10 points."),
         ("b.md", "In SQL, take this table.\n\n| student_id | major |\n|-|-|\n| 1 | CS |"),
         ("b.csv", "First name,Last name,Office\nAda,Byron,4"),
         ("quiz3.md", "This quiz has ten questions on stacks."),
