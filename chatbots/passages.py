@@ -19,7 +19,7 @@ _LISTED = re.compile(rf"^{MARKER.pattern} ", re.MULTILINE)
 _PLACES = {"page": phrase("page {number}"), "slide": phrase("slide {number}")}
 _UNTITLED_SLIDE = phrase("Slide {number}")
 _PICTURE = phrase("Picture:")
-_OLD_DATES = (
+OLD_DATES_NOTE = (
     "[Written for an earlier term: its deadlines and class dates no longer hold. Give such a date"
     " only from the course calendar, or else say that you do not know it.]\n"
 )
@@ -52,7 +52,7 @@ def source(passage: Passage, language: str = "en") -> str:
 
 def _shown(number: int, passage: Passage) -> str:
     text = FIGURE.sub(_figure, passage.text.strip())
-    return f"{marker(number)} {source(passage)}\n{_OLD_DATES * passage.has_old_dates}{text}"
+    return f"{marker(number)} {source(passage)}\n{OLD_DATES_NOTE * passage.has_old_dates}{text}"
 
 
 def _figure(mark: re.Match[str]) -> str:

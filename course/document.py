@@ -1,5 +1,6 @@
 """A page between reading and searching: the `Document` as it was read, and what is `Served`."""
 
+import re
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -12,6 +13,13 @@ READER_VERSION = 9
 Mark: TypeAlias = Literal["solutions", "notes", "hidden"]
 
 NO_TEXT = "it has no text"
+
+# A date in a `Place.preface`, with its day and its time as groups.
+STATED_DATE = re.compile(
+    r"\w+ \d+ \w+ \d+ \((\d{4}-\d\d-\d\d)\)(?:(, \d\d:\d\d(?: UTC)?)(?: \S+)?)?"
+)
+# An export's events are written alike, but in a page's text.
+PREFACE_LINE = re.compile(rf"(?m)^(?!Begins|Ends)[\w ]+: {STATED_DATE.pattern}$")
 
 
 class LeftOut(Exception):

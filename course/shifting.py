@@ -12,7 +12,7 @@ from datetime import date, datetime, timedelta, tzinfo
 
 from msgspec.structs import replace
 
-from tutorium.course.document import Document, Place
+from tutorium.course.document import STATED_DATE, Document, Place
 from tutorium.course.entry import Entry, item_of
 from tutorium.course.settings import moment
 from tutorium.course.sources.survey import SourceFile
@@ -21,11 +21,6 @@ from tutorium.course.sources.tree import spoken
 MAX_SHIFT_DAYS = 3660
 
 _YEAR_SECONDS = 380 * 86_400
-
-# As `spoken` writes a date. Summer time may begin or end in between, so the zone's name goes.
-_STATED = re.compile(r"\w+ \d+ \w+ \d+ \((\d{4}-\d\d-\d\d)\)(?:(, \d\d:\d\d(?: UTC)?)(?: \S+)?)?")
-# An export's events are written alike, but in a page's text.
-PREFACE_LINE = re.compile(rf"(?m)^(?!Begins|Ends)[\w ]+: {_STATED.pattern}$")
 
 
 def later(at: float, days: int, zone: tzinfo | None) -> float:
@@ -62,7 +57,7 @@ def shifts_of(entry: Entry, document: Document | None) -> dict[str, int]:
     place = entry.place
     moments = place.release, place.closes, place.due, *(at for each in place.pauses for at in each)
     dates = [entry.digest, *(str(float(at)) for at in moments if at)]
-    dates += (found[1] for found in _STATED.finditer(place.preface))
+    dates += (found[1] for found in STATED_DATE.finditer(place.preface))
     dates += [document.release] if document and document.release else []
     return dict.fromkeys(dates, 0) | entry.shifts
 
@@ -75,6 +70,7 @@ def shifted_place(place: Place, shifts: Mapping[str, int], zone: tzinfo | None) 
         return later(at, days_of(at), zone)
 
     def restate(found: re.Match[str]) -> str:
+        """Without the zone's name, since summer time may begin or end in between."""
         days = days_of(place.due) if place.due else shifts.get(found[1], 0)
         day = date.fromisoformat(found[1])
         if not days or not 1970 < day.year < 9000:
@@ -83,7 +79,7 @@ def shifted_place(place: Place, shifts: Mapping[str, int], zone: tzinfo | None) 
 
     return replace(
         place,
-        preface=_STATED.sub(restate, place.preface),
+        preface=STATED_DATE.sub(restate, place.preface),
         due=place.due and move(place.due),
         release=place.release and move(place.release),
         closes=place.closes and move(place.closes),

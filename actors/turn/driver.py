@@ -368,6 +368,9 @@ class Driver:
         check, self._check = self._check, None
         if check and (unknown := check.unknown(text)):
             current.say(value_check.warning(unknown, self._turn.options.language))
+        if check and (outdated := check.outdated(text)):
+            wording = value_check.EARLIER_TERM
+            current.say(value_check.warning(outdated, self._turn.options.language, wording))
 
     async def _attempt(self, model: BoundModel, ground: Ground, composed: Composed) -> None:
         support = self._prepare_checks(composed)

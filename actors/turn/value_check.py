@@ -9,13 +9,19 @@ from functools import cache, cached_property
 from itertools import islice
 
 from tutorium.actors.turn.values import Known, Value, plain, values_in
+from tutorium.chatbots import passages
 from tutorium.chatbots.citations import MARKER
 from tutorium.core.languages import LANGUAGES, phrase, translate
+from tutorium.course.document import PREFACE_LINE
 from tutorium.course.search.terms import sentences_of
 
 NOT_IN_COURSE = phrase(
     "The course material that I was given does not have {values}, so check with your teacher before"
     " you rely on it."
+)
+EARLIER_TERM = phrase(
+    "Do not rely on {values}: that was written for an earlier term. Ask me what the course calendar"
+    " says, or check with your teacher."
 )
 MAX_QUOTED = 4
 MAX_VALUES = 100  # that are checked in one answer
@@ -68,9 +74,13 @@ class ValueCheck:
 
     def __init__(self, shown: Iterable[str], question: str, language: str) -> None:
         """`shown` is all that the model read, and `language` is the course's."""
-        self._shown = shown
+        self._unread = shown
         self._question = question[:MAX_CHARACTERS]
         self._language = language
+
+    @cached_property
+    def _shown(self) -> list[str]:
+        return list(self._unread)
 
     @cached_property
     def _known(self) -> list[Known]:
@@ -84,6 +94,22 @@ class ValueCheck:
         claims = dict.fromkeys(islice(self._claims(answer), MAX_VALUES))
         unknown = (each for each in claims if not any(text.has(each) for text in self._known))
         return list(dict.fromkeys(each.text for each in unknown))
+
+    def outdated(self, answer: str) -> list[str]:
+        """The dates of arrangements that only passages from an earlier term have."""
+        answer = MARKER.sub("", answer[:MAX_CHARACTERS])
+        if not (_MAY_HAVE_VALUE.search(answer) and _ARRANGEMENT.search(self._question + answer)):
+            return []
+        listings = [text for text in self._shown if passages.OLD_DATES_NOTE in text]
+        if not listings:
+            return []
+        read = [each for text in listings for each in passages.read(text).values()]
+        old = "\n".join(each for each in read if passages.OLD_DATES_NOTE in each)
+        current = [each for each in read if passages.OLD_DATES_NOTE not in each]
+        current += (line[0] for line in PREFACE_LINE.finditer(old))
+        then, now = Known(old, self._language), Known("\n".join(current), self._language)
+        dates = (each for each in islice(self._claims(answer), MAX_VALUES) if each.kind == "date")
+        return list(dict.fromkeys(d.text for d in dates if then.has(d) and not now.has(d)))
 
     def _claims(self, answer: str) -> Iterator[Value]:
         """Its values, but for those of code, sums and examples. An example lasts to the answer's
@@ -116,11 +142,11 @@ class ValueCheck:
                     yield value
 
 
-def warning(unknown: list[str], language: str) -> str:
+def warning(unknown: list[str], language: str, wording: str = NOT_IN_COURSE) -> str:
     """An address is set as code, so that no client makes a link of it."""
     quoted = (f"`{each}`" if re.search(r"@|[a-z]\.[a-z]{2}", each) else each for each in unknown)
     values = ", ".join(f"“{each}”" for each in list(quoted)[:MAX_QUOTED])
-    return f"*{translate(NOT_IN_COURSE, language, values=values)}*"
+    return f"*{translate(wording, language, values=values)}*"
 
 
 @cache

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from tutorium.course.document import Served, Span
+from tutorium.course.document import PREFACE_LINE, Served, Span
 from tutorium.course.indexing.outline import ServedPage, arrange, course_name, remembered
 from tutorium.course.languages import language_codes
 from tutorium.course.material import Page, PageInfo, Passage
@@ -26,7 +26,6 @@ from tutorium.course.search.preparing import Prepared, prepare
 from tutorium.course.search.terms import Vocabulary
 from tutorium.course.search.words import Postings, WordIndex
 from tutorium.course.settings import CourseSettings
-from tutorium.course.shifting import PREFACE_LINE
 
 # Below this share of embedded passages, meaning would favour whichever came first.
 ENOUGH_EMBEDDED = 0.8

@@ -107,6 +107,7 @@ def practice_routes(services: Services) -> Blueprint:
         """How the caller stands with the practice questions of each page."""
         chatbot = services.chatbot(bot)
         learner = await services.access.identify(chatbot)
+        chatbot.check_published()
         pages, now = await _by_page(services, chatbot), datetime.now(UTC)
         reviews = await _reviews(services, chatbot, learner) if learner and pages else {}
         items, later = [], list[datetime]()

@@ -40,7 +40,7 @@ const copy = async ({ chatbot, refresh }) => arrive(await askInDialog({
   title: "Copy for next term",
   action: "Copy the course",
   body: html`
-    <${Field} name="name" label="Name of the new course" required autocomplete="off" defaultValue=${chatbot.name} />
+    <${Field} name="name" label="Name of the new course" required autocomplete="off" hint="Learners see it." />
     ${shiftField()}
     <p class="hint">Your files are not rewritten. The dates in them are moved in the calendar, and the tutor is told that the written ones are old.</p>`,
   submit: ({ name, shift_days }) => about(chatbot, "copy", { method: "POST", body: { name, shift_days: Number(shift_days) } }),

@@ -200,7 +200,10 @@ async def test_learners_wait_for_publishing_and_get_this_terms_deadline(
             assert early.status_code == 423 and "not ready" in early.text
         await done(administrator.post(f"{new}publish", headers=ada))
         async with open_learner(site.url, chatbot=copy["key"]) as learner:
-            await learner.ask("Tell me about the essay on herons")
+            fake.script(*(f"The essay is due on {day:%B} {day.day}." for day in (THEN, NEXT)))
+            for is_warned in True, False:
+                answer = text_of(await learner.ask("Tell me about the essay on herons"))
+                assert ("earlier term" in answer) == is_warned, answer
             given = fake.requests[-1]["input"][-1]["content"]
             assert "earlier term" in given and f"{NEXT.day} {NEXT:%B %Y}**: The essay" in given
             await done(administrator.patch(f"{new}settings", json={"model": "quote"}))
