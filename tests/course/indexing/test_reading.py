@@ -37,9 +37,11 @@ def pdf_of(*pages):
 def test_a_file_reads_the_same_however_it_was_saved(encoding, newline):
     if (encoding, newline) == ("cp1252", "\r"):
         encoding = "mac-roman"  # only a Mac ends its lines so
-    document = read_file("A b.MD", PAGE.replace("\n", newline).encode(encoding))
+    # A code page is guessed from the language, which takes a sentence of it.
+    prose = "\nDie Übung über Größen ist für alle Anfänger, und später prüfen wir mündlich."
+    document = read_file("A b.MD", (PAGE + prose).replace("\n", newline).encode(encoding))
     assert document.title == "Äänet – “café”"
-    assert document.text == "## Größe\n\nIt costs 5 €.\n\n```\na\n\nb\n```"
+    assert document.text == f"## Größe\n\nIt costs 5 €.\n\n```\na\n\nb\n```\n{prose}"
 
 
 @pytest.mark.parametrize(
