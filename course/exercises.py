@@ -5,18 +5,20 @@ Pure. An exercise is found by what learners can read and by its number, never by
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from tutorium.course.document import Served
 from tutorium.course.entry import digest_of
 from tutorium.course.material import Exercise, Passage
-from tutorium.course.search.numbered import Numbered, asked_for, names_of
+from tutorium.course.search.numbered import asked_for, names_of
 from tutorium.course.search.terms import words_of
 from tutorium.course.visibility.cuts import as_markdown
 from tutorium.course.visibility.decision import Verdict
 from tutorium.course.visibility.labels import kind_of_label
 
 STATEMENT_CHARACTERS = 4_000
+PASSAGES = 3  # of those that search finds, the best, which may be the exercise
+FOUND_SHARE = 0.7  # of their words that a passage and an exercise then have in common
 
 _CODE = r"(?ms:^```.*?^```)"
 _HEADING = re.compile(rf"{_CODE}|(?m:^#+ (.+))")
@@ -62,17 +64,19 @@ def _within_page(verdict: Verdict, page: Served) -> Iterator[Exercise]:
     """An exercise runs from its heading to its solution. After an earlier solution under that
     heading, it is the next one."""
     headings = [each for each in _HEADING.finditer(page.text) if each[1]]
-    previous = 0
-    for number, cut in enumerate(each for each in page.cuts if each.kind == "solutions"):
-        solution = as_markdown(page.text, cut)
+    previous, cuts = 0, (each for each in page.cuts if each.kind == "solutions")
+    for number, (at, together) in enumerate(groupby(cuts, lambda cut: cut.at)):
+        solution = "\n\n".join(as_markdown(page.text, cut) for cut in together)
         if (word := solution.strip("|*: ")).isalpha() and kind_of_label(word):
             continue  # the head of a column of answers
-        if several := list(_listed(verdict, solution, page.text, _LABELS[:1], at_least=2)):
+        # Where a page has several exercises, "Solution 1" and "Solution 2" are two ways to one.
+        is_only = not previous and all(cut.at <= at for cut in page.cuts)
+        if is_only and (several := [*_listed(verdict, solution, page.text, _LABELS[:1], 2)]):
             yield from several
             continue
-        heading = next((each for each in reversed(headings) if each.start() < cut.at), None)
+        heading = next((each for each in reversed(headings) if each.start() < at), None)
         start = max(previous, heading.start() if heading else 0)
-        task, previous = page.text[start : cut.at], cut.at
+        task, previous = page.text[start:at], at
         first_line = task.strip().lstrip("#*| ").partition("\n")[0][:60]
         if _ITEM.match(first_line):
             first_line = f"exercise {first_line}"
@@ -94,35 +98,48 @@ def _listed(
             yield _exercise(verdict, start[1], f"exercise {item[0]}", task, solution)
 
 
-def _is_another(part: Numbered, exercise: Exercise) -> bool:
-    """As homework 2 is, for an exercise of homework 3."""
-    same_kind = {name for name in exercise.names if name.startswith(f"is {part.kind} ")}
-    return bool(same_kind) and part.name not in same_kind
+def _apart(names: Iterable[str]) -> tuple[set[str], set[str]]:
+    """The names of exercises, and those of what holds them, such as a week or a homework."""
+    own = {name for name in names if name.startswith("is exercise ")}
+    return own, set(names) - own
 
 
 def exercise_meant(
     exercises: Sequence[Exercise], message: str, found: Sequence[Passage], reading: str | None
 ) -> Exercise | None:
-    """`found` is what search gives for the message, and `reading` the path of the open page."""
+    """`found` is what search gives for the message, and `reading` the path of the open page.
+
+    A number alone is not enough, since another page's exercise may have it too.
+    """
     parts = [each for each in asked_for(message) if each.sure]
-    named = {other.name for each in parts for other in (each, *each.alike())}
-    numbers = {each.name for each in parts if each.kind == "exercise"}
-    said, best = set(words_of(message)), found[0] if found else None
-    labels = [*best.page.path.split("/"), best.page.title, best.heading or ""] if best else []
-    near = names_of(labels)
+    numbers, places = _apart({each.name for each in parts})
+    alike = {other.name for each in parts if each.name in places for other in each.alike()}
+    said = set(words_of(message))
+    passages = [(each.page.path, set(words_of(each.text))) for each in found[:PASSAGES]]
+    labels = [*(reading or "").split("/")]
+    for best in found[:1]:
+        labels += *best.page.path.split("/"), best.page.title, best.heading or ""
+    numbers_near, places_near = _apart(names_of(labels))
 
     def score(exercise: Exercise) -> float:
-        own = {name for name in exercise.names if name.startswith("is exercise")}
-        if numbers and own and not numbers & own:
-            return 0
-        if any(_is_another(each, exercise) for each in parts if each.kind != "exercise"):
+        own, around = _apart(exercise.names)
+        is_named = bool(around & (places | alike))
+        if (numbers and own and not numbers & own) or (places and around and not is_named):
             return 0
         words = set(words_of(exercise.task))
-        is_found = best is not None and best.page.path == exercise.path
-        evidence = len(named & exercise.names) + len(near & exercise.names) / 2
-        evidence += is_found + (exercise.path == reading) / 2
-        in_passage = len(words & set(words_of(best.text))) if best and is_found else 0
-        return evidence and evidence + (2 * len(words & said) + in_passage) / (len(words) + 5)
+        shares = (
+            len(words & theirs) / (min(len(words), len(theirs)) + 1)
+            for path, theirs in passages
+            if path == exercise.path
+        )
+        is_found = max(shares, default=0) >= FOUND_SHARE
+        is_beside = bool(around & places_near if around else numbers & own) and not words
+        heading = _HEADING.match(exercise.task)
+        title = set(words_of(heading[1] or "")) if heading and not own else set()
+        is_titled = len(title) > 1 and title <= said
+        located = is_named + is_found + is_beside + 2 * is_titled + (exercise.path == reading)
+        numbered = len(own & numbers) + len(own & numbers_near) / 2 + len(around & places)
+        return located and located + numbered + 3 * len(words & said) / (len(words) + 5)
 
     chosen = max(exercises, key=score, default=None)
     return chosen if chosen and score(chosen) else None

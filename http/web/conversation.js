@@ -128,7 +128,7 @@ export class Conversation {
       if (turn.state === "suspended") turn.state = "running";
       return turn;
     });
-    this.#read(turn).catch(() => {});
+    if (call.name !== "practice_question") this.#read(turn).catch(() => {}); // whose mark is in the stream
   }
 
   async stop() {

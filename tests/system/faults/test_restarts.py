@@ -47,7 +47,7 @@ async def test_after_a_kill_and_a_restart_every_turn_goes_on_by_itself(database_
             stream = await room.hold(reading, "hold on", key="once")
             for message in ("second", "third"):
                 await room.send(reading, message)
-            quiz = await quizzed.ask("quiz me")
+            quiz = await quizzed.ask("quiz time")
             await room.send(calling, "call stall", "ToolCall")
             runs = server.folder / "tool-runs"
             await eventually(lambda: runs.exists() and runs.read_text())
