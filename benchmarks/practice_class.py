@@ -35,7 +35,7 @@ THINKING_SECONDS = 4
 class Practiser(Learner):
     async def post(self, route, body):
         key = {"Idempotency-Key": str(uuid.uuid4())}
-        reply = await self._request("POST", f"conversations/{self.id}/{route}", body, None, key)
+        reply = await self.request("POST", f"conversations/{self.id}/{route}", body, None, key)
         if reply.status != 200:
             raise RuntimeError(f"{route} got status {reply.status}: {reply.body}")
         return reply, [json.loads(line) for line in b"".join(reply.body).splitlines() if line]
@@ -53,7 +53,7 @@ class Practiser(Learner):
             reply, events = await self.post("tool-response", call | {"answer": answer})
             waits.append(reply.ended - reply.began)
             if as_page:
-                (await self._request("GET", read)).json()
+                (await self.request("GET", read)).json()
         self.hang_up()
 
 

@@ -28,7 +28,7 @@ async def test_any_node_serves_any_request(node, model, redis):
         a, b, c = servers
         async with open_classroom(a.url) as room:
             learner = await room.learner()
-            quiz = await at(b, learner).ask("quiz me")
+            quiz = await at(b, learner).ask("quiz time")
             answer = await at(c, learner).answer(call_id(quiz), {"choice_index": 0})
             assert outcome(events_of(answer)) == ("Noted.", "Done")
 

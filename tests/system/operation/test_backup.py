@@ -9,8 +9,12 @@ from tutorium.commands.backup import backup, restore
 from tutorium.db.embedded.server import embedded_postgres
 from tutorium.db.postgres.migrate import migrate
 from tutorium.db.postgres.pool import open_database
+from tutorium.example_questions import add_example_questions
 
 PASSWORD = "p@ss w'örd"
+ANSWERS = """INSERT INTO tutorium.practice_answers
+        (question_id, chatbot_id, learner, given, typed, correct, counted, readable)
+    SELECT id, chatbot_id, 'ada', '0', true, true, true, true FROM tutorium.practice_questions"""
 
 
 def contents(url):
@@ -27,6 +31,8 @@ async def fill(url):
         await migrate(database)
         await database.execute("CREATE TABLE tutorium.notes AS SELECT E'hyvä\\n🙂' AS note")
         await database.execute("CREATE TABLE public.of_another_program ()")
+        await add_example_questions(database, "tutor")
+        await database.execute(ANSWERS)
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +58,7 @@ def test_a_backup_restores_into_a_new_data_folder(original, tmp_path):
     assert restore(file, database_url=None, data_dir=tmp_path / "uusi kansio") == 0
     with embedded_postgres(tmp_path / "uusi kansio") as url, psycopg.connect(url) as connection:
         assert contents(url) == stored
+        assert len(stored["practice_answers"]) == 20
         assert stored["notes"] == [('("hyvä\n🙂")',)]
         assert connection.execute("SELECT to_regclass('of_another_program')").fetchone() == (None,)
 
