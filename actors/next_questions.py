@@ -21,7 +21,7 @@ MAX_WORDS = 8  # of a topic; a longer heading is a sentence
 PAGES_LOOKED_AT = 8
 
 # A code block is matched too, so that its comments are not taken for headings.
-_HEADING = re.compile(r"(?ms)^(```|~~~).*?^\1|^#{1,3} +([^\n]+)")
+_HEADING = re.compile(r"(?ms)^(```|~~~).*?^\1|^#{1,4} +([^\n]+)")
 _NUMBERING = re.compile(
     r"^\W*(?:(?:lecture|lesson|chapter|week|unit|part|module|section) )?\d+(?:\.\d+)*[.:)]?[ –-]+"
     r"|\s*\((?:cont\w*\.?|\d+(?:/\d+)?)\)$|,? cont(?:inued|'d|d?\.)$",
@@ -30,7 +30,7 @@ _NUMBERING = re.compile(
 # These are parts of any page, and no subject of one.
 _FURNITURE = re.compile(
     r"(?:(?:table of )?contents?|outline|agenda|overview|intro(?:duction)?|summary|conclusions?"
-    r"|recap"
+    r"|recap|upcoming|prologue|epilogue|admin|road ?map|(?-i:[A-Z]{2,4} ?\d{3})(?:, \w+)?"
     r"|references|bibliography|(?:further |required )?readings?|acknowledg\w+|appendix|index|home"
     r"|(?:learning )?(?:objectives|goals|outcomes)|key ?points|(?:any )?questions|thank\w*(?: you)?"
     r"|today\S*(?: \w+)?|(?:last|next) (?:time|week|steps)|announcements|notes?|examples?|hints?"

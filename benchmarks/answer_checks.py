@@ -10,6 +10,7 @@ import calendar
 import random
 import re
 from collections import defaultdict
+from datetime import date
 from pathlib import Path
 
 import trio
@@ -75,7 +76,7 @@ def judge(rows):
         shown, answer, spans = row["shown"], str(row["answer"]), row["spans"]
         if not holds(" ".join(shown.values()), spans):
             continue
-        check = ValueCheck([*shown.values(), row["question"]], row["question"], "en")
+        check = ValueCheck([*shown.values(), row["question"]], row["question"], "en", date.today())
         if row["question_type"] in CITED_TYPES:
             numbers = cited(answer, shown, check)
             verdicts["answers cited"].append(bool(numbers))

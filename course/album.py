@@ -29,6 +29,7 @@ class Layout(msgspec.Struct, array_like=True):
     blocks: list[tuple[str, Area | None]]  # as Markdown, in reading order; a bookmark has no place
     turn: float = 0  # degrees to the left by which a scan was turned to make its lines level
     has_unseen: bool = False
+    repeats: list[tuple[str, Area]] = []  # headers and footers, which the text has only once
 
 
 class Figure(msgspec.Struct, array_like=True):
@@ -51,3 +52,4 @@ class Order(msgspec.Struct, frozen=True, tag=True):
     served: str = ""  # all that learners get of a PDF's page
     start: int = 0  # of that, in the whole text
     opens_hidden: bool = False  # a hidden part may run on to the top of that page
+    taken_out: str = ""  # all that a teacher took out of the PDF

@@ -210,7 +210,8 @@ class Driver:
         question = history.question(self._messages, self._turn.id) or ""
         if not (wanted := figures.wanted(question, ground.findings)):
             return
-        await limit.test(model.stream, self._count_test)
+        if not limit.is_being_tested:  # or a whole class would wait for one learner's test
+            await limit.test(model.stream, self._count_test)
         most = min(limit.most_pictures, self._stretch.approach.most_pictures) * limit.surely_sees
         drawn = []
         with trio.move_on_after(figures.WAIT_SECONDS) as waiting:
@@ -351,7 +352,8 @@ class Driver:
         question = history.question(self._messages, turn.id) or ""
         # What a picture shows is not known here.
         if not attached_files.has_pictures(self._files):
-            self._check = ValueCheck(history.texts_in(composed.body["input"]), question, language)
+            texts = history.texts_in(composed.body["input"])
+            self._check = ValueCheck(texts, question, language, course.settings.today())
         messages = self._messages
 
         def shown() -> dict[int, str]:

@@ -5,6 +5,7 @@ Search cannot tell whether the course answers a question, so it is the answer th
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import date
 from functools import cache, cached_property
 from itertools import islice
 
@@ -13,6 +14,7 @@ from tutorium.chatbots import passages
 from tutorium.chatbots.citations import MARKER
 from tutorium.core.languages import LANGUAGES, phrase, translate
 from tutorium.course.document import PREFACE_LINE
+from tutorium.course.search.periods import days_named
 from tutorium.course.search.terms import sentences_of
 
 NOT_IN_COURSE = phrase(
@@ -61,9 +63,22 @@ _ARRANGEMENT = re.compile(
     re.IGNORECASE,
 )
 _ASKS_WHEN = re.compile(
-    r"\b(?:when|time|dates?|days?|hours|wann|milloin|när|quand|cuándo)\b", re.IGNORECASE
+    r"\b(?:when(?:['’]?s| and| is| are| was| were| will| does| do we)|(?:what|which) (?:time|day)s?"
+    r"|dates?|due|deadlines?|hours|wann|milloin|när|quand|cuándo)\b",
+    re.IGNORECASE,
 )
-_BEFORE_DATE = (" on ", " by ", " until ", " through ", "day ", "day, ", " am ", " bis ", " den ")
+# What stands before "3/4" or "3:15" if it is a date or a time, and no fraction or ratio.
+_BEFORE = {
+    kind: re.compile(
+        rf"(?:\b(?:{own}|until|bis)|day,?|\b(?:exam|midterm|quiz|deadline|date|hours)"
+        r"(?: \d)?(?: is| are|:)) \(?\Z",
+        re.IGNORECASE,
+    )
+    for kind, own in (
+        ("date", r"on|due|through|am|den|le|el|(?:due|submit\w*|(?:hand|turn)\w*)\b[^.]{0,30} by"),
+        ("time", "at|by|from|before|um|à|las"),
+    )
+}
 _ASKS_WHERE = re.compile(
     r"\b(?:where|\w*room|locat\w+|building|office|held|wo|missä|var|où|dónde)\b", re.IGNORECASE
 )
@@ -72,8 +87,9 @@ _ASKS_WHERE = re.compile(
 class ValueCheck:
     """For one answer. What the model was shown is read only if the answer gives a value."""
 
-    def __init__(self, shown: Iterable[str], question: str, language: str) -> None:
-        """`shown` is all that the model read, and `language` is the course's."""
+    def __init__(self, shown: Iterable[str], question: str, language: str, today: date) -> None:
+        """`shown` is all that the model read. `language` and `today` are the course's."""
+        self._today = today
         self._unread = shown
         self._question = question[:MAX_CHARACTERS]
         self._language = language
@@ -84,8 +100,10 @@ class ValueCheck:
 
     @cached_property
     def _known(self) -> list[Known]:
-        """The newest text first, since that has the passages."""
-        return [Known(_undoubted(text), self._language) for text in self._shown][::-1]
+        """The newest text first, since that has the passages. A learner who writes "tomorrow"
+        has given that day."""
+        meant = " ".join(map(str, days_named(self._question, self._today, self._language)))
+        return [Known(_undoubted(text), self._language) for text in (meant, *self._shown)][::-1]
 
     def unknown(self, answer: str) -> list[str]:
         """Each as the answer writes it."""
@@ -127,17 +145,16 @@ class ValueCheck:
             if supposes or (in_example and not arranges):
                 continue
             calculates = _CALCULATES.search(sentence)
-            of_when = arranges or (on_arrangements and asks_when)
             of_where = (arranges or on_arrangements) and (
                 asks_where or _ASKS_WHERE.search(sentence)
             )
             for value in values_in(sentence, self._language):
                 before, _, after = sentence.partition(value.text)
-                if value.kind == "room":
-                    likely = bool(of_where)
-                else:  # "on 4/22", but not "1/3 of your grade"
-                    dated = on_arrangements and before.endswith(_BEFORE_DATE)
-                    likely = bool(of_when or dated) and not after.startswith(" of ")
+                likely = bool(of_where)
+                if value.kind in _BEFORE:  # "on 4/22", but not "1/3 of your grade"
+                    dated = (arranges or on_arrangements) and _BEFORE[value.kind].search(before)
+                    likely = bool(dated or (on_arrangements and asks_when))
+                    likely &= not after.startswith(" of ")
                 if value.kind in ("link", "email") or (not calculates and (value.sure or likely)):
                     yield value
 

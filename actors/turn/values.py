@@ -39,7 +39,7 @@ _ROOM = re.compile(
 _ROOM_FIRST = re.compile(rf"(?<![\w:./-]){_CODE} (?:[A-Z][a-z]+ ){{1,2}}(?:Hall|Building|Center)\b")
 _NO_BUILDING = re.compile(
     r"(?:chapter|ch|page|pp?|week|section|exercise|problem|figure|table|fall|spring|summer|winter"
-    r"|the|at|in|on|about|only|for|all|up|a|an|python|iso|rfc)\b",
+    r"|slide|line|the|at|in|on|about|only|for|all|up|a|an|python|iso|rfc)\b",
     re.IGNORECASE,
 )
 _ANY_CODE = re.compile(r"(?<![^\W_])(?:[a-z]{1,5}[ -]?)?(\d{2,4}[a-z]?)(?!\d)", re.IGNORECASE)
@@ -79,7 +79,8 @@ def _rooms(text: str) -> Iterator[Value]:
     for found in (*_ROOM.finditer(text), *_ROOM_FIRST.finditer(text)):
         named, digits = bool(found.groupdict().get("named")), len(re.findall(r"\d", found["code"]))
         is_year = re.fullmatch(r"(?:19|20)\d\d", found["code"])
-        if named or (digits > 1 and not is_year and not _NO_BUILDING.match(found[0])):
+        is_code = digits + found["code"][0].isalpha() > 2  # "B12", but not "Theorem 12"
+        if named or (is_code and not is_year and not _NO_BUILDING.match(found[0])):
             yield Value("room", found[0], frozenset([_bare(found["code"])]), named)
 
 

@@ -49,6 +49,10 @@ class PictureLimit:
         """Its settings say so, or it has passed the test."""
         return self._settings.pictures is True or self._until == math.inf
 
+    @property
+    def is_being_tested(self) -> bool:
+        return self._testing.locked()
+
     def _is_known(self) -> bool:
         return trio.current_time() < self._until
 

@@ -59,15 +59,15 @@ def _is_shown(source: Passage | None, shown: Sequence[Passage]) -> bool:
 
 def _within(period: Period, dates: Sequence[CourseDate]) -> Agenda | None:
     """None if it finds nothing, and the question is about more than the calendar can deny."""
+    if period.only_due:  # a calendar that knows of no deadline cannot say that nothing is due
+        dates = [each for each in dates if each.kind == "due"]
     found = [
         each
         for each in dates
         if each.day <= period.last and period.first <= (each.last or each.day)
     ]
-    if period.only_due:
-        found = [each for each in found if each.kind == "due"]
     if period.kind:
-        found = [each for each in found if period.kind in each.text.lower()]
+        found = [each for each in found if period.kind.search(each.text)]
     if not found and not (dates and (period.is_all or period.only_due) and not period.kind):
         return None
     if period.last == date.max:

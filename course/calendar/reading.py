@@ -58,6 +58,7 @@ class _Found(NamedTuple):
     text: str
     is_due: bool
     quoted: str  # its line, after its table's header
+    is_own: bool = True  # else it may be that of a reading, or of the page's last edit
 
 
 def read_calendar(
@@ -153,8 +154,10 @@ def _written(
     is_copied = passages[0].page.shift_days  # then their year is not that of the page's own dates
     found = [each for each in found if not (is_copied and each.quoted in stated)]
     days = [each.written.readings[0] for each in found]
-    anchor = _term_of(f"{page.title}\n{page.text[:1000]}", days)
-    begins, year = _term_start(days) if days else (0, 0), _first_year(days, anchor or today)
+    in_term = [day for each, day in zip(found, days, strict=True) if each.is_own or not day.year]
+    anchor = _term_of(f"{page.title}\n{page.text[:1000]}", in_term)
+    begins = _term_start(in_term) if in_term else (0, 0)
+    year = _first_year(in_term, anchor or today)
     for each, said in zip(found, days, strict=True):
         if each.quoted in stated or (day := said.within(year + (said[:2] < begins))) is None:
             continue
@@ -279,7 +282,8 @@ def _row(
             is_due = DUE.search(f"{name} {text}") or WORK.search(text)
         for written, until in _ranges(own):
             if text and (written.sure or dates_row or is_due):
-                yield _Found(written, until, text, bool(is_due), quoted)
+                is_own = bool(is_due) or (dates_row and each is only_dates[0])
+                yield _Found(written, until, text, bool(is_due), quoted, is_own)
 
 
 def _sentences(
@@ -294,16 +298,17 @@ def _sentences(
         text, rest = _plain(sentence), _undated(sentence, start + at, own)
         opening = _WEEKDAY.sub("", line[: own[0].start - start])
         leads = not re.search(r"[^\W\d]{5}", opening)
-        if leads and not re.search(r"[^\W\d]{3}", re.sub("(?i)week", "", rest)):
+        arranges = _is_arrangement(sentence)
+        if leads and not (arranges or re.search(r"[^\W\d]{3}", re.sub("(?i)week", "", rest))):
             # What is on that day follows it.
             after = _plain(page[start + at + len(sentence) :][:1000].lstrip().partition("\n")[0])
             text = "" if dates_in(after, "en") else f"{rest}; {after}".strip("; ")
         elif leads and len(own) == 1 and not re.search(r"\w", opening):
             text = rest
-        arranges = _is_arrangement(sentence)
         is_due = DUE.search(f"{heading} {text}") or WORK.search(text)
         for written, until in _ranges(own):
             if text and (
                 arranges or (in_schedule and (written.sure or leads)) or (leads and written.sure)
             ):
-                yield _Found(written, until, text, bool(is_due), line)
+                is_own = bool(is_due) or (leads and written.start == own[0].start)
+                yield _Found(written, until, text, bool(is_due), line, is_own)

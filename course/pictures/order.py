@@ -2,6 +2,7 @@
 
 from tutorium.course.album import FIGURE, PDF_PAGE, Order
 from tutorium.course.document import Served
+from tutorium.course.visibility.cuts import BY_TEACHER
 
 
 def pdf_pages(page: Served) -> list[int]:
@@ -23,4 +24,5 @@ def order_for(reading: str, page: Served, number: int, pixels: int) -> Order | N
     start, end = own[0].start, own[-1].end
     before = max((span.end for span in page.spans if span.end <= start), default=0)
     opens_hidden = any(before <= cut.at <= start and cut.kind != "hidden" for cut in page.cuts)
-    return Order(reading, number, pixels, page.text[start:end], start, opens_hidden)
+    taken_out = "\n".join(cut.text for cut in page.cuts if cut.kind == BY_TEACHER)
+    return Order(reading, number, pixels, page.text[start:end], start, opens_hidden, taken_out)

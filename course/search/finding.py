@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import filterfalse, islice
 from typing import TypeVar
 
 import numpy as np
 import trio
 
+from tutorium.course.album import FIGURE
 from tutorium.course.indexing.embedding import Embed, EmbeddedQuery
 from tutorium.course.material import Findings, Hit, Inquiry, Passage
 from tutorium.course.search.dates import dates_in, days_of
@@ -34,6 +36,7 @@ SIZE_WEIGHT = 0.02
 QUOTES = 3
 QUOTE_SHARE = 0.7  # of the best quote's score, below which another only distracts
 TASK_FACTOR = 0.7  # a learner with no model wants the explanation, unless they ask for exercises
+CAPTION_CHARACTERS = 60
 
 OPEN_PAGE_FACTOR = 1.1
 THIS_PAGE_BONUS = 0.5
@@ -184,7 +187,11 @@ class Finder:
             scores[number] *= TASK_FACTOR
         least = QUOTE_SHARE * max(scores.values())
         order = sorted(scores, key=lambda number: -scores[number])[:QUOTES]
-        return tuple(self._index.passage(number) for number in order if scores[number] >= least)
+        quotes = [self._index.passage(number) for number in order if scores[number] >= least]
+        if all(map(_is_bare_slide, quotes)):
+            others = (self._index.passage(n) for n, _ in ranked if ranking.relevant[n])
+            quotes[:0] = islice(filterfalse(_is_bare_slide, others), 1)
+        return tuple(quotes[:QUOTES])
 
     def _fitting(
         self, ranking: Ranking, ranked: Sequence[tuple[int, float]], inquiry: Inquiry
@@ -204,6 +211,11 @@ class Finder:
 
     def _hit(self, ranking: Ranking, number: int, score: float) -> Hit:
         return Hit(self._index.passage(number), score, bool(ranking.relevant[number]))
+
+
+def _is_bare_slide(passage: Passage) -> bool:
+    """A graph with its caption matches well, being short, but explains nothing."""
+    return bool(passage.location) and len(FIGURE.sub("", passage.text)) < CAPTION_CHARACTERS
 
 
 def _with_old_subject(

@@ -35,6 +35,19 @@ _FILLER = re.compile(
     r"|durchg|passier|los$|käsit|käy|läpi|tapahtu|ohjelma|aihe|olemme|ollaan|meillä|opi|händer"
     r"|gått|igenom|ämne|faut$|dois$|prévu|programme|vus?$|limite|étudi|visto|toca|pasa|tema).*"
 )
+# Each names one kind of work, by whichever word the learner or the course has for it.
+_KINDS_OF_WORK = [
+    re.compile(rf"\b(?:{words})", re.IGNORECASE)
+    for words in (
+        r"exams?\b|examen|examination|midterm|finals\b|final\W*$|tests?\b|klausur|prüfung|tent[at]"
+        r"|koe\b|prov\b",
+        r"homework|hw\d*\b|assignment|problem set|hausaufgabe|kotitehtäv|läx|devoir|tarea",
+        "quiz",
+        "essay",
+        "project",
+    )
+]
+_ON_DAY = re.compile(r"\b(?:on|of|am|den|le|el) \Z")
 WHEN = "when|wann|milloin|när|quand|cuándo"
 
 _WHEN = re.compile(rf"^\W*(?:\w+\W+)?(?:{WHEN})\b|\b(?:opens?|available|released)\b", re.IGNORECASE)
@@ -66,7 +79,7 @@ class Period(NamedTuple):
     first: date  # `date.min` for "so far"
     last: date  # `date.max` for "next"
     only_due: bool = False
-    kind: str = ""  # a word such as "exam", in "the next exam"
+    kind: re.Pattern[str] | None = None  # what finds an exam, for "the next exam"
     is_all: bool = True  # the question asks nothing else
 
 
@@ -74,9 +87,7 @@ def period_in(question: str, today: date, language: str) -> Period | None:
     """None unless it asks what is on or due: "how do I get today's date?" does not."""
     if len(question) > MAX_CHARACTERS:
         return None
-    text = _NO_DAY.sub(" ", question.lower().replace("’", "'"))
-    text = _COUNT.sub(lambda count: str(_COUNTS[count[0]]), text)
-    if (found := _days(text, today, language)) is None:
+    if (found := _days(_tidy(question), today, language)) is None:
         return None
     first, last, rest = found
     kinds = [each[0] for pattern in (WORK, MEETING) for each in pattern.finditer(rest)]
@@ -88,8 +99,19 @@ def period_in(question: str, today: date, language: str) -> Period | None:
         return None
     if others and not (kinds or only_due):
         return None
-    kind = kinds[0] if last == date.max and kinds and WORK.match(kinds[0]) else ""
-    return Period(first, last, only_due, kind.rstrip("s"), is_all=not others)
+    asked = (each for each in _KINDS_OF_WORK if last == date.max and each.search(rest))
+    return Period(first, last, only_due, next(asked, None), is_all=not others)
+
+
+def days_named(question: str, today: date, language: str) -> list[date]:
+    """The day that it calls "tomorrow" or "Friday", or the first and last of "next week"."""
+    found = _days(_tidy(question[:MAX_CHARACTERS]), today, language)
+    return [day for day in found[:2] if date.min < day < date.max] if found else []
+
+
+def _tidy(question: str) -> str:
+    text = _NO_DAY.sub(" ", question.lower().replace("’", "'"))
+    return _COUNT.sub(lambda count: str(_COUNTS[count[0]]), text)
 
 
 def asks_when(question: str) -> bool:
@@ -106,7 +128,15 @@ def _days(text: str, today: date, language: str) -> tuple[date, date, str] | Non
     weekday = _weekdays(language)[0].search(text)
     if weekday:
         text = text.replace(weekday[0], " ")
-    if dates := dates_in(text, language):
+    dates = dates_in(text, language)
+    # "What is on 1/2?" asks about a day, and "what is 1/2?" does not.
+    if dates and (
+        dates[0].sure
+        or weekday
+        or _ON_DAY.search(text, 0, dates[0].start)
+        or DUE.search(text)
+        or MEETING.search(text)
+    ):
         days = [_nearest(each.readings[0], today) for each in dates]
         rest = text[: dates[0].start] + text[dates[-1].end :]
         if known := sorted(filter(None, days)):

@@ -1,6 +1,7 @@
 """The server cites for a model that does not, and warns of a value that it made up."""
 
 import random
+from datetime import date
 from itertools import pairwise
 
 import pytest
@@ -17,17 +18,18 @@ EXAM = "The final exam is on 12.5.2027 from 14:00 to 16:30 in Physics Building B
 LATE = "Late homework loses ten percent of its marks for each day. Quizzes are on 2/20 and 3/4."
 STAFF = "Write to ada [at] uni.edu, or see https://uni.edu/physics/\nhelp. Office hours Mon 10-11."
 SHOWN = {1: EXAM, 2: LATE, 3: STAFF}
+TODAY = date(2027, 1, 13)
 SAYS_LATE = "Homework that is late loses ten percent each day."
 
 
 def cited(*pieces):
-    check = ValueCheck(SHOWN.values(), "", "en")
+    check = ValueCheck(SHOWN.values(), "", "en", TODAY)
     citer = Citer(Support(lambda: SHOWN, "en", check.unknown))
     return "".join(map(citer.feed, pieces)) + citer.flush() + citer.flush()
 
 
 def unknown(answer, question="When and where is the exam?", earlier=()):
-    return ValueCheck([*SHOWN.values(), *earlier, question], question, "en").unknown(answer)
+    return ValueCheck([*SHOWN.values(), *earlier, question], question, "en", TODAY).unknown(answer)
 
 
 def test_each_line_is_cited_however_the_text_arrives():
@@ -93,6 +95,13 @@ def test_values_are_compared_by_what_they_mean(true, made_up):
         ("How do I plan for the exam?", "Suppose that your exam is on 3 June."),
         ("A train leaves at 3 pm and takes 2 hours. When is it in?", "It arrives at 5 pm."),
         ("How do I add fractions?", "Take 1/2 and 3/8 to get 7/8. The odds are 1:10."),
+        ("What is the chance of two sixes?", "Of course. The final answer is 1/6 times 1/6."),
+        ("When I do homework 2, I get 9.", "For this homework, multiply by 2/3 and get 5/8."),
+        ("How do slices work?", "In this course a slice such as a[1:10] leaves out its end."),
+        ("Where in the lecture is that?", "It is on Slide 17, after Theorem 15."),
+        ("Is the exam tomorrow?", "No. Tomorrow is January 14, and the exam is on May 12."),
+        ("Ist die Klausur am Freitag?", "Nein, am Freitag, dem 15. Januar, ist keine Klausur."),
+        ("Is there a lab next week?", "I know of no lab from 18 to 24 January."),
         ("How much does the exam count?", "The exam is 1/3 of your grade."),
         ("How is the exam marked?", "1) Part A gives 40 points. 2) See Chapter 12, or 3.2."),
     ],
@@ -105,6 +114,9 @@ def test_an_example_does_not_excuse_a_deadline():
     answer = "There are several. For example, the essay is due on 3 June."
     assert unknown(answer, "What do I have to do?") == ["3 June"]
     assert unknown("Attend the talk on 4/22.", "Has this course extra credit?") == ["4/22"]
+    assert unknown("The midterm is 4/22 at 9:15.", "Tell me more.") == ["4/22", "9:15"]
+    assert unknown("Submit the essay by 4/22.", "Tell me more.") == ["4/22"]
+    assert unknown("Yes, on 20 January.", "Is the exam next week?") == ["20 January"]
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -58,7 +58,7 @@ def read(data: bytes, asides: Asides) -> PageDraft:
     if not has_text and not asides.figures.awaits_ocr and not asides.figures.ocr:
         raise LeftOut(NO_TEXT)
     body = structure.body_size(pages)
-    structure.drop_running_lines(pages, body)
+    repeats = structure.drop_running_lines(pages, body)
     structure.repeat_table_headers(pages)
     # A label that opens the first page is the title of the whole file, and is judged as one.
     if pages[0] and isinstance(top := pages[0][0], Line) and kind_of_label(top.text, strict=False):
@@ -89,7 +89,8 @@ def read(data: bytes, asides: Asides) -> PageDraft:
         # What could not be read may be a solution, so such a page gets no picture.
         if blocks and not sight.unread and not sight.is_doubtful:
             album.pdf = data
-            album.layouts[index + 1] = _layout(sight, bookmarks[index], blocks, known)
+            album.layouts[index + 1] = layout = _layout(sight, bookmarks[index], blocks, known)
+            layout.repeats = [(line.text, sight.sheet.shares(line)) for line in repeats[index]]
     return PageDraft(
         "\n\n".join(parts) * has_text, None if _NO_TITLE.search(title) else title, problems=problems
     )

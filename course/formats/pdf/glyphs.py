@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from pypdfium2 import raw
@@ -140,6 +141,7 @@ def _style(
 
 def accented(glyphs: list[Word]) -> list[Word]:
     """Put each loose accent on the letter that it stands over. PDFium may list them far apart."""
+    _fold_overlines(glyphs)
     for index, accent in enumerate(glyphs):
         if accent.text not in _ACCENTS:
             continue
@@ -156,10 +158,38 @@ def accented(glyphs: list[Word]) -> list[Word]:
                 break
     if all(glyph.text for glyph in glyphs):
         return glyphs
-    for before, accent, after in zip(glyphs, glyphs[1:], glyphs[2:], strict=False):
-        if not accent.text:
+    kept = [(index, glyph) for index, glyph in enumerate(glyphs) if glyph.text]
+    for (earlier, before), (later, after) in pairwise(kept):
+        if later > earlier + 1:
             after.spaced = abs(after.left - before.right) > 0.2 * after.style.size
-    return [glyph for glyph in glyphs if glyph.text]
+    return [glyph for _, glyph in kept]
+
+
+def _fold_overlines(glyphs: list[Word]) -> None:
+    """MathJax draws an overline as a run of macrons that overlap."""
+    runs: list[tuple[int, list[Word]]] = []  # each with the index of its first
+    for index, glyph in enumerate(glyphs):
+        if glyph.text == "¯":
+            last = runs[-1][1][-1] if runs else glyph
+            overlaps = last.left < glyph.left < last.right - (last.right - last.left) / 5
+            if not (overlaps and last.style.y == glyph.style.y):
+                runs.append((index, []))
+            runs[-1][1].append(glyph)
+    for start, bar in (run for run in runs if len(run[1]) > 1):
+        under = [
+            glyph
+            for glyph in glyphs[max(0, start - 150) : start + 150]
+            if glyph.text not in ("", "¯")
+            and 0 <= glyph.style.y - bar[0].style.y < 1.3 * bar[0].style.size
+            and bar[0].left < (glyph.left + glyph.right) / 2 < bar[-1].right
+        ]
+        if len(under) == 1:
+            under[0].text += _ACCENTS["¯"]
+        elif under:
+            under[0].text = f"\\overline{{{under[0].text}"
+            under[-1].text += "}"
+        for glyph in bar if under else ():
+            glyph.text = ""
 
 
 def words_of(glyphs: list[Word]) -> list[Word]:

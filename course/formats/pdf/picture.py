@@ -32,6 +32,10 @@ def draw_page(data: bytes, layout: Layout, order: Order) -> tuple[Image.Image, l
     bands = None if matched is None else _bands(matched, order.opens_hidden)
     if matched is None or bands is None:
         return None
+    taken_out = _letters(order.taken_out)
+    for line, (_, top, _, bottom) in layout.repeats:
+        if (own := _letters(line)) and own in taken_out:
+            bands.append((top - 0.003, bottom + 0.003))
     with pypdfium2.PdfDocument(data) as pdf:
         pdf.init_forms()
         page = pdf[order.number - 1]
@@ -48,6 +52,11 @@ def draw_page(data: bytes, layout: Layout, order: Order) -> tuple[Image.Image, l
         for box, span in matched
         if span and not FIGURE.fullmatch(order.served, *span)  # a highlight would tint it
     ]
+
+
+def _letters(text: str) -> str:
+    """A footer's number differs from page to page."""
+    return "".join(filter(str.isalpha, text))
 
 
 def _match(layout: Layout, served: str) -> list[tuple[Rect, tuple[int, int] | None]] | None:

@@ -46,9 +46,10 @@ def is_label(line: Line) -> bool:
     return kind_of_label(line.text) is not None
 
 
-def drop_running_lines(pages: list[PageBlocks], body: float) -> None:
+def drop_running_lines(pages: list[PageBlocks], body: float) -> list[list[Line]]:
     """A header or footer recurs at one height, the same but for the page's number. Its first
-    stays. Labels of tasks and solutions always stay, as hiding goes by them."""
+    stays. Labels of tasks and solutions always stay, as hiding goes by them. Returns what each
+    page lost."""
     margins = [_margins(page, body) for page in pages]
     found: dict[tuple[int, str, int | None], list[tuple[int, Line]]] = defaultdict(list)
     slide_numbers = defaultdict(list)
@@ -83,6 +84,7 @@ def drop_running_lines(pages: list[PageBlocks], body: float) -> None:
         running.update(lines if only_number else lines[1:])
     for page in pages:
         page[:] = [block for block in page if block not in running]
+    return [[line for line in lines if line in running] for lines in margins]
 
 
 def _is_numbered_title(line: Line) -> bool:

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from support.documents import read_file
+from tutorium.course.calendar.agenda import agenda_for
 from tutorium.course.calendar.reading import read_calendar
 from tutorium.course.document import Place
 from tutorium.course.entry import Entry
@@ -15,11 +16,15 @@ from tutorium.course.visibility.decision import Verdict
 TODAY = date(2027, 1, 13)  # a Wednesday
 
 
-def calendar(text, path="page.md", language="en", **place):
+def dates_of(text, path="page.md", language="en", **place):
     settings = CourseSettings(id="c", language=language)
     entry, page = Entry(id=path, path=path, place=Place(**place)), read_file(path, text.encode())
     index = IndexBuilder(settings).build([ServedPage(entry, page)], settings)
-    dates = read_calendar(index, [Verdict(entry, page=page)], None, TODAY)
+    return read_calendar(index, [Verdict(entry, page=page)], None, TODAY)
+
+
+def calendar(*page, **place):
+    dates = dates_of(*page, **place)
     return [" ".join(str(p) for p in (d.day, d.last, d.time, d.kind, d.text) if p) for d in dates]
 
 
@@ -61,6 +66,38 @@ def test_a_deadline_is_on_the_day_that_its_export_states():
     assert found == ["2027-01-22 23:59 EST due Essay"]
 
 
+def test_a_correction_lapses_when_the_lms_moves_the_deadline():
+    old, new = (dates_of("# Essay\n\nWrite.", due=due) for due in (1800680340, 1801680340))
+    assert old[0].id != new[0].id
+
+
+@pytest.mark.parametrize(
+    "aside",
+    ["| Feb 3 | Read Ames, March 4, 2015 |", "\nThis class plan was revised on May 2, 2026."],
+)
+def test_the_date_of_a_reading_or_an_edit_does_not_set_the_year(aside):
+    table = "# Schedule\n\n| Date | Topic |\n|-|-|\n| Jan 20 | Loops |"
+    assert "2027-01-20 session Loops" in calendar(f"{table}\n{aside}")
+
+
+def answer(question, schedule):
+    dates = dates_of(f"# Schedule\n\n{schedule}")
+    agenda = agenda_for(question, period_in(question, TODAY, "en"), dates, (), "en")
+    return agenda and [each.text for each in agenda.dates]
+
+
+def test_the_next_exam_is_found_by_whatever_it_is_called():
+    schedule = "- Jan 20: Worked examples\n- Jan 27: HW 1\n- Feb 3: Midterm\n- May 5: Final exam"
+    for question in ("When is the next exam?", "Wann ist die nächste Prüfung?"):
+        assert answer(question, schedule) == ["Midterm", "Final exam"]
+    assert answer("When is the next assignment due?", schedule) == ["HW 1"]
+
+
+def test_only_a_calendar_with_deadlines_says_that_nothing_is_due():
+    assert answer("What is due next week?", "- Jan 20: Loops") is None
+    assert answer("What is due next week?", "- Jan 20: Loops\n- Feb 3: Essay due") == []
+
+
 @pytest.mark.parametrize(
     ("question", "days"),
     [
@@ -80,6 +117,9 @@ def test_a_deadline_is_on_the_day_that_its_export_states():
         ("How do I get today's date in Python?", None),
         ("Guten Morgen, was ist hier los?", None),
         ("what next?", None),
+        ("what is on 2/3", "02-03 02-03"),
+        ("what is 1/2 + 1/3", None),
+        ("homework 1/2", None),
         ("how do I get the next item of a class", None),
         ("my code works so far, but it is slow", None),
     ],

@@ -1,9 +1,20 @@
+from unicodedata import normalize
+
 import pytest
 
 from support.documents import read_file, text_of
 from support.pdfs import Pdf
 
 PROSE = "A stack keeps its items in the order in which they came, the newest on top."
+
+
+def test_a_run_of_macrons_is_an_overline():
+    pdf, x = Pdf(), 50
+    for text, has_bar in (("The mean ", False), ("x", True), (" and ", False), ("Age", True)):
+        for step in range(0, round(pdf.get_string_width(text)) - 2, 2) if has_bar else ():
+            pdf.put(x + step, 97, "¯")
+        x = pdf.put(x, 100, text)
+    assert "The mean x\u0304 and \\overline{Age}" in normalize("NFD", text_of("a.pdf", pdf.data))
 
 
 def test_exponents_indices_accents_and_symbols():

@@ -72,6 +72,18 @@ def test_a_solution_is_blanked_with_its_drawings_until_it_is_shown(read):
     assert "red" in colours_in(picture(1).jpeg) and FIGURE.search(page.text)
 
 
+def test_a_footer_that_a_teacher_took_out_is_on_no_page(read):
+    pdf, footer = Pdf(), "The door's code is on the desk"
+    for number, animal in enumerate(("Spiders", "Ants", "Bees")):
+        if number:
+            pdf.add_page()
+        put(pdf, 100 + 40 * number, f"{animal} have legs.", (0, 0, 255))
+        put(pdf, 800, footer, (255, 0, 0))
+    assert colours_in(read("a.pdf", pdf.data)[1](2).jpeg) == {"blue", "red"}
+    _, picture = read("a.pdf", pdf.data, take_out=footer)
+    assert [colours_in(picture(number).jpeg) for number in (1, 2, 3)] == [{"blue"}] * 3
+
+
 def test_a_drawing_that_ends_a_solution_on_the_next_page_is_blanked(read):
     pdf = Pdf()
     put(pdf, 100, "Exercise 1. Draw a spider.")
