@@ -63,8 +63,8 @@ _ARRANGEMENT = re.compile(
     re.IGNORECASE,
 )
 _ASKS_WHEN = re.compile(
-    r"\b(?:when(?:['’]?s| and| is| are| was| were| will| does| do we)|(?:what|which) (?:time|day)s?"
-    r"|dates?|due|deadlines?|hours|wann|milloin|när|quand|cuándo)\b",
+    r"\b(?:when(?:['’]?s| and| is| are| was| were| will| does| do we)"
+    r"|(?:what|which) (?:time|day)s?|dates?|due|deadlines?|hours|wann|milloin|när|quand|cuándo)\b",
     re.IGNORECASE,
 )
 # What stands before "3/4" or "3:15" if it is a date or a time, and no fraction or ratio.

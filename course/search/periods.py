@@ -133,6 +133,7 @@ def _days(text: str, today: date, language: str) -> tuple[date, date, str] | Non
     if dates and (
         dates[0].sure
         or weekday
+        or text.strip(" ?") == text[dates[0].start : dates[0].end]
         or _ON_DAY.search(text, 0, dates[0].start)
         or DUE.search(text)
         or MEETING.search(text)

@@ -115,6 +115,20 @@ async def test_a_model_that_takes_no_pictures_is_told_of_the_figure(database_url
     assert "A figure, which you cannot see" in json.dumps(body) and not pictures_in(body)
 
 
+async def test_no_turn_waits_for_the_picture_test_of_another(database_url, tmp_path):
+    (tmp_path / "walks.pdf").write_bytes(FILES["walks.pdf"])
+    tables = NO_FOLDER | {"courses": {"c": {"id": "c", "folder": str(tmp_path)}}}
+    with FakeModel("An answer.") as fake:
+        async with (
+            running_tutor(database_url, fake, tables=tables) as site,
+            open_learner(site.url, "tutor") as learner,
+        ):
+            await pages_of(site, 1)
+            async with site.tutor._services.chatbot("tutor").model.picture_limit._testing:
+                with trio.fail_after(20):
+                    assert text_of(await learner.ask("What is a random walk?")) == "An answer."
+
+
 async def test_drafted_scans_and_a_photo_are_all_read_behind_the_rest(database_url):
     find_program("tesseract")
     files = {"a.pdf": scanned("Spiders breathe through book lungs."), "b.jpg": photo_of_text()}

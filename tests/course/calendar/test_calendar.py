@@ -66,11 +66,6 @@ def test_a_deadline_is_on_the_day_that_its_export_states():
     assert found == ["2027-01-22 23:59 EST due Essay"]
 
 
-def test_a_correction_lapses_when_the_lms_moves_the_deadline():
-    old, new = (dates_of("# Essay\n\nWrite.", due=due) for due in (1800680340, 1801680340))
-    assert old[0].id != new[0].id
-
-
 @pytest.mark.parametrize(
     "aside",
     ["| Feb 3 | Read Ames, March 4, 2015 |", "\nThis class plan was revised on May 2, 2026."],

@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from support.documents import read_file
+from support.pdfs import Pdf
 from tutorium.course.entry import Entry
 from tutorium.course.indexing.embedding import Embedder, model_name
 from tutorium.course.indexing.outline import ServedPage
@@ -65,8 +66,9 @@ IndexError: list index out of range"""
 
 def entries(pages):
     return [
-        ServedPage(Entry(id=path, path=path), read_file(path, text.encode()))
+        ServedPage(Entry(id=path, path=path), read_file(path, data))
         for path, text in pages.items()
+        for data in [text if isinstance(text, bytes) else text.encode()]
     ]
 
 
@@ -324,3 +326,13 @@ async def test_copies_of_a_passage_leave_room_for_others():
         headings = [hit.passage.heading for hit in hits]
         assert (headings.count("Conditional"), headings.count("Task")) == (1, 2)
     assert [each.heading for each in found.quotes].count("Conditional") == 1
+
+
+async def test_slides_that_have_only_a_caption_do_not_crowd_out_the_explanation():
+    pdf = Pdf()
+    pdf.put(50, 100, "A random walk adds a fresh shock to its last value, so its variance grows.")
+    for row, count in enumerate(("One", "Two", "Three", "Four")):
+        pdf.add_page()
+        pdf.put(50, 100 + 50 * row, f"{count} random walks")
+    found = await (await finder({"a.pdf": pdf.data})).find(Inquiry("what is a random walk"))
+    assert [each.location for each in found.quotes] == ["page 1", "page 2", "page 3"]
