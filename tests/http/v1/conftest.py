@@ -30,6 +30,9 @@ class TwoPassages:
     async def outline(self):
         return []
 
+    async def exercises(self):
+        return []
+
     async def find(self, inquiry):
         hits = await self.search(inquiry.message, 2)
         return Findings(tuple(hits), True, tuple(hit.passage for hit in hits))
