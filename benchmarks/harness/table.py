@@ -2,7 +2,7 @@
 
 from harness.stage import NAMES
 
-PEERS = {"openai": 3, "agents": 5, "langgraph": 8}  # how many times our CPU each should take
+PEERS = {"openai": 2, "agents": 3.2, "langgraph": 5}  # how many times our CPU each should take
 SIDE_BY_SIDE = [
     ("server CPU per turn, ms", "real", "cpu_ms", 1),
     ("p99 time to first delta, ms", "real", "first_p99_ms", 0),
