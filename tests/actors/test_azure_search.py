@@ -46,7 +46,8 @@ async def test_each_searchs_markers_map_onto_numbers_unique_in_the_turn(searchin
         Reply(found("a", "b"), "One【4:1†source】 ", found("c", "gone"), "two【6:0†source】")
     )
     assert text_of(await searching.ask("Hi")) == "One【0:2†source】 two【0:4†source】"
-    assert await cited(searching) == {1: "Hyvä a", 2: "Hyvä b", 4: "Hyvä c"}
+    # The first is not cited, and is no page that the chatbot's course serves.
+    assert await cited(searching) == {2: "Hyvä b", 4: "Hyvä c"}
     assert set(searching.service.seen) == {("k", "2024-07-01")}
     assert fake.requests[0]["tools"][-1]["azure_ai_search"]["indexes"][0]["index_name"] == "i"
     assert kinds(await searching.ask("Next"))[-1] == "Done"

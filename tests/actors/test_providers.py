@@ -177,7 +177,7 @@ async def test_a_providers_complaint_stays_out_of_the_log(learner, fake, caplog)
 
 
 async def test_a_long_conversation_loads_and_sends_only_its_window(chat, fake):
-    async with chat(model={"max_input_tokens": 2000}) as learner:
+    async with chat(model={"max_input_tokens": 2400}) as learner:
         for number in range(25):
             await learner.ask(f"{number} " + "word " * 100)
         loaded = await learner.site.registry.node.store.load(learner.id)

@@ -135,7 +135,7 @@ async def test_stop_retracts_a_call_that_will_never_be_stored(learner, fake):
 
 
 async def test_the_three_busy_policies(learner, fake):
-    fake.script(Reply(Text("A", Silence())), "C", "B")
+    fake.script(Reply(Text("A", Silence())), "Ha", "Ho")
     async with learner.sending("a") as running:
         await running.until("Delta")
         refused = await learner.send("never", when_busy="reject")
@@ -143,10 +143,10 @@ async def test_the_three_busy_policies(learner, fake):
         async with learner.sending("b") as queued:
             turns = (await learner.info())["turns"]
             assert [(t["state"], t["text"]) for t in turns] == [("running", None), ("queued", "b")]
-            assert text_of(await learner.ask("c", when_busy="interrupt")) == "C"
-            assert text_of(await queued.rest()) == "B"
+            assert text_of(await learner.ask("c", when_busy="interrupt")) == "Ha"
+            assert text_of(await queued.rest()) == "Ho"
         assert kinds(await running.rest())[-1] == "Stopped"
-    assert await learner.texts() == ["a", "A", "c", "C", "b", "B"]
+    assert await learner.texts() == ["a", "A", "c", "Ha", "b", "Ho"]
 
 
 async def test_a_queued_turn_that_is_stopped_by_name_is_stored_but_not_answered(learner, fake):

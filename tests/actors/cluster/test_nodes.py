@@ -67,7 +67,7 @@ async def test_any_node_serves_any_request(node, model, redis):
 
 
 async def send_all_at_once(learner, servers, model):
-    messages = [f"number {number}" for number in range(30)]
+    messages = [f"ping{number}" for number in range(30)]
 
     async def send(server, message):
         events = await at(server, learner).ask(message, key=message)

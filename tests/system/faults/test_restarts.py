@@ -45,7 +45,7 @@ async def test_after_a_kill_and_a_restart_every_turn_goes_on_by_itself(database_
         async with open_classroom(server.url) as room:
             reading, calling, quizzed = [await room.learner() for _ in range(3)]
             stream = await room.hold(reading, "hold on", key="once")
-            for message in ("second", "third"):
+            for message in ("ping", "pong"):
                 await room.send(reading, message)
             quiz = await quizzed.ask("quiz time")
             await room.send(calling, "call stall", "ToolCall")
@@ -56,7 +56,7 @@ async def test_after_a_kill_and_a_restart_every_turn_goes_on_by_itself(database_
             model.release("hold on")
             await trio.to_thread.run_sync(server.start)
             with within(15, "from the restart to the last queued turn, with no request"):
-                await eventually(lambda: model.asked["third"])
+                await eventually(lambda: model.asked["pong"])
 
             before = await broken(stream)
             after = await reading.events(before[-1]["cursor"])
@@ -66,8 +66,8 @@ async def test_after_a_kill_and_a_restart_every_turn_goes_on_by_itself(database_
             await reading.events()
             assert await reading.texts() == [
                 *("hold on", "Try 2, the rest."),
-                *("second", "You said second"),
-                *("third", "You said third"),
+                *("ping", "You said ping"),
+                *("pong", "You said pong"),
             ]
 
             assert outcome(await calling.events()) == ("Noted.", "Done")
