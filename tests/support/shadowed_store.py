@@ -53,7 +53,8 @@ class _BlockingDatabase:
 
     async def call(self, sql, *texts):
         cursor = psycopg.RawCursor(self._connection).execute(sql, [t.decode() for t in texts])
-        return cursor.fetchone()[0].encode() if cursor.description else None
+        row = cursor.fetchone() if cursor.description else None
+        return row[0].encode() if row else None
 
 
 def _at_once(coroutine):
