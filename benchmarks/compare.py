@@ -1,4 +1,4 @@
-"""Measure Tutorium beside three peers and a bare relay. README.md here gives the method.
+"""Measure Tutorium beside three peers and a bare relay. README.md here has the options.
 
 python benchmarks/compare.py                                 # all of it, in about 15 minutes
 python benchmarks/compare.py --only real --servers tutorium  # one part again

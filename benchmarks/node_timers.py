@@ -1,6 +1,6 @@
 """The statements that every node repeats: `python benchmarks/node_timers.py`.
 
-The tables are filled as the classes of docs/sizing.md would fill them, without running those
+The tables are filled as the classes of docs/measurements.md would fill them, without running those
 classes: one chatbot, with transcripts off, on the last day of a month's budget. Each figure is the
 CPU time of PostgreSQL's backend for one call, as a mean over many calls by different nodes.
 """

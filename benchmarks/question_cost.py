@@ -2,7 +2,7 @@
 
     python benchmarks/question_cost.py path/to/python-novice-inflammation
 
-benchmarks/README.md describes the method. The questions suit that course.
+docs/measurements.md describes the method. The questions suit that course.
 """
 
 import argparse

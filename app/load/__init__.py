@@ -1,4 +1,4 @@
-"""Simulated learners who load a running server and check its answers. See docs/load-testing.md."""
+"""Simulated learners who load a running server and check its answers. See docs/deployment.md."""
 
 from tutorium.load.driver import run_load
 from tutorium.load.report import LoadReport

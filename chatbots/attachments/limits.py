@@ -1,4 +1,4 @@
-"""The limits on attachments, each with its refusal. docs/attachments.md states them too."""
+"""The limits on attachments, each with its refusal. docs/answers.md states them too."""
 
 from tutorium.core.languages import phrase
 

@@ -1,7 +1,7 @@
 """Making a budget last, although an anonymous visitor can take a new token and allowance at will.
 
 Nothing tells such a visitor from a class behind one address, so both get room for a busy day, and
-after that a pace at which the budget outlasts its period. docs/access.md states the figures.
+after that a pace at which the budget outlasts its period. docs/administration.md has the figures.
 
 - Each address has a leaky bucket, measured in the seconds that it takes to drain. A node counts in
   memory, and adds its counts to the database's behind the turns. An idle node sends nothing.

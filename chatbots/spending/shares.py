@@ -22,7 +22,7 @@ SCARCE_SECONDS = 0.5  # between claims, while a node gets less than it asks for
 USABLE_SECONDS = 15
 LAPSE_SECONDS = 20
 CACHE_WRITE_MARKUP = 1.25  # on the input's price, unless the budget names its own
-_USUAL_QUESTION = Spend(None, 4_600, 400)  # the mean of a conversation of ten: docs/answers.md
+_USUAL_QUESTION = Spend(None, 4_600, 400)  # the mean of a conversation of ten
 _SPARE_ROUNDS = 8
 _ROUNDING = 1e-9
 

@@ -1,4 +1,4 @@
-"""A course apart from any server, and the file that holds it. docs/next-term.md has the format."""
+"""A course apart from any server, and the file that holds it. See docs/teacher-api.md."""
 
 import io
 import zipfile

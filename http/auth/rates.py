@@ -1,4 +1,4 @@
-"""Rate limits. docs/access.md states the figures.
+"""Rate limits. docs/administration.md states the figures.
 
 Every process counts in its own memory, which is all that a lone one needs. Beside others, it lets
 a small part of each limit through by itself, and counts the rest in the database too. So ordinary

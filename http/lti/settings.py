@@ -1,4 +1,4 @@
-"""An `[lti.NAME]` table: one registration with an LMS. docs/lti.md explains each setting."""
+"""An `[lti.NAME]` table: one registration with an LMS. docs/lti.md explains it."""
 
 from urllib.parse import urlsplit
 

@@ -6,7 +6,8 @@ from support.paths import ROOT
 
 
 def documented_tools():
-    page = (ROOT / "docs" / "tools.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "python-api.md").read_text(encoding="utf-8")
+    page = page.split("\n## Tools\n")[1]
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     return names["tools"]
