@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import AbstractContextManager
+from datetime import date
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -12,9 +13,11 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
 from tutorium.core.text import clean
+from tutorium.course.calendar.reading import read_coming
 from tutorium.course.entry import DRAFTS, UPLOADS, folders_of, is_within, page_id
 from tutorium.course.listing import Listing, PageSwitch, Summary
 from tutorium.course.live import LiveCourse
+from tutorium.course.material import CourseDate
 from tutorium.course.settings import CourseError, Help, moment
 from tutorium.course.sources.publishing import publish
 from tutorium.course.sources.receiving import Limits, Receipt, checked_path, receive
@@ -53,6 +56,7 @@ class Editor:
         self._course, self._store = course, course.store
         self._receiving = trio.CapacityLimiter(UPLOADS_AT_ONCE)
         self._listed: tuple[object, Decision, float, Listing] | None = None
+        self._coming: tuple[Decision, date, list[CourseDate]] | None = None
 
     @property
     def used_bytes(self) -> int:
@@ -169,6 +173,13 @@ class Editor:
         """On what is published."""
         await self._course.catch_up()
         return self._course.decision
+
+    async def coming_dates(self) -> list[CourseDate]:
+        """Those of pages that wait for their release. Never to be shown to learners."""
+        basis = await self.decision(), self._course.settings.today()
+        if self._coming is None or self._coming[:2] != basis:
+            self._coming = *basis, await trio.to_thread.run_sync(read_coming, *basis)
+        return self._coming[2]
 
     async def unpacked_uploads(self) -> AbstractContextManager[Tree]:
         """To be entered in a thread of Trio's."""

@@ -7,6 +7,7 @@ it still has from last term goes on being moved.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace as replace_file
 from datetime import date, datetime, timedelta, tzinfo
 
@@ -50,6 +51,16 @@ def written_release(entry: Entry, document: Document, zone: tzinfo | None) -> fl
     if not document.release:
         return 0
     return later(moment(document.release, zone), entry.shifts.get(document.release, 0), zone)
+
+
+def written_due(entry: Entry, zone: tzinfo | None) -> float:
+    """The deadline as its export has it, before any copy moved it."""
+    moments = []
+    for key, days in entry.shifts.items():
+        with suppress(ValueError):  # the key is no moment
+            if later(float(key), days, zone) == entry.place.due:
+                moments.append(float(key))
+    return min(moments, default=float(entry.place.due or 0))
 
 
 def shifts_of(entry: Entry, document: Document | None) -> dict[str, int]:

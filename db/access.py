@@ -51,12 +51,13 @@ class PlatformTable:
         await self._execute(_SQL["note_lms_course"], course._asdict() | more)
 
     async def taught_by(
-        self, person: str, beside: LmsCourse
+        self, person: str, issuer: str, client_id: str
     ) -> list[tuple[LmsCourse, float | None]]:
-        """The deployment's courses that they have lately launched from, the latest first, each
+        """The registration's courses that they have lately launched from, the latest first, each
         with its start."""
-        rows = await self._execute(_SQL["lms_courses_of"], beside._asdict() | {"person": person})
-        return [(beside._replace(id=id, name=name), begins) for id, name, begins in rows]
+        facts = {"person": person, "issuer": issuer, "client_id": client_id}
+        rows = await self._execute(_SQL["lms_courses_of"], facts)
+        return [(LmsCourse(issuer, client_id, *course), begins) for *course, begins in rows]
 
     async def courses(self) -> list[LmsCourse]:
         """Those that a launch has come from, by name, whichever way their LMS was registered."""

@@ -9,15 +9,16 @@ from msgspec import Meta, Struct
 
 from tutorium.course.material import CourseDate
 
+MAX_TEXT_CHARACTERS = 300
+
 
 class Correction(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """It names nothing of one course's own, and `day` is its only date. So it can be copied to
-    another term by shifting that."""
+    """It names nothing of one course's own, so it can be copied to another term."""
 
     replaces: Annotated[str, Meta(max_length=64)] | None = None  # a date's id; None adds a date
     day: date | None = None  # None takes the date out
     time: Annotated[str, Meta(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9]$")] | None = None
-    text: Annotated[str, Meta(max_length=300)] = ""
+    text: Annotated[str, Meta(max_length=MAX_TEXT_CHARACTERS)] = ""
     due: bool = False
 
     def __post_init__(self) -> None:

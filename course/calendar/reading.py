@@ -1,14 +1,14 @@
 """A course's dates, from its schedules, its pages' names, its export and its release dates. Pure.
 
 Of a page that learners cannot read, only its title and its release date are taken, and only if
-nothing but that date holds it back.
+nothing but that date holds it back. Its other dates are `read_coming`, for teachers alone.
 """
 
 import hashlib
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta, tzinfo
 from itertools import pairwise
@@ -17,14 +17,15 @@ from statistics import median_low
 from typing import NamedTuple
 
 from tutorium.course.document import Served
+from tutorium.course.indexing.outline import ServedPage
 from tutorium.course.material import CourseDate, DateKind, Passage
 from tutorium.course.search.dates import Day, WrittenDate, dates_in, without_dates
-from tutorium.course.search.index import Index
+from tutorium.course.search.index import Index, IndexBuilder
 from tutorium.course.search.periods import DUE, MEETING, WORK
 from tutorium.course.search.preparing import DATED
 from tutorium.course.search.terms import sentences_of
-from tutorium.course.shifting import text_shift
-from tutorium.course.visibility.decision import NOT_YET, Verdict, as_time
+from tutorium.course.shifting import text_shift, written_due
+from tutorium.course.visibility.decision import NOT_YET, Decision, Verdict, as_time
 
 MAX_DATES = 2_000
 MAX_CHARACTERS = 200  # of what is said of one date
@@ -78,7 +79,8 @@ def read_calendar(
             if verdict.opened:
                 own.append(_at(verdict.opened, zone, replace(about, id="opens", kind="opens")))
             if entry.place.due:
-                due = _at(entry.place.due, zone, replace(about, id="due", kind="due"))
+                id = f"due {written_due(entry, zone)}"
+                due = _at(entry.place.due, zone, replace(about, id=id, kind="due"))
                 own.append(_as_stated(due, entry.place.preface))
             shift = timedelta(text_shift(entry))
             near = as_time(entry.written_near).date() if shift else today
@@ -95,15 +97,45 @@ def read_calendar(
     return sorted(nearest, key=lambda each: (each.day, each.time or ""))
 
 
+def read_coming(decision: Decision, today: date) -> list[CourseDate]:
+    """What the pages that wait for their release will add, under the ids that it will have."""
+    coming = [
+        replace(v, state="read", reason=None) for v in decision.verdicts if v.reason == NOT_YET
+    ]
+    if not coming:
+        return []
+    settings = decision.settings
+    pages = [ServedPage(v.entry, v.page, v.chapter, v.help) for v in coming if v.page]
+    index = IndexBuilder(settings).build(pages, settings)
+    return read_calendar(index, coming, settings.zone(), today)
+
+
+def shifted_words(text: str, near: date, days: int, language: str) -> str:
+    """With each of its plain dates moved. One that has no year is taken to be `near` that day."""
+
+    def moved(written: WrittenDate) -> str:
+        said = written.readings[0]
+        day = said.within(_first_year([said], near))
+        return str(day + timedelta(days)) if day else "…"
+
+    return _restated(text, [each for each in dates_in(text, language) if each.sure], moved)
+
+
+def _restated(text: str, dates: Sequence[WrittenDate], say: Callable[[WrittenDate], str]) -> str:
+    for start, end in sorted({each[:2] for each in dates}, reverse=True):
+        before = re.sub(rf"(?i){_WEEKDAY.pattern}[., ]*$", "", text[:start])
+        said = dict.fromkeys(say(each) for each in dates if each[:2] == (start, end))
+        text = f"{before}{' – '.join(said)}{text[end:]}"
+    return text
+
+
 def _shifted(written: CourseDate, shift: timedelta, language: str) -> CourseDate:
     """Its words lose the old day too, which would contradict the new one."""
     if not 1970 < written.day.year < 9000:
         return written
     text, day, last = written.text, written.day + shift, written.last and written.last + shift
     dates = dates_in(text, language)
-    for start, end in sorted({each[:2] for each in dates}, reverse=True):
-        before = re.sub(rf"(?i){_WEEKDAY.pattern}[., ]*$", "", text[:start])
-        text = f"{before}{day if len(dates) == 1 else '…'}{text[end:]}"
+    text = _restated(text, dates, lambda _: str(day) if len(dates) == 1 else "…")
     return replace(written, day=day, last=last, text=text, is_shifted=True)
 
 

@@ -30,9 +30,11 @@ def check(parcel: Parcel) -> None:
     if any(abs(days) > 10 * MAX_SHIFT_DAYS for e in manifest.entries for days in e.shifts.values()):
         raise CourseError("the course's dates have been moved too far")
     try:
-        Decision(hosted, parcel.documents, manifest.course, manifest.switches, 0)
+        decision = Decision(hosted, parcel.documents, manifest.course, manifest.switches, 0)
     except (ValueError, LookupError) as error:
         raise CourseError(f"the course's pages are damaged: {str(error)[:200]}") from None
+    if any(each.state == "reading" for each in decision.verdicts):
+        raise CourseError("the course's pages are damaged: one has no text")
 
 
 def shifted_settings(settings: CourseSettings, days: int) -> CourseSettings:

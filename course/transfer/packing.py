@@ -86,6 +86,12 @@ def _packed(
         ("that may hold learners' marks or work", len(private)),
         ("that are not published", len(stored.staged("draft"))),
     ]
+    notes = [f"Files {kind} were left out ({count:,})." for kind, count in left_out if count]
+    if closed := sum(map(_is_closed, verdicts)):
+        notes.append(
+            f"Pages that the LMS has closed ({closed:,}) follow their moved dates, and so may be"
+            " open again. Check them under Material."
+        )
     blobs = {each.blob for each in published.values()}
     manifest = Manifest(
         format=FORMAT,
@@ -99,7 +105,7 @@ def _packed(
             for item, each in stored.switches.items()
             if each.path not in gone
         },
-        notes=[f"Files {kind} were left out ({count:,})." for kind, count in left_out if count],
+        notes=notes,
     )
     keys = (each.reading for each in entries if each.origin == "host" and each.reading)
     return Parcel(manifest, files, {key: stored.documents[key] for key in keys}, gone)
@@ -119,6 +125,12 @@ def _folder(name: str | None, entries: Collection[Entry], scratch: Scratch) -> d
     if not tree and entries:
         raise LeftOut("its folder is empty on this node")
     return {path: file for path, file in tree.items() if path not in unused}
+
+
+def _is_closed(verdict: Verdict) -> bool:
+    """For good, or between two of its periods."""
+    is_paused = any(start <= time.time() < end for start, end in verdict.entry.place.pauses)
+    return verdict.reason == CLOSED or (is_paused and verdict.release is not None)
 
 
 def _is_learners_own(verdict: Verdict, decision: Decision) -> bool:

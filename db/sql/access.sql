@@ -38,8 +38,8 @@ WHERE (known.name, known.begins, known.instructors -> %(person)s::text)
 
 -- name: lms_courses_of
 -- An LMS does not tell when someone stops teaching a course, so a launch counts for a while only.
-SELECT id, name, begins FROM tutorium.lti_courses
-WHERE (issuer, client_id, deployment) = (%(issuer)s, %(client_id)s, %(deployment)s)
+SELECT deployment, id, name, begins FROM tutorium.lti_courses
+WHERE (issuer, client_id) = (%(issuer)s, %(client_id)s)
     AND (instructors ->> %(person)s::text)::date > current_date - 450
 ORDER BY instructors ->> %(person)s::text DESC, name LIMIT 50
 

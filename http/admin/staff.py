@@ -14,6 +14,7 @@ from tutorium.db.teacher import MAX_TEACHERS, CourseRole, Role, Teacher, Teacher
 from tutorium.http import audit
 from tutorium.http.admin.operator import Removal
 from tutorium.http.auth.staff import Staff
+from tutorium.http.lti.platforms import Platforms
 from tutorium.http.operations import Body, QueryString, operation
 from tutorium.http.services import Services
 from tutorium.http.teacher.share import Address
@@ -24,6 +25,9 @@ _Short = Annotated[str, Meta(max_length=200)]
 class StaffMember(Struct):
     administrator: bool
     name: str
+    # The names of their other tutors in an LMS. Only it knows whether they still teach those, so
+    # each opens by a launch from its own course.
+    in_lms: list[str]
 
 
 class Invitee(Struct, forbid_unknown_fields=True):
@@ -78,7 +82,10 @@ def staff_routes(services: Services) -> Blueprint:
     @operation("teacher", assistants=True)
     async def get_standing(caller: Staff) -> StaffMember:
         """Who the caller is, and whether they are an administrator."""
-        return StaffMember(caller.is_administrator, caller.name)
+        others, person = [], caller.principal.id
+        if person.startswith("lti:"):
+            others = await Platforms(services).taught_beside(caller.chatbots[0], person)
+        return StaffMember(caller.is_administrator, caller.name, [each.name for each in others])
 
     @routes.get("/chatbots/<bot>/teachers")
     @operation("administrator")

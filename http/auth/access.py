@@ -140,7 +140,7 @@ class Access:
             return teacher
         holder = await self._links.holder_of(bytes.fromhex(teacher.attributes.get(_LINK, "")))
         original = trial.trial_of or trial
-        if not (holder and (holder.is_administrator or original.id in holder.roles)):
+        if not (holder and (holder.is_administrator or holder.roles.get(original.id) == "teacher")):
             raise Unauthorized("The teacher's link has been revoked or replaced.")
         return msgspec.structs.replace(teacher, attributes={})
 

@@ -140,7 +140,9 @@ async def finish(
             leeway=CLOCK_SKEW_SECONDS,
             options={"require": ["exp", "iat", "sub", "nonce"]},
         )
-    if claims["nonce"] != ticket.nonce or claims.get("azp", client) != client:
+    is_shared = isinstance(claims["aud"], list) and len(claims["aud"]) > 1
+    party = claims.get("azp", None if is_shared else client)
+    if claims["nonce"] != ticket.nonce or party != client:
         raise Unauthorized("The sign-in token belongs to another login.")
     more: dict[str, Any] = {}
     # Many providers give the address and the groups only here.
@@ -153,13 +155,21 @@ async def finish(
     return _account(settings, claims, more)
 
 
+def _bare(claim: str) -> str | None:
+    """The provider has vouched for the whole claim, and not for an address within it."""
+    address = email_address(claim)
+    return address if address == claim.strip().lower() else None
+
+
 def _account(settings: ProviderSettings, *sources: dict[str, Any]) -> StaffAccount:
     """An address that is not vouched for may be one that its user typed, so it opens nothing."""
     claims = {name: value for source in reversed(sources) for name, value in source.items()}
+    words = [str(each.get("email_verified")).lower() for each in sources]
+    is_trusted = settings.trust_addresses and {*words} <= {"true", "none"}
     vouched = (
-        email_address(str(each.get("email")))
-        for each in sources
-        if str(each.get("email_verified", settings.trust_addresses)).lower() == "true"
+        _bare(str(each.get("email")))
+        for each, word in zip(sources, words, strict=True)
+        if is_trusted or word == "true"
     )
     groups = claims.get(settings.groups_claim) or []
     return StaffAccount(

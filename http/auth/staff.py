@@ -89,7 +89,7 @@ class StaffGates:
         }
         if theirs := [each for each in known if each[0].id in roles]:
             principal = theirs[0][1]
-            name = holder.name if holder else _name_of(principal)
+            name = holder.name if holder else name_in_record(principal)
             return Staff(principal, name, [chatbot for chatbot, _ in theirs], roles)
         if any(principal.role == "assistant" for _, principal in known):
             raise Forbidden("An assistant answers questions and reads activity. Ask a teacher.")
@@ -98,6 +98,6 @@ class StaffGates:
         raise Unauthorized("Open the teacher's link, or sign in again as a teacher.")
 
 
-def _name_of(principal: Principal) -> str:
+def name_in_record(principal: Principal) -> str:
     name = principal.attributes.get("name")
     return f"{name} ({principal.id})" if name else principal.id

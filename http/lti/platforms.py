@@ -68,6 +68,17 @@ class Platforms:
                 return tutors
         return []
 
+    async def taught_beside(self, chatbot: Chatbot, person: str) -> list[Chatbot]:
+        """The other tutors that they have lately launched as a teacher, from this one's LMS."""
+        table = PlatformTable(self._services.database)
+        found = {
+            tutor.id: tutor
+            for platform in self.launching(chatbot)
+            for course, _ in await table.taught_by(person, platform.issuer, str(platform.client_id))
+            for tutor in self.tutors_of(platform, course)
+        }
+        return [each for each in found.values() if each.id != chatbot.id]
+
     async def offered(self, launch: Launch) -> list[Chatbot]:
         """The launching course's chatbots. Empty if this instructor is to start one."""
         services, platform, course = self._services, launch.platform, launch.course

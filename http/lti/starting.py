@@ -8,6 +8,7 @@ from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core.errors import Invalid
 from tutorium.db.access import LmsCourse, PlatformTable
 from tutorium.db.audit import AuditTable
+from tutorium.http.auth.staff import name_in_record
 from tutorium.http.lti.launch import Launch
 from tutorium.http.lti.platforms import Platforms, made_keys
 from tutorium.http.services import Services
@@ -28,7 +29,10 @@ async def offers_for(services: Services, launch: Launch) -> list[Offer]:
     """The original first. An instructor can forge what the launch says of its history, so that
     only chooses among their own."""
     table, platforms, offers = PlatformTable(services.database), Platforms(services), []
-    for course, begins in await table.taught_by(launch.principal.id, launch.course):
+    here = launch.course
+    for course, begins in await table.taught_by(launch.principal.id, here.issuer, here.client_id):
+        if course.deployment != here.deployment:
+            continue
         if tutors := [each for each in platforms.tutors_of(launch.platform, course) if each.course]:
             days = round((launch.begins - begins) / 86_400) if begins and launch.begins else None
             is_named = launch.wanted and any(each.answers_to(launch.wanted) for each in tutors)
@@ -43,8 +47,16 @@ async def start(services: Services, launch: Launch, offer: Offer | None, days: i
     """Make the launching course's tutors, all or none. Returns notes on what was left out."""
     keys, name = made_keys(launch.platform, launch.course), launch.course.name
     administration = services.administration
+
+    async def record(chatbot: Chatbot, action: str, subject: str) -> None:
+        entry = name_in_record(launch.principal), action, subject
+        await AuditTable(services.database).add(*entry, chatbot_id=chatbot.id, course=chatbot.name)
+
     if offer is None:
-        await administration.make_course(name, key=keys[0], access="signed_in", stage="preparing")
+        empty = await administration.make_course(
+            name, key=keys[0], access="signed_in", stage="preparing"
+        )
+        await record(empty, "make_course", "by a launch from the LMS")
         return []
     if len(offer.tutors) > len(keys):
         raise Invalid(f"A course with more than {len(keys)} tutors cannot be copied from here.")
@@ -60,6 +72,6 @@ async def start(services: Services, launch: Launch, offer: Offer | None, days: i
                 await administration.remove_course(each.chatbot)
         raise
     for each, old in zip(made, offer.tutors, strict=True):
-        entry = launch.principal.id, "copy_chatbot", f"to {each.chatbot.key}, shift_days = {days}"
-        await AuditTable(services.database).add(*entry, chatbot_id=old.id, course=old.name)
+        await record(old, "copy_chatbot", f"to {each.chatbot.key}, shift_days = {days}")
+        await record(each.chatbot, "make_course", f"as a copy of {old.key}")
     return [note for each in made for note in each.notes]

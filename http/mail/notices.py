@@ -96,6 +96,8 @@ class Notices:
                 f"Waiting for an answer: {counted(waiting, 'question')}.",
                 {"teacher", "assistant"},
             )
+        if chatbot.settings.stage == "closed":  # nobody waits for its pages or its budget
+            return
         editor = chatbot.course and catalog.library.editor(chatbot.course.id)
         if editor and (held := (await editor.listing()).counts.unconfirmed):
             yield f"Held until a teacher decides: {counted(held, 'page')}.", {"teacher"}

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.course.calendar.corrections import Correction, corrected
+from tutorium.course.editor import Editor
 from tutorium.course.material import CourseDate, DateKind
 
 
@@ -22,6 +23,7 @@ class CalendarItem(Struct):
     correction: int | None  # its place among the corrections
     was: date | None  # the day that the course gives, if it is corrected
     removed: bool
+    unreleased: bool  # learners get it only once its page opens
 
 
 class CourseCalendar(Struct):
@@ -33,9 +35,11 @@ class CourseCalendar(Struct):
     reading: bool  # files are being read, and may bring more dates
 
 
-async def calendar_of(chatbot: Chatbot, revision: int, *, reading: bool) -> CourseCalendar:
+async def calendar_of(chatbot: Chatbot, revision: int, editor: Editor | None) -> CourseCalendar:
     course, corrections = chatbot.course, chatbot.settings.calendar
-    read = {each.id: each for each in await course.calendar()} if course else {}
+    reading = bool(editor and (await editor.listing()).counts.reading)
+    coming = {each.id: each for each in await editor.coming_dates()} if editor else {}
+    read = coming | ({each.id: each for each in await course.calendar()} if course else {})
     places = {each.replaces or f"added-{at}": at for at, each in enumerate(corrections)}
     served = {each.id: each for each in corrected([*read.values()], corrections)}
 
@@ -43,9 +47,11 @@ async def calendar_of(chatbot: Chatbot, revision: int, *, reading: bool) -> Cour
         facts = each.id, each.day, each.last, each.time, each.text, each.kind, each.path
         was = read[each.id].day if each.by_teacher and each.id in read else None
         notes = each.guessed, each.is_shifted, places.get(each.id), was, each.id not in served
-        return CalendarItem(*facts, *notes)
+        return CalendarItem(*facts, *notes, each.id in coming)
 
-    items = sorted(map(item, (read | served).values()), key=lambda each: each.day)
+    items = sorted(
+        map(item, (read | served).values()), key=lambda each: (each.day, each.unreleased)
+    )
     lapsed = [at for id, at in places.items() if id not in read and id not in served]
     today = course.settings.today() if course else date.today()
     return CourseCalendar(today, items, corrections, lapsed, revision, reading)

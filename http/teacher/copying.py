@@ -17,6 +17,9 @@ from tutorium.chatbots.settings import ChatbotSettings, PauseSettings
 from tutorium.chatbots.validation import Mistake, convert
 from tutorium.core.class_codes import new_class_code
 from tutorium.core.errors import Invalid
+from tutorium.course.calendar.corrections import MAX_TEXT_CHARACTERS, Correction
+from tutorium.course.calendar.reading import shifted_words
+from tutorium.course.languages import language_code
 from tutorium.course.search.dates import dates_in
 from tutorium.course.settings import CourseError
 from tutorium.course.shifting import later
@@ -92,11 +95,20 @@ async def parcel_of(services: Services, chatbot: Chatbot, scratch: Scratch) -> P
     manifest.settings = {name: msgspec.to_builtins(getattr(settings, name)) for name in PORTABLE}
     manifest.settings["name"] = chatbot.name
     stored = await QuestionTable(services.database.execute, chatbot.id).listed(MAX_QUESTIONS)
+    # A question that was only filed under a page that stays behind has none of its words.
+    kept = [each for each in stored if not (each.page in parcel.private and each.passage)]
+    unplaced = {"page": None, "state": "draft"}
     manifest.questions = [
         {name: getattr(each, name) for name in _QUESTION_FIELDS}
-        for each in stored
-        if each.page not in parcel.private
+        | (unplaced if each.page in parcel.private else {})
+        for each in kept
     ]
+    for fate, count in (
+        ("written from those files were left out", len(stored) - len(kept)),
+        ("on those files are drafts again", sum(each.page in parcel.private for each in kept)),
+    ):
+        if count:
+            manifest.notes.append(f"Practice questions {fate} ({count:,}).")
     if settings.azure_search:
         manifest.notes.append("The Azure search index was left out.")
     return parcel
@@ -131,7 +143,8 @@ async def make_from(
     with refusals(), _damage():
         await trio.to_thread.run_sync(filling.check, parcel)
         course = filling.shifted_settings(manifest.course, days)
-        settings = _shifted(parcel, days) | (local or {})
+        language = language_code(course.language)
+        settings = _shifted(parcel, days, language) | (local or {})
         questions = await trio.to_thread.run_sync(_questions, parcel)
     notes, old_name = [*manifest.notes], settings.pop("name")
     can_sign_in = key or settings.get("sign_in") or services.catalog.binder.host_signs_in
@@ -139,7 +152,7 @@ async def make_from(
         settings |= {"access": "code", "class_code": new_class_code()}
         notes.append("Learners need a new class code, which is under Share.")
     words = (settings[each] for each in ("instructions", "initial_message", "contact"))
-    if days and any(each.sure for each in dates_in("\n".join(words), course.language)):
+    if days and any(each.sure for each in dates_in("\n".join(words), language)):
         notes.append(
             "The instructions, greeting or contact in Settings have a date. It is as it was."
         )
@@ -164,7 +177,7 @@ def _damage() -> Iterator[None]:
         raise CourseError(f"the course has a wrong setting or question: {error}") from None
 
 
-def _shifted(parcel: Parcel, days: int) -> dict[str, Any]:
+def _shifted(parcel: Parcel, days: int, language: str) -> dict[str, Any]:
     zone, given = parcel.manifest.course.zone(), parcel.manifest.settings
     # The new course gets a code of its own.
     portable = {name: given[name] for name in PORTABLE if name in given}
@@ -175,9 +188,15 @@ def _shifted(parcel: Parcel, days: int) -> dict[str, Any]:
     def move(at: datetime) -> datetime:
         return datetime.fromtimestamp(later(at.timestamp(), days, zone), zone)
 
+    def correct(each: Correction) -> Correction:
+        if not (each.day and days):
+            return each
+        text = shifted_words(each.text, each.day, days, language)[:MAX_TEXT_CHARACTERS]
+        return replace(each, day=each.day + timedelta(days), text=text)
+
     return {name: getattr(old, name) for name in PORTABLE} | {
         "pauses": tuple(PauseSettings(start=move(p.start), end=move(p.end)) for p in old.pauses),
-        "calendar": tuple(replace(c, day=c.day and c.day + timedelta(days)) for c in old.calendar),
+        "calendar": tuple(map(correct, old.calendar)),
     }
 
 

@@ -16,6 +16,7 @@ from tutorium.course.shifting import MAX_SHIFT_DAYS
 from tutorium.course.sources.receiving import Limits
 from tutorium.course.sources.tree import Scratch
 from tutorium.course.transfer import parcel as course_file
+from tutorium.db.audit import AuditTable
 from tutorium.db.teacher import TOKEN_PREFIX, TeacherTable
 from tutorium.http import audit
 from tutorium.http.auth.bearer import bearer_token
@@ -67,6 +68,10 @@ def next_term_routes(services: Services) -> Blueprint:
         made = await copy_course(services, chatbot, asked.name, asked.shift_days)
         await TeacherTable(services.database).copy_teachers(chatbot.id, made.chatbot.id, bearer)
         audit.note(f"to {made.chatbot.key}")
+        origin = caller.name, "make_course", f"as a copy of {chatbot.key}"
+        await AuditTable(services.database).add(
+            *origin, chatbot_id=made.chatbot.id, course=made.chatbot.name
+        )
         if bearer.startswith(TOKEN_PREFIX):
             return await described(made)
         pass_ = services.access.tokens.issue_pass(made.chatbot, caller.principal)

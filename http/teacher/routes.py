@@ -160,9 +160,8 @@ def teacher_routes(services: Services) -> Blueprint:
         """The course's dates, with the teacher's corrections."""
         await services.catalog.sync()
         layers = services.catalog.layers(chatbot)
-        editor = chatbot.course and services.catalog.library.editor(chatbot.course.id)
-        reading = bool(editor and (await editor.listing()).counts.reading)
-        return await calendar_of(chatbot, layers.changes.revision, reading=reading)
+        editor = catalog.library.editor(chatbot.course.id) if chatbot.course else None
+        return await calendar_of(chatbot, layers.changes.revision, editor)
 
     @routes.get("/<bot>/conversations")
     @operation("teacher", assistants=True, audited=True)

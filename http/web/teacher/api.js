@@ -35,7 +35,7 @@ const credentials = (bearer) => ({ "X-Requested-With": "tutorium", ...(bearer &&
 
 /**
  * Who the caller is, and the chatbots that any of this browser's tokens opens.
- * @returns {Promise<{administrator: boolean, name: string, chatbots: Chatbot[]}>}
+ * @returns {Promise<{administrator: boolean, name: string, in_lms: string[], chatbots: Chatbot[]}>}
  */
 export async function enter() {
   const [me, own] = await Promise.all([call("me"), call("chatbots")]);

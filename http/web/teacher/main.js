@@ -15,8 +15,8 @@ import { Failure, useAction, useLoad } from "./ui/loading.js";
 
 const REFRESH_MS = 30_000; // a colleague, or the schedule, may pause the tutor
 
-/** @param {{chatbots: Chatbot[], chosen?: Chatbot}} props */
-function TutorChoice({ chatbots, chosen }) {
+/** @param {{chatbots: Chatbot[], inLms: string[], chosen?: Chatbot}} props */
+function TutorChoice({ chatbots, inLms, chosen }) {
   const names = tutorNames(chatbots);
   /** @param {{currentTarget: HTMLSelectElement}} event */
   const choose = ({ currentTarget }) => go({ chatbot: currentTarget.value, ...(!chosen && { view: null, part: null }) });
@@ -25,6 +25,8 @@ function TutorChoice({ chatbots, chosen }) {
       <select class="field" value=${chosen?.key ?? ""} onChange=${choose}>
         ${!chosen && html`<option value="" disabled>Choose…</option>`}
         ${chatbots.map(({ key, stage }) => html`<option key=${key} value=${key}>${names.get(key)}${stage === "closed" && " (closed)"}</option>`)}
+        ${inLms.length > 0 && html`
+          <optgroup label="Open these from their courses in your LMS" disabled>${inLms.map((name) => html`<option>${name}</option>`)}</optgroup>`}
       </select>
     </label>`;
 }
@@ -48,7 +50,7 @@ function Page() {
   return html`
     <header class="bar">
       <span class="brand"><img src="static/icon.svg" alt="" />Tutorium</span>
-      ${chatbots.length > (chosen ? 1 : 0) && html`<${TutorChoice} chatbots=${chatbots} chosen=${chosen} />`}
+      ${chatbots.length + data.in_lms.length > (chosen ? 1 : 0) && html`<${TutorChoice} chatbots=${chatbots} inLms=${data.in_lms} chosen=${chosen} />`}
       <nav aria-label="Account">
         ${administrator && html`
           <${Link} to=${{ view: "administration", chatbot: null, part: null }} aria-current=${administering ? "page" : null}>Administration<//>`}

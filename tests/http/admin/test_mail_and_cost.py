@@ -90,6 +90,10 @@ async def test_two_nodes_tell_each_address_once_a_day(database_url, fake, smtp):
         sql(database_url, SPEND, chatbot.id, None, 98, 20_000, 0, 0)
         texts = await sent(6 * 24)
         assert "is spent" in texts["teacher"] and "budget" not in texts["assistant"]
+        await admin.patch("settings", json={"stage": "closed"})
+        await second.tutor._services.catalog.sync()
+        text = (await sent(25))["teacher"]
+        assert "1 question" in text and "Held" not in text and "budget" not in text
 
 
 async def test_cost_adds_trials_to_their_course_and_outlives_it(database_url, fake):

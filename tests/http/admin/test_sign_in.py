@@ -3,14 +3,32 @@
 import json
 
 import httpx
+import pytest
 
 from support.school import CLIENT, open_id_provider
 from support.server import running_tutor
 from support.teacher import everything_stored, got, open_teacher, sql
+from tutorium.db.site import ProviderSettings
 from tutorium.db.teacher import TeacherTable
+from tutorium.http.auth.provider import _account
 
 ADA = {"sub": "1", "name": "Ada", "email": "Ada@Example.edu", "email_verified": True}
 CHATBOTS = {"chatbots": {key: {"course": "python"} for key in ("tutor", "other", "third")}}
+
+
+@pytest.mark.parametrize(
+    ("token", "userinfo", "trusted", "expected"),
+    [
+        ({"email": "A@x.edu"}, {}, True, "a@x.edu"),
+        ({"email": "a@x.edu"}, ADA | {"email": "a@x.edu", "email_verified": False}, True, None),
+        ({"email": "a@x.edu", "email_verified": False}, {"email": "a@x.edu"}, True, None),
+        ({"email": "b@x.edu"}, {"email": "a@x.edu", "email_verified": "true"}, False, "a@x.edu"),
+        ({"email": "a@x.edu (b@y.org)", "email_verified": True}, {}, False, None),
+    ],
+)
+def test_only_an_address_that_is_vouched_for_counts(token, userinfo, trusted, expected):
+    settings = ProviderSettings(issuer="https://x.edu", client_id="c", trust_addresses=trusted)
+    assert _account(settings, token | {"sub": "1"}, userinfo).email == expected
 
 
 async def provider_reply(api, claims):
@@ -70,7 +88,12 @@ async def test_staff_sign_in_by_address_or_group_and_links_can_be_turned_off(dat
             assert (await admin.get("chatbots/other/files", headers=ada)).status_code == 403
             await admin.patch("chatbots/tutor/settings", json={"paused": True}, headers=ada)
             assert (await got(admin, "audit"))["items"][0]["who"] == "Ada (ada@example.edu)"
+            trial = (await admin.post("chatbots/tutor/trial", headers=ada)).json()
+            progress = f"{site.url}/api/chatbots/{trial['chatbot_id']}/progress"
+            trying = {"Authorization": f"Bearer {trial['token']}"}
+            assert (await admin.get(progress, headers=trying)).status_code == 200
             await admin.delete(f"chatbots/tutor/teachers/{by_address['id']}")
+            assert (await admin.get(progress, headers=trying)).status_code == 401
             assert await courses(ada) == {"tutor": "assistant", "other": "assistant"}
             assert await sign_in(ADA) == await courses(ada) == 403  # she has left the group
 

@@ -224,6 +224,9 @@ def test_a_copied_lms_course_starts_from_its_original_and_its_links_work(lms, pa
         expect(frame.get_by_label("Move its dates")).to_have_value("231")
         frame.get_by_role("button", name="Start").click()
         expect(frame.get_by_text("until you publish it on")).to_be_visible()
+        overview = frame.get_by_role("link", name="Open the teacher's page")
+        page.goto(overview.evaluate("link => link.href"))
+        expect(page.locator("header optgroup[disabled] option")).to_have_count(3)
         expect(visit("ada", "Learner", "new", chatbot="b").get_by_text("not ready")).to_be_visible()
         known = {each["id"]: each["chatbots"] for each in api.get("/lms/courses").json()}
         api.post(f"/chatbots/{known['new'][1]}/publish").raise_for_status()

@@ -40,7 +40,9 @@ async def test_quote_mode_answers_from_the_calendar_and_its_corrections(database
         assert await named("What is on next week?") == ["Essay", "Newts"]
         assert await named("When does Newts open?") == ["Newts"]
         assert await named("When does Toads open?") == []
-        essay, _, poster = (await got(teacher, "calendar"))["items"]
+        items = (await got(teacher, "calendar"))["items"]
+        essay, _, poster = (each for each in items if not each["unreleased"])
+        assert [each["path"] for each in items if each["unreleased"]] == ["newts.md"]
         corrections = [
             {"replaces": essay["id"]},
             {"replaces": poster["id"], "day": str(MONDAY), "text": "Poster", "due": True},

@@ -14,7 +14,7 @@ from support.browser import accessibility_findings, chromium, visitor
 from support.exports import Backup, available
 from support.learner import open_learner, text_of
 from support.server import Server, running_tutor
-from support.teacher import SECRET, everything_stored, got, open_teacher
+from support.teacher import SECRET, everything_stored, got, open_teacher, sql
 
 ZONE = ZoneInfo("Europe/Helsinki")
 DAYS = 182  # so that summer time begins or ends in between, on most days of the year
@@ -45,6 +45,8 @@ def export(day):
     backup = Backup().add("assign", name="Poster", intro="Draw a pond.", duedate=at)
     opening = available("&", {"type": "date", "d": ">=", "t": at})
     backup.add("page", opening, name="Reeds", content="Reeds grow at the edge.")
+    closing = available("&", {"type": "date", "d": "<", "t": at})
+    backup.add("page", closing, name="Test", content="Name three fish.")
     backup.add("page", {"visible": 0}, name="Unseen", content="Not for learners.")
     return zipped(backup.files() | {"users.xml": "<users>Zelda Quux</users>"})
 
@@ -123,6 +125,7 @@ async def test_a_copy_and_an_import_are_the_same_course_a_term_later(database_ur
             old.patch("settings", json=settings | {"access": "code", "class_code": "HERON7"})
         )
         await done(old.put("question-banks/b.gift", content="Do owls hunt? {T}"))
+        sql(database_url, "UPDATE tutorium.practice_questions SET page = 'added/answer-1.md'")
         before = await settled(old)
 
         copy = await done(old.post("copy", json={"name": "Ponds 2", "shift_days": DAYS}))
@@ -135,9 +138,11 @@ async def test_a_copy_and_an_import_are_the_same_course_a_term_later(database_ur
             new = f"../{made['id']}/"
             assert made["stage"] == "preparing"
             assert re.search(
-                r"answers.*\(1\).*marks.*\(2\).*published.*class code", str(made["notes"])
+                r"answers.*\(1\).*marks.*\(2\).*published.*closed \(1\).*class code",
+                str(made["notes"]),
             )
             files = await settled(old, new)
+            assert files.pop("Test")["state"] == "read"  # until its moved closing date
             served = {each["path"] for each in files.values() if each["state"] == "read"}
             assert served <= {each["path"] for each in before.values() if each["state"] == "read"}
             assert {"index.md", "toads.md", "extras.zip/owls.md"} <= served
@@ -160,7 +165,8 @@ async def test_a_copy_and_an_import_are_the_same_course_a_term_later(database_ur
             assert settings["help"] == "hints" and settings["class_code"] != "HERON7"
             assert datetime.fromisoformat(settings["pauses"][0]["start"]) == noon(NEXT)
             [question] = (await got(old, f"{new}practice-questions"))["items"]
-            assert question["text"] == "Do owls hunt?"
+            assert question["text"] == "Do owls hunt?" and "drafts again (1)" in str(made["notes"])
+            assert (await got(old, f"{new}audit"))["items"][-1]["who"] == "The administrator's link"
         assert await settled(old) == before
 
         # An edit keeps last term's date moved, and this term's own dates stay as they are.
@@ -218,6 +224,47 @@ async def test_learners_wait_for_publishing_and_get_this_terms_deadline(
         assert len((await got(administrator, "conversations"))["items"]) == 1
 
 
+async def test_a_scheduled_deadline_is_corrected_until_its_export_moves_it(database_url, tmp_path):
+    def export(due):
+        opening = available("&", {"type": "date", "d": ">=", "t": int(noon(NEXT).timestamp())})
+        at = int(noon(due).timestamp())
+        backup = Backup().add("assign", opening, name="Poster", intro="Draw a pond.", duedate=at)
+        return zipped(backup.files())
+
+    async def deadlines(prefix=""):
+        await settled(teacher, prefix)
+        calendar = await got(teacher, f"{prefix}calendar")
+        due = [each for each in calendar["items"] if each["kind"] == "due"]
+        return [(date.fromisoformat(each["day"]), each["text"]) for each in due], calendar
+
+    (tmp_path / "index.md").write_text("# Ponds\n\nPonds are wet.")
+    course = {"id": "python", "folder": str(tmp_path), "time_zone": ZONE.key}
+    tables = {"courses": {"python": course}}
+    due, later, year = NEXT + timedelta(7), NEXT + timedelta(9), timedelta(364)
+    async with (
+        running_tutor(database_url, tables=tables) as site,
+        open_teacher(site) as teacher,
+        open_learner(site.url) as learner,
+    ):
+        await done(teacher.put("files/moodle.mbz", content=export(due)))
+        found, calendar = await deadlines()
+        assert found == [(due, "Poster")]
+        correction = {"replaces": calendar["items"][-1]["id"], "day": str(later), "due": True}
+        correction["text"] = f"Poster, first due on {due:%A, %B} {due.day}"
+        await done(teacher.patch("settings", json={"calendar": [correction]}))
+        assert "Poster" not in text_of(await learner.ask(f"What is due on {later}?"))
+        prefix = ""
+        for years in 1, 2:
+            copying = {"name": "Next", "shift_days": 364}
+            prefix = f"../{(await done(teacher.post(f'{prefix}copy', json=copying)))['id']}/"
+            found, _ = await deadlines(prefix)
+            assert found == [(later + years * year, f"Poster, first due on {due + years * year}")]
+        for where, day in ("", due + timedelta(5)), (prefix, due + 2 * year + timedelta(5)):
+            await done(teacher.put(f"{where}files/moodle.mbz", content=export(day)))
+            found, calendar = await deadlines(where)
+            assert (found, calendar["lapsed"]) == ([(day, "Poster")], [0])
+
+
 async def test_a_wrong_file_makes_no_course(database_url):
     def course(**changes):
         manifest = {"format": "tutorium-course", "version": 1, "course": {"id": "c"}}
@@ -231,6 +278,7 @@ async def test_a_wrong_file_makes_no_course(database_url):
             (zipped({"a.md": "A"}), "not a course"),
             (course()[:-30], "cannot be unpacked"),
             (course(version=2), "upgrade"),
+            (course(entries=[{"id": "h", "path": "h", "origin": "host"}]), "has no text"),
             (course(files=["a.md"]), "'files/a.md' cannot be used"),
             (course(course={"id": "c", "time_zone": "Pond"}), "time_zone"),
             (course(course={"id": "c", "language": "pondish"}), "language"),

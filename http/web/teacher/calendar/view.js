@@ -13,7 +13,7 @@ import { Failure, Loaded, useAction, useLoad } from "../ui/loading.js";
 /**
  * @typedef {{replaces?: string, day?: string, time?: string, text?: string, due?: boolean}} Correction
  * @typedef {{id: string, day: string, last: string | null, time: string | null, text: string, kind: "due" | "session" | "opens",
- *   path: string | null, guessed: boolean, shifted: boolean, correction: number | null, was: string | null, removed: boolean}} Item
+ *   path: string | null, guessed: boolean, shifted: boolean, correction: number | null, was: string | null, removed: boolean, unreleased: boolean}} Item
  * @typedef {{today: string, items: Item[], corrections: Correction[], lapsed: number[], revision: number, reading: boolean}} Dates
  * @typedef {(at: number | null, correction: Correction | null) => Promise<void>} Save
  */
@@ -32,7 +32,7 @@ const edit = (item, save) => askInDialog({
     <${Field} name="text" label="What" required maxlength="300" defaultValue=${item?.text} />
     <div class="fields">
       <${Field} name="day" label="Day" type="date" required defaultValue=${item?.day} />
-      <${Field} name="time" label="Time, if any" type="time" defaultValue=${item?.time} />
+      <${Field} name="time" label="Time, if any" type="time" defaultValue=${item?.time?.endsWith("UTC") ? "" : item?.time?.slice(0, 5)} />
     </div>
     <${Option} type="checkbox" name="due" label="Something is due" defaultChecked=${item?.kind === "due"} />
     ${item?.path && html`<p class="hint">The tutor will give this date before the one in ${item.path}. That page itself does not change.</p>`}`,
@@ -42,12 +42,13 @@ const edit = (item, save) => askInDialog({
 
 /** @param {{item: Item, save: Save, act: Save}} props `act` shows its own failure */
 function Row({ item, save, act }) {
-  const { id, day, last, time, text, kind, path, guessed, shifted, correction, was, removed } = item;
+  const { id, day, last, time, text, kind, path, guessed, shifted, correction, was, removed, unreleased } = item;
   const notes = [
     path ?? "Added by a teacher",
     was && (was === day ? "Corrected" : `Corrected from ${date(was, true)}`),
     shifted && !was && "Moved; the page still has the earlier term's date",
     guessed && "The year, or the order of day and month, is a guess",
+    unreleased && "Learners get this date once its page opens",
   ];
   /** @type {(label: string, onClick: () => unknown) => unknown} */
   const button = (label, onClick) => html`<${Button} kind="quiet" aria-label="${label}: ${text}" onClick=${onClick}>${label}<//>`;
