@@ -1,7 +1,7 @@
 """Checking a learner's work, before a turn's first round, by an errand that sees the solution."""
 
 from collections.abc import Sequence
-from uuid import UUID, uuid4
+from uuid import UUID, uuid4, uuid5
 
 import trio
 
@@ -53,6 +53,14 @@ async def check_work(
     attempt = WorkCheck(turn.id, chatbot.id, asker.key, exercise.id, checking.ATTEMPTS)
     if (left := await node.store.count_check(attempt)) is None:
         return translate(checking.USED_UP, options.language)
+    shared = uuid5(turn.id, "address")
+    if asker.address_hash:
+        place = f"address:{asker.address_hash}"
+        attempt = WorkCheck(shared, chatbot.id, place, exercise.id, checking.ADDRESS_MISSES)
+        if (left_there := await node.store.count_check(attempt)) is None:
+            await node.store.uncount_check(turn.id)
+            return translate(checking.CROWDED, options.language)
+        left = min(left, left_there)
     content = checking.comparison(task, exercise.solution, work.text)
     request = _request(model, content, work.attachments or (), files)
     bill = Bill(uuid4(), conversation_id, chatbot.id, asker.key, [])
@@ -65,7 +73,10 @@ async def check_work(
         # Any other failure may be the learner's doing, and would then be a free signal.
         if isinstance(error, NoBudget) or (isinstance(error, ModelError) and error.retryable):
             await node.store.uncount_check(turn.id)
+            await node.store.uncount_check(shared)
         return translate(checking.FAILED, options.language)
+    if reply.verdict == "right":
+        await node.store.uncount_check(shared)
     return checking.report(reply, work.text, left, options.language)
 
 

@@ -149,7 +149,7 @@ class PracticeAnswer(Struct, frozen=True):
 
 
 class WorkCheck(Struct, frozen=True):
-    """One of a learner's `most` attempts in a day at having an exercise checked."""
+    """One of a learner's, or an address's, `most` attempts in a day at an exercise."""
 
     id: UUID  # a repeat is not counted again
     chatbot_id: UUID

@@ -13,6 +13,8 @@ from tutorium.core.languages import phrase, translate
 from tutorium.course.formats.marks import fenced
 
 ATTEMPTS = 3  # at one exercise, in 24 hours
+# An anonymous visitor can start over as someone new, and looks like a class behind one address.
+ADDRESS_MISSES = 20  # likewise, of all such visitors at an address; right work does not count
 MAX_CHARACTERS = 12_000  # of a solution
 
 PROMPT = (
@@ -24,6 +26,9 @@ PROMPT = (
 )
 USED_UP = phrase(
     "You have used today's checks for this exercise, so this was not compared with your teacher's solution."  # noqa: E501
+)
+CROWDED = phrase(
+    "Your network has used today's checks for this exercise, so this was not compared with your teacher's solution."  # noqa: E501
 )
 FAILED = phrase("This could not be compared with your teacher's solution just now.")
 _VERDICTS = {

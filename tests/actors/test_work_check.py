@@ -6,7 +6,7 @@ import pytest
 
 from support.documents import document_of
 from support.fake_model import Cut, Reply, Text
-from support.learner import kinds, text_of
+from support.learner import kinds, open_learner, text_of
 from support.practice import practice_room
 from support.teacher import got, sql
 from tutorium.course.entry import Entry
@@ -14,6 +14,7 @@ from tutorium.course.exercises import exercise_meant, exercises_in
 from tutorium.course.settings import CourseSettings
 from tutorium.course.visibility.decision import Decision
 from tutorium.course.visibility.switches import Switch
+from tutorium.practice import checking
 
 PAGE = "3-lists-and-loops.md"
 SECRET = "largest_so_far"
@@ -88,6 +89,21 @@ async def test_attempts_are_limited_and_the_tutor_hints_from_the_verdict(databas
         assert sum(map(is_check, fake.requests)) == 3
         # Every request is paid for.
         assert sql(database_url, "SELECT count(*) FROM tutorium.usage") == [(len(fake.requests),)]
+
+
+async def test_starting_over_as_someone_new_gives_no_end_of_attempts(
+    database_url, fake, monkeypatch
+):
+    monkeypatch.setattr(checking, "ADDRESS_MISSES", 2)
+    async with practice_room(database_url, fake) as (teacher, learner):
+        await teacher.patch(f"switches/{PAGE}", json={"solutions": "check"})
+        for name in "right", "wrong", "right", "wrong":  # a classmate's right work costs nothing
+            fake.script(verdict(name), "Hm?")
+            async with open_learner(learner.site.url) as new:
+                assert f"**{name}**" in text_of(await new.ask(WORK))
+        assert "Your network has used" in text_of(await learner.ask(WORK))
+        assert sum(map(is_check, fake.requests)) == 4
+        assert len(sql(database_url, "SELECT 1 FROM tutorium.work_checks")) == 4 + 2
 
 
 def test_each_exercise_is_checked_against_its_own_solution():
