@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 
-from tutorium.practice.banks.bank import Bank, from_plain
+from tutorium.practice.banks.bank import Bank, from_plain, literal
 from tutorium.practice.questions import PracticeQuestion, Unmarkable
 
 ANSWER = re.compile(r"^[ \t]*ANSWER[ \t]*:(.*)", re.IGNORECASE | re.MULTILINE)
@@ -32,9 +32,9 @@ class _Written:
         return PracticeQuestion(
             "multiple_choice" if letters[1:] else "single_choice",
             from_plain("\n".join(self.text).strip()),
-            tuple(self.choices),
+            tuple(map(literal, self.choices)),
             tuple(map(self.letters.index, letters)),
-            explanation=self.explanation,
+            explanation=literal(self.explanation),
         )
 
 

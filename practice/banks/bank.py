@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bs4 import BeautifulSoup
+from bs4.element import NavigableString
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -20,8 +21,13 @@ MAX_QUESTIONS = 2_000
 MAX_HTML_CHARACTERS = 200_000
 
 _MEDIA = "img, svg, video, audio, iframe, object, embed"
+_VERBATIM = ["pre", "code", "kbd", "samp", "tt"]
 _EMBEDDED = re.compile(r"(?<=[\"'])data:[^\"']+")
 _BRIEF = 80
+FORMULA = r"\$\$.{1,500}?\$\$|\$[^$\n]{1,500}\$|\\\(.{1,500}?\\\)|\\\[.{1,500}?\\\]"
+_NO_EMPHASIS = re.compile(
+    rf"(?s:```.*?```)|`[^`\n]+`|{FORMULA}|((?a:(?<=[\w)\]])\*+(?=[\w(]))|\b__[a-z]+__\b)"
+)
 
 
 class SkippedQuestion(Struct, frozen=True):
@@ -74,7 +80,7 @@ def other_kind(name: str) -> Unmarkable:
 def from_html(html: str, *, essential: bool = True) -> str:
     """As Markdown. A picture in an `essential` text raises `Unmarkable`; another is described."""
     if not re.search("[<&]", html):
-        return html.strip()
+        return literal(html.strip())
     html = _EMBEDDED.sub("", html)
     if len(html) > MAX_HTML_CHARACTERS:
         raise Unmarkable(f"it has over {MAX_HTML_CHARACTERS:,} characters of HTML")
@@ -90,16 +96,29 @@ def from_html(html: str, *, essential: bool = True) -> str:
         each.replace_with(picture(str(each.get("alt", ""))))
     for each in soup.select("[hidden], [style*='display:none'], [style*='display: none']"):
         each.extract()
+    for words in soup.find_all(string=re.compile(r"\*|__")):
+        if type(words) is NavigableString and not words.find_parent(_VERBATIM):
+            words.replace_with(literal(words))
     return convert(soup).strip()
+
+
+def literal(text: str) -> str:
+    """Keeps Markdown from taking the signs of `2*3*4` and `__init__` for emphasis."""
+    if text.count("*") < 2 and "__" not in text:
+        return text
+    return _NO_EMPHASIS.sub(lambda m: re.sub("[*_]", r"\\\g<0>", m[1]) if m[1] else m[0], text)
 
 
 def from_plain(text: str) -> str:
     """As Markdown, which would join its lines. Teachers often write some Markdown in it."""
+    text = literal(text)
     return text if "```" in text else re.sub(r"(?<=\S) *\n(?=.)", "  \n", text)
 
 
 def number_in(text: str) -> float:
     """A bank's numbers have no groups of thousands."""
+    if re.fullmatch(r"\s*[-−+]?[1-9]\d{0,2},\d{3}\s*", text):
+        raise Unmarkable(f"{text.strip()} can be read in two ways. Write it with no comma")
     try:
         return float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
@@ -126,8 +145,8 @@ class Option(NamedTuple):
 def with_options(question: PracticeQuestion, options: Sequence[Option]) -> PracticeQuestion:
     """Gives a question its key. Only what earns full marks is right."""
     if not question.is_typed:
-        is_multiple = question.kind == "multiple_choice"
-        right = (n for n, o in enumerate(options) if (o.share > 0 if is_multiple else o.is_full))
+        adds_up = question.kind == "multiple_choice" and not any(o.is_full for o in options)
+        right = (n for n, o in enumerate(options) if (o.share > 0 if adds_up else o.is_full))
         feedback = tuple(each.feedback for each in options)
         return replace(
             question,

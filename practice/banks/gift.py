@@ -6,6 +6,7 @@ from functools import partial
 
 from tutorium.course.sources.exports.moodle_text import in_language
 from tutorium.practice.banks.bank import (
+    FORMULA,
     Bank,
     Option,
     between,
@@ -23,6 +24,8 @@ _ESCAPED = "\\:#={}~n"
 _STAND_INS = "".join(chr(0xFDD0 + number) for number in range(len(_ESCAPED)))
 _RESTORED = str.maketrans(_STAND_INS, _ESCAPED.replace("n", "\n"))
 _ESCAPE = re.compile(rf"\\([{re.escape(_ESCAPED)}])")
+# In a formula, these are LaTeX's commands and no line breaks.
+_COMMAND = re.compile(r"(?<!\\)\\(?=n(?:abla|e[gq]?|[iu]|ot(?:in)?|[gl]eq|mid)(?![a-z]))")
 _FORMAT = re.compile(r"\s*\[(html|moodle|plain|markdown)\]")
 _TAG = re.compile(r"</\w+>|<(?:br|img|hr)\b|&\w+;", re.IGNORECASE)
 _NAMED = re.compile(r"\s*::(.*?)::", re.DOTALL)
@@ -32,6 +35,7 @@ _TRUTH = {"T": True, "TRUE": True, "F": False, "FALSE": False}
 
 def read(text: str, language: str) -> Bank:
     bank, category = Bank(), ""
+    text = re.sub(FORMULA, lambda formula: _COMMAND.sub(r"\\\\", formula[0]), text)
     text = _ESCAPE.sub(lambda escape: _STAND_INS[_ESCAPED.index(escape[1])], text)
     for line, block in _blocks(text):
         if block.startswith("$CATEGORY:"):
@@ -89,6 +93,7 @@ def _question(body: str, language: str) -> PracticeQuestion:
             " as \\{ and \\}"
         )
     before, answers, after = re.split("[{}]", body)
+    after = re.sub(r"\A[ \t]*//.*", "", after)  # a comment, which may well tell the answer
     format = own[1] if (own := _FORMAT.match(before)) else "moodle"
     show = partial(_markdown, language=language, format=format)
     answers, _, explanation = answers.strip().partition("####")
@@ -116,7 +121,8 @@ def _options(answers: str) -> tuple[QuestionKind, list[Option]]:
     if "~" in answers:
         is_single = re.search(r"(?m)^\s*=" if _is_by_lines(answers) else "=", answers)
         options = _split(answers)
-        if is_single and not _is_by_lines(answers) and sum(o.is_full for o in options) > 1:
+        is_doubtful = sum(each.is_full for each in options) > 1 or _is_spaced_unevenly(answers)
+        if is_single and is_doubtful and not _is_by_lines(answers):
             raise _stray_sign()
         return "single_choice" if is_single else "multiple_choice", options
     if "->" in answers and answers.count("=") > 1:
@@ -131,6 +137,13 @@ def _options(answers: str) -> tuple[QuestionKind, list[Option]]:
 
 def _stray_sign() -> Unmarkable:
     return Unmarkable("a = may be part of an answer. Write it as \\=, or give each answer a line")
+
+
+def _is_spaced_unevenly(answers: str) -> bool:
+    """Whether a = stands as in an equation, unlike any ~ among the same answers."""
+    if re.search(r"\w = ", answers) and "~ " not in answers:
+        return True
+    return bool(re.search(r"\w=", answers) and " ~" in answers and not re.search(r"\S~", answers))
 
 
 def _is_by_lines(answers: str) -> bool:
@@ -149,7 +162,9 @@ def _split(answers: str) -> list[Option]:
         share = float(piece[0] != "~")
         piece = piece[1:] if piece[0] in "=~" else piece
         if weight := _WEIGHT.match(piece):
-            share, piece = number_in(weight[1]) / 100, piece[weight.end() :]
+            share, piece = float(weight[1].replace(",", ".")) / 100, piece[weight.end() :]
+        elif re.search(r"(?<!\w)[A-G]#$", piece):
+            raise Unmarkable("a # may be part of an answer. Write it as \\#")
         text, _, feedback = piece.partition("#")
         options.append(Option(text.strip(), share, feedback))
     return options

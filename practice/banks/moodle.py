@@ -12,6 +12,7 @@ from tutorium.practice.banks.bank import (
     Bank,
     Option,
     from_html,
+    from_plain,
     number_in,
     other_kind,
     with_options,
@@ -30,7 +31,7 @@ _NAMES = {
     "gapselect": "select missing words",
     "ddwtos": "drag and drop",
 }
-_NOT_HTML = ("plain_text", "markdown", "2", "4")
+_PLAIN, _MARKDOWN = ("plain_text", "2"), ("markdown", "4")
 _NO = ("false", "0")
 
 
@@ -89,7 +90,9 @@ def _markdown(parent: Element, tag: str, language: str, *, essential: bool = Tru
         raise Unmarkable("its HTML is not in a CDATA section, so Moodle would lose it too")
     written = in_language(text(element, "text", "."), language)
     format = element.get("format") or text(parent, f"{tag}format", "answerformat")
-    return written if format in _NOT_HTML else from_html(written, essential=essential)
+    if format in _PLAIN:
+        return from_plain(written)
+    return written if format in _MARKDOWN else from_html(written, essential=essential)
 
 
 def _question(source: Element, language: str) -> PracticeQuestion:

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 from msgspec.structs import replace
 
 from tutorium.course.sources.exports.markup import text
-from tutorium.practice.banks.bank import Bank, between, from_html, number_in, other_kind
+from tutorium.practice.banks.bank import Bank, between, from_html, literal, number_in, other_kind
 from tutorium.practice.questions import PracticeQuestion, Quantity, QuestionKind, Unmarkable
 
 _KINDS: dict[str, QuestionKind] = {
@@ -75,7 +75,7 @@ def _markdown(element: Element, *, essential: bool = True) -> str:
             raise Unmarkable("its HTML is not escaped")
         written = "".join(element.itertext())
         is_html = "html" in element.get("texttype", "")
-        return from_html(written, essential=essential) if is_html else written.strip()
+        return from_html(written, essential=essential) if is_html else literal(written.strip())
     if element.tag in ("matimage", "mataudio", "matvideo") and essential:
         raise Unmarkable("it has a picture or a recording, which practice cannot show")
     return "\n\n".join(filter(None, (_markdown(each, essential=essential) for each in element)))

@@ -193,3 +193,28 @@ def test_qti_in_a_zip():
 def test_a_file_that_is_no_bank_is_refused(name, text, reason):
     with pytest.raises(LeftOut, match=reason):
         read(name, text)
+
+
+@pytest.mark.parametrize(
+    "answers", ["#1,000", "=C# ~Java", "~%50%x = 1 ~%50%y ~z", "~%50%x=1 ~%50%y ~z"]
+)
+def test_gift_that_can_be_read_in_two_ways_is_listed(answers):
+    bank = read("a.gift", f"Which? {{{answers}}}")
+    assert (len(bank.questions), len(bank.skipped)) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("written", "text", "key"),
+    [
+        (r"Is $\nabla f \neq 0$?\nu {T}", "Is $\\nabla f \\neq 0$?  \nu", "True"),
+        ("**Is** 2*3*4 `a*b*c`? {=__init__ ~b}", r"**Is** 2\*3\*4 `a*b*c`?", r"\_\_init\_\_"),
+        ("<p>2*3*4 <code>a*b*c</code>?</p> {T}", r"2\*3\*4 `a*b*c`?", "True"),
+        ("Which? {=a ~b} // it is a", "Which?", "a"),
+        ("Which? {~%100%a ~%50%b ~c}", "Which?", "a"),
+        ("Which? {~%33,333%a ~%66,667%b ~c}", "Which?", "a; b"),
+        ("Which? {~ a = b ~ c}", "Which?", "b"),
+        ("Which? {~a=b~c}", "Which?", "b"),
+    ],
+)
+def test_gift_is_read_as_its_author_means_it(written, text, key):
+    assert [each[1:] for each in keys(read("a.gift", written))] == [(text, key)]
