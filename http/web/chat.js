@@ -84,7 +84,7 @@ export class Chat {
     this.#thread = new Thread({
       ...files,
       drawRun: (element, turn, calls) => this.#practice.draw(element, turn, calls),
-      practise: () => this.#practice.start(),
+      practise: (run) => this.#practice.goOn(run),
       chatbot: () => api.chatbot,
       cite: (citation, button) => openSource(api, citation, button),
       answer: (turn, call, result) => {

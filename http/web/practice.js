@@ -44,6 +44,8 @@ export class Practice {
   #api;
   #chat;
   #starting = false;
+  /** @type {WeakMap<object, string | undefined>} the page of each run that a button began */
+  #pages = new WeakMap();
   /** @type {Progress} */
   #progress = { items: [], next_due: null };
 
@@ -73,12 +75,24 @@ export class Practice {
     if (this.#starting) return;
     this.#starting = true;
     load();
-    await this.#chat.attempt(() => this.#chat.start({ page_id: pageId }).catch(async (error) => {
+    await this.#chat.attempt(() => this.#chat.start({ page_id: pageId }).then(() => {
+      const run = this.#chat.current().shown.at(-1);
+      if (run) this.#pages.set(run, pageId);
+    }, async (error) => {
       if (error.message !== NOTHING_TO_PRACTISE) throw error;
       showProblem(t(NOTHING_TO_PRACTISE));
       await this.refresh();
     }));
     this.#starting = false;
+  }
+
+  /**
+   * Starts a run on the subject of an earlier one.
+   * @param {import("./turn.js").Turn} run
+   */
+  goOn(run) {
+    if (this.#pages.has(run) || !run.question) this.start(this.#pages.get(run));
+    else this.#chat.ask(run.question);
   }
 
   async #showProgress() {

@@ -4,10 +4,11 @@
  */
 
 import { announce, arrange, byId, h } from "./dom.js";
-import { SLOW_MS, TurnView } from "./turn-view.js";
+import { isPractice, SLOW_MS, TurnView } from "./turn-view.js";
 import { unsentView } from "./unsent.js";
 
 const NEAR_END = 24; // pixels
+const RUN_REACH = 4; // turns, within which a learner is offered the way back to their practice
 const scroller = byId("scroller");
 
 export class Thread {
@@ -91,11 +92,13 @@ export class Thread {
     const active = this.#conversation?.activeTurn;
     const asked = turns.at(-1)?.byTeacher ? null : turns.findLast((turn) => turn.asked);
     const settled = !this.#unsent.size && !turns.some((turn) => turn.active && turn !== active);
+    const run = turns.slice(-RUN_REACH).findLast((turn) => turn.parts.some(isPractice));
     const elements = turns.map((turn, i) => {
       if (!this.#views.has(turn)) this.#views.set(turn, new TurnView(turn, this.#actions));
       const view = this.#views.get(turn);
       const owed = turn.ending === "error" && turn.asked && !turns.slice(i + 1).some(({ question }) => question === turn.question);
-      view.update(turn === turns.at(-1), turn.active && turn !== active, settled && turn === asked, owed && !this.#unsent.size);
+      const last = turn === turns.at(-1);
+      view.update(last, turn.active && turn !== active, settled && turn === asked, owed && !this.#unsent.size, last ? run : undefined);
       return view.element;
     });
     arrange(byId("thread"), [...elements, ...this.#unsent.values()]);

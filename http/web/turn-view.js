@@ -16,7 +16,7 @@ export const questionBubble = (text, files, actions, button) => h("div", { class
   button,
   h("div", { class: "said" }, files.length > 0 && fileList(files, actions), text && h("p", { dir: directionOf(text) }, text)));
 
-const isPractice = (part) => part.name === "practice_question" && (part.forLearner ?? Boolean(argumentsOf(part).kind));
+export const isPractice = (part) => part.name === "practice_question" && (part.forLearner ?? Boolean(argumentsOf(part).kind));
 
 export class TurnView {
   element = h("div", { class: "turn" });
@@ -29,7 +29,7 @@ export class TurnView {
   /**
    * `actions`: chatbot(), cite(citation, button), answer(turn, call, result), rate(...), retry(turn),
    * askAnew(turn), edit(turn), refer(turn), withdraw(turn), referral(turn), drawRun(element, turn, calls),
-   * practise(), and those of fileList.
+   * practise(run), and those of fileList.
    */
   constructor(turn, actions) {
     this.#turn = turn;
@@ -53,13 +53,13 @@ export class TurnView {
 
   /**
    * `last`: no turn follows. `behind`: an earlier turn is still running. `editable`: it has the last question.
-   * `owed`: it failed, and its question has not been asked since.
+   * `owed`: it failed, and its question has not been asked since. `run`: a recent practice run, to go on from.
    */
-  update(last, behind, editable, owed) {
+  update(last, behind, editable, owed, run) {
     const turn = this.#turn;
     const slow = turn.active && !behind && Date.now() - turn.heardAt >= SLOW_MS;
     const referral = JSON.stringify([this.#actions.referral(turn), this.#actions.chatbot().ask_teacher]);
-    const drawn = [turn.version, turn.state, last, behind, editable, owed, slow, referral].join();
+    const drawn = [turn.version, turn.state, last, behind, editable, owed, slow, referral, run?.id].join();
     if (drawn === this.#drawn) return;
     this.#drawn = drawn;
 
@@ -97,6 +97,10 @@ export class TurnView {
     arrange(this.#answer, [...body, ...footer]);
     const used = numberCitations(this.#answer, citations);
     if (!turn.active && turn.id) body.push(this.#footer(parts, citations, used, last, owed, piece));
+    if (run && turn.state === "ended") {
+      body.push(piece(["more", run.id], () => h("p", { class: "ending" },
+        h("button", { type: "button", class: "button", onclick: () => this.#actions.practise(run) }, t("Practise more")))));
+    }
     arrange(this.#answer, body);
     this.#answer.setAttribute("aria-busy", turn.active);
     this.#answer.classList.toggle("by-teacher", turn.byTeacher);
@@ -151,11 +155,7 @@ export class TurnView {
     const ignored = parts.some((part) => part.forLearner && !part.answer) && !last;
     const texts = parts.filter((part) => part.kind === "text" && part.text);
     const footer = piece("footer", () => h("footer"));
-    if (parts.some(isPractice)) {
-      const more = () => h("p", { class: "ending" }, h("button", { type: "button", class: "button", onclick: this.#actions.practise }, t("Practise more")));
-      arrange(footer, last && turn.state === "ended" ? [piece("more", more)] : []);
-      return footer;
-    }
+    if (parts.some(isPractice)) return footer;
     const referral = this.#actions.referral(turn);
     arrange(footer, [
       used.length && piece(["sources", used.map((row) => row.citation_number)], () => sourceList(used)),

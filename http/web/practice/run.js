@@ -107,6 +107,7 @@ function Question({ run, call, number, next, onAnswering }) {
   }, [open]);
   useLayoutEffect(() => {
     if (!mark || !answering.current) return;
+    answering.current = !next; // when that button goes, the learner has moved on
     /** @type {HTMLElement | null | undefined} */ (card.current?.querySelector(".next") ?? card.current)?.focus();
     const key = mark.correct === false ? t("The right answer: {answer}", { answer: mark.right_answer }) : "";
     announce([verdictOf(run, mark), key, mark.explanation].join(" "));
@@ -118,7 +119,7 @@ function Question({ run, call, number, next, onAnswering }) {
     answering.current = true;
     onAnswering();
     const outcome = await run.answer(call, result);
-    answering.current = outcome === true;
+    answering.current &&= outcome === true;
     setUnclear(typeof outcome === "string" ? outcome : "");
   }
   /** @param {number} index */
@@ -159,8 +160,8 @@ function Question({ run, call, number, next, onAnswering }) {
 export function Run(run) {
   const [reading, setReading] = useState(/** @type {number | null} */ (null)); // the question whose mark the learner is at
   const last = run.calls.at(-1);
-  const isHeld = reading === run.calls.length - 2 && !last?.finished && !last?.mark;
+  const isHeld = reading === run.calls.length - 2 && !last?.mark;
   return (isHeld ? run.calls.slice(0, -1) : run.calls).map((call, index) => html`
     <${Question} key=${call.id} run=${run} call=${call} number=${index + 1} onAnswering=${() => setReading(index)}
-      next=${isHeld && index === reading ? () => setReading(null) : null} />`);
+      next=${isHeld && index === reading && !last?.finished ? () => setReading(null) : null} />`);
 }

@@ -77,6 +77,19 @@ def test_a_question_goes_from_the_teacher_to_a_learner_and_back(browser, databas
         expect(learner.prose).to_have_text("You got 2 of 2 right.")
         cards.first.get_by_role("button", name="Explain this").click()
         expect(learner.questions.last).to_contain_text("I answered: brake")
+        learner.button("Practise more").click()
+        expect(cards).to_have_count(4)
+        if cards.last.get_by_label("Your answer").count():
+            cards.last.get_by_label("Your answer").fill("1,5")
+            page.keyboard.press("Enter")
+        else:
+            cards.last.get_by_role("button", name="derailleur").click()
+        expect(learner.button("Next question")).to_be_focused()
+        cards.last.get_by_role("button", name="Explain this").click()  # in the middle of a run
+        expect(learner.button("Practise more")).to_be_visible()
+        expect(learner.button("Next question")).to_have_count(0)
+        expect(cards).to_have_count(4)
+        expect(cards.last).not_to_be_focused()
         learner.button("Conversations").click()
         learner.button("Your progress").click()
         expect(page.locator(".standing li")).to_contain_text(["1 of 1 right"] * 2)
