@@ -11,14 +11,14 @@ from tutorium.course.visibility.decision import Decision
 
 
 async def pages_about(decision: Decision, texts: Sequence[str]) -> list[str | None]:
-    """The path for each, by its words. Hidden pages count, so that what is about next week's page
-    is not put with this week's."""
+    """The path for each, by its words. Hidden and held pages count, so that what is about next
+    week's page is not put with this week's."""
 
     def build() -> Index:
         pages = [
             ServedPage(each.entry, each.page, each.chapter)
             for each in decision.verdicts
-            if each.page and not (each.is_held or each.is_sheet)
+            if each.page and not each.is_sheet
         ]
         return IndexBuilder(decision.settings).build(pages, decision.settings)
 

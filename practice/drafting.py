@@ -84,9 +84,10 @@ def supported(draft: DraftedQuestion, text: str, language: str) -> tuple[Practic
     """The question, and the passage of `text` that supports its key. Raises `Unmarkable`."""
     choices = tuple(clean(each).strip() for each in (draft.right_answer, *draft.wrong_answers))
     explanation = clean(draft.explanation).strip()
-    question = PracticeQuestion(
-        "single_choice", clean(draft.question).strip(), choices, (0,), explanation=explanation
-    )
+    # Some questions are never shuffled, and the first choice must not then be the right one always.
+    listed, asked = tuple(sorted(choices)), clean(draft.question).strip()
+    right = (listed.index(choices[0]),)
+    question = PracticeQuestion("single_choice", asked, listed, right, explanation=explanation)
     quoted = re.findall(r"\w+", draft.quotation)
     found = re.search(r"\W+".join(quoted), text, re.IGNORECASE)
     if found is None or len(quoted) < FEWEST_QUOTED_WORDS:

@@ -8,6 +8,7 @@ than that, so an answer can be marked again when the key is corrected.
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import partial
 
 from tutorium.core.languages import phrase, translate
 from tutorium.practice.numbers import (
@@ -20,7 +21,8 @@ from tutorium.practice.numbers import (
 from tutorium.practice.questions import MAX_TYPED_CHARACTERS, PracticeQuestion
 
 _TRUE_FALSE = (phrase("True"), phrase("False"))
-_TYPOGRAPHY = str.maketrans("‘’´“”„–−", "'''\"\"\"--")
+_TYPOGRAPHY = str.maketrans("‘’´“”„–−‐‑₀₁₂₃₄₅₆₇₈₉", "'''\"\"\"----0123456789")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([ ',.])\d{3}(?:\1\d{3})*")
 _ROUNDING = 1e-11  # of floats, so that 9.8 is within 0.01 of 9.81
 
 
@@ -99,16 +101,27 @@ def is_right(question: PracticeQuestion, given: str) -> bool:
 
 def _comparable(text: str, case_matters: bool) -> str:
     text = re.sub(r"\s+", " ", unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY))
-    if re.fullmatch(r"-?\d+,\d+", text):
-        text = text.replace(",", ".")
+    text = re.sub(r"(?<=\w)\.$", "", text.strip())
     return text if case_matters else text.casefold()
 
 
+def _spellings(text: str, *, is_key: bool, is_exact: bool) -> set[str]:
+    """A number's digits count as they stand, since `5.0` may be the very point of a question."""
+    found = {text if is_exact else re.sub(r" ?([^\w ]) ?", r"\1", text)}
+    if re.fullmatch(r"-?\d+,\d+", text):
+        found.add(text.replace(",", "."))
+    # A key of 3.142 is not met by 3142.
+    has_decimals = is_key and re.fullmatch(r"-?\d+(?:\.|,(?!000))\d+", text)
+    if (grouped := _GROUPED.fullmatch(text)) and not has_decimals:
+        found.add(text.replace(grouped[1], ""))
+    return found
+
+
 def _matches(question: PracticeQuestion, key: str, given: str) -> bool:
-    key, given = (_comparable(each.strip(), question.case_matters) for each in (key, given))
-    key, given = (re.sub(r"(?<=\w)\.$", "", each) for each in (key, given))
-    if not question.wildcards:
-        return key == given
+    key, given = (_comparable(each, question.case_matters) for each in (key, given))
+    if not (question.wildcards and "*" in key):
+        spellings = partial(_spellings, is_exact=question.case_matters)
+        return not spellings(key, is_key=True).isdisjoint(spellings(given, is_key=False))
     first, *rest = (re.escape(each.replace("\\*", "*")) for each in re.split(r"(?<!\\)\*", key))
     # Atomic groups, so that many stars cannot make the match take long.
     middle = "".join(f"(?>.*?{each})" for each in rest[:-1])

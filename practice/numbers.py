@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 _RAISED = re.compile("[⁺⁻]?[⁰¹²³⁴-⁹]+")
 _FRACTION_SIGN = re.compile("[¼-¾⅐-⅞]")
-_SIGNS = str.maketrans("−–‐‑⁄’٫", "----/'.")
+_SIGNS = str.maketrans("−–—‐‑⁄’٫⋅∙", "-----/'.··")
 _DIGITS = r"(?:\d+(?:[ ']\d{3}(?!\d)|[.,]\d+)*[.,]?|[.,]\d+)"
 _OPENING = re.compile(r"(?:[^\W\d]\w* ?)?[=≈~] ?|(?P<money>[$€£¥]) ?")  # "x = 5", "$5"
 _VALUE = re.compile(

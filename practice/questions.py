@@ -61,7 +61,7 @@ class PracticeQuestion(Struct, frozen=True, omit_defaults=True, forbid_unknown_f
 
     @property
     def may_shuffle(self) -> bool:
-        texts = (*self.choices, self.explanation)
+        texts = (*self.choices, *self.feedback, self.explanation)
         return not self.keep_order and not any(map(_BY_POSITION.search, texts))
 
     @property

@@ -27,6 +27,7 @@ _KINDS = {
     "project": "project, projekt, projekti, proyecto, projet, проект",
     "week": """
         week, wk, woche, viikko, viikon, viikolla, semana, semaine, settimana, vecka, tydzień,
+        wochen, viikot, viikkojen, viikoista, veckorna,
         неделя, неделю, неделе, недели, أسبوع, الأسبوع, सप्ताह, 周, 週, 주차
     """,
     "chapter": """

@@ -18,7 +18,7 @@ from tutorium.course.material import Inquiry, PageInfo
 from tutorium.db.practice import LearnersAnswers, QuestionTable
 from tutorium.http.operations import Body, operation
 from tutorium.http.services import Services
-from tutorium.practice.requests import quiz_subject
+from tutorium.practice.requests import one_by_one, quiz_subject
 from tutorium.practice.review import REMEMBERED, Review, choose, review_of
 
 USUAL_COUNT = 5
@@ -90,12 +90,13 @@ async def run_if_asked(services: Services, chatbot: Chatbot, send: Send) -> Send
     """ "Quiz me" starts a run, if there are questions on its subject."""
     if (subject := quiz_subject(send.text or "")) is None:
         return send
-    paths: set[str] | None = set() if subject else None
+    paths: set[str] = set()
     if subject and chatbot.course:
-        found = await chatbot.course.find(Inquiry(subject, page=send.options.page))
-        passages = [hit.passage for hit in found.hits] if found.whole else found.quotes
-        paths = {each.page.path for each in passages}
-    return await as_run(services, chatbot, send, paths) or send
+        for part in one_by_one(subject):
+            found = await chatbot.course.find(Inquiry(part, page=send.options.page))
+            passages = [hit.passage for hit in found.hits] if found.whole else found.quotes
+            paths |= {each.page.path for each in passages}
+    return await as_run(services, chatbot, send, paths if subject else None) or send
 
 
 def practice_routes(services: Services) -> Blueprint:

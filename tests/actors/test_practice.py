@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+import trio
 
 from support.learner import events_of, kinds, open_learner, text_of
 from support.practice import (
@@ -120,6 +121,17 @@ async def test_only_approved_questions_of_served_pages_are_asked(database_url):
         assert await marked(learner, asked, "last") == {"correct": None}
 
 
+async def test_a_question_about_a_held_page_waits_with_it(database_url):
+    async with practice_room(database_url) as (teacher, learner):
+        await teacher.put("files/final-exam.md", content="# Final exam\n\nWhy have zebras stripes?")
+        with trio.fail_after(60):
+            while (await got(teacher, "files"))["counts"]["reading"]:  # noqa: ASYNC110
+                await trio.sleep(0.1)
+        await approve(teacher, (await put_bank(teacher, "Do zebras have stripes? {T}"))["added"])
+        assert (await questions(teacher))[0]["page"]["path"] == "final-exam.md"
+        assert (await learner.post("practice")).status_code == 404
+
+
 async def test_quiz_me_starts_a_run_and_the_tutor_then_knows_the_answer(database_url, fake):
     limits = {"limits": {"daily_tokens": 1}}
     async with practice_room(database_url, fake, LOOP + NUMBER, chatbot=limits) as (_, learner):
@@ -137,6 +149,23 @@ async def test_quiz_me_starts_a_run_and_the_tutor_then_knows_the_answer(database
 
         assert (await learner.send("Why?")).json()["message_key"] == "quota_exceeded"
         assert (await start(learner))["question"] == "Which leaves a loop?"
+
+
+async def test_a_quiz_takes_every_part_that_is_named_and_no_other(database_url):
+    async with practice_room(database_url, bank=LOOP + NUMBER + TEXT) as (teacher, learner):
+
+        async def asked_for(message):
+            events, found = await learner.ask(message), set()
+            while events[-1]["type"] == "Suspended":
+                found.add((asked := asked_in(events))["kind"])
+                events = events_of(await reply(learner, asked, asked.get("choices", "1")[0]))
+            return found
+
+        assert await asked_for("Quiz me on weeks 1 and 3") == {"number", "single_choice"}
+        assert await asked_for("quiz me on chapters 2-4") == {"single_choice", "short_text"}
+        await teacher.patch("switches/4-functions.md", json={"visibility": "hidden"})
+        assert await asked_for("Quiz me on weeks 1, 4") == {"number"}
+        assert await asked_for("Quiz me on week 4") == set()
 
 
 async def test_answers_are_exported_erased_and_purged(database_url):

@@ -3,9 +3,10 @@ from uuid import uuid4
 
 import pytest
 
+from tutorium.core.languages import translate
 from tutorium.practice.marking import Unclear, is_right, typed
 from tutorium.practice.questions import PracticeQuestion, Quantity
-from tutorium.practice.requests import quiz_subject
+from tutorium.practice.requests import one_by_one, quiz_subject
 from tutorium.practice.review import choose, review_of
 
 
@@ -74,6 +75,24 @@ def test_short_texts():
     assert [mark(starred, text) for text in texts] == [True] * 2 + [False] * 3
 
 
+@pytest.mark.parametrize(
+    ("key", "right", "wrong"),
+    [
+        ("1000", ["1 000", "1,000", "1.000", "1'000"], ["1000.0", "10 00"]),
+        ("1,000", ["1000", "1 000"], ["1"]),
+        ("3.142", ["3,142"], ["3142"]),
+        ("3,142", ["3.142"], ["3142"]),
+        ("[1, 5]", ["[1,5]", "[ 1 , 5 ]"], ["[1.5]", "[15]"]),
+        ("x + 1", ["x+1"], ["x1"]),
+        ("H2O", ["h₂o"], ["H²O"]),
+        ("café au lait", ["CAFE\u0301  au lait"], ["cafe au lait", "caféau lait"]),
+    ],
+)
+def test_a_short_text_may_be_written_in_any_usual_way(key, right, wrong):
+    question = PracticeQuestion("short_text", "?", accepted=(key,))
+    assert [text for text in right + wrong if mark(question, text)] == right
+
+
 def test_choices_that_name_each_other_keep_their_order():
     def shuffles(choice):
         return PracticeQuestion("single_choice", "?", ("x", choice)).may_shuffle
@@ -110,6 +129,8 @@ def test_a_missed_question_comes_back_at_once_and_a_known_one_ever_later():
         ("Förhör mig på vecka 2", "vecka 2"),
         ("Interroge-moi sur la semaine 2", "la semaine 2"),
         ("Pregúntame sobre la semana 2.", "la semana 2"),
+        ("Quiz me on what I missed", ""),
+        *((translate("Quiz me", each), "") for each in ("de", "es", "fi", "fr", "sv")),
         ("When is the quiz?", None),
         ("Will the exam test me on loops?", None),
         ("Test methods are confusing", None),
@@ -117,3 +138,18 @@ def test_a_missed_question_comes_back_at_once_and_a_known_one_ever_later():
 )
 def test_asking_for_a_quiz(message, subject):
     assert quiz_subject(message) == subject
+
+
+@pytest.mark.parametrize(
+    ("subject", "parts"),
+    [
+        ("weeks 1,2 and 12", ["weeks 1", "weeks 2", "weeks 12"]),
+        ("weeks 9–11", ["weeks 9", "weeks 10", "weeks 11"]),
+        ("Wochen 1 bis 2", ["Wochen 1", "Wochen 2"]),
+        ("week 12", ["week 12"]),
+        ("section 1.2", ["section 1.2"]),
+        ("history 1914-1918", ["history 1914-1918"]),
+    ],
+)
+def test_a_quiz_on_several_parts(subject, parts):
+    assert one_by_one(quiz_subject(f"Quiz me on {subject}")) == parts
