@@ -38,8 +38,9 @@ def indexed_template(postgres_url):
     from support.server import running_tutor
 
     async def index():
-        async with running_tutor(psycopg.conninfo.make_conninfo(postgres_url, dbname="indexed")):
-            pass
+        url = psycopg.conninfo.make_conninfo(postgres_url, dbname="indexed")
+        async with running_tutor(url) as site:
+            await site.tutor._services.catalog.library.settled()  # a start waits only so long
 
     with psycopg.connect(postgres_url, autocommit=True) as connection:
         connection.execute("CREATE DATABASE indexed")
