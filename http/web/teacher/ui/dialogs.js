@@ -32,13 +32,11 @@ export function showDialog(title, content, { wide = false } = {}) {
   dialog.oninput = ({ target }) => {
     if (target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.matches(".field:not([type=search])"))) typedIn.add(target);
   };
-  let asking = false;
   async function dismiss() {
-    if (asking) return;
+    // A later dialog is asking, until the moment that it closes; its `close` event comes after that.
+    if (dialog.matches(":has(~ dialog[open])")) return;
     if (![...typedIn].some((field) => field.isConnected && field.value.trim())) return close();
-    asking = true;
     if (await confirmInDialog("Discard what you typed?", "Discard", "It has not been sent or saved.")) close();
-    asking = false;
   }
   // Not by the `cancel` event alone, which a browser lets a page refuse only once.
   dialog.onkeydown = (event) => {
