@@ -11,6 +11,8 @@ from tutorium.course.sources.kinds import MAX_DEPTH, is_archive, passed_over, un
 from tutorium.course.sources.survey import Scan, Surveyor
 from tutorium.course.sources.tree import File, Scratch, Tree, normal
 
+MAX_LOOKS = 3  # in one scan, of a folder that keeps changing
+
 
 class Folder:
     """`root` may also be an archive, which then stands for the folder that it unpacks to."""
@@ -23,10 +25,14 @@ class Folder:
     def scan(self) -> Scan:
         """Raises `CourseError` if the folder as a whole cannot be used."""
         try:
-            root = self._root.resolve(strict=True)
-            is_packed = is_archive(self._root.name) and root.is_file()
-            tree = {"": _file(root)} if is_packed else dict(_walk(root, root, ""))
-            if self._last is None or self._last[0] != tree:
+            # A look that met a change halfway would take files that moved for unreadable ones.
+            # So a change is looked at again, until two looks agree.
+            for _ in range(MAX_LOOKS):
+                root = self._root.resolve(strict=True)
+                is_packed = is_archive(self._root.name) and root.is_file()
+                tree = {"": _file(root)} if is_packed else dict(_walk(root, root, ""))
+                if self._last is not None and self._last[0] == tree:
+                    break
                 self._last = tree, self._surveyor.survey(tree[""] if is_packed else tree)
         except FileNotFoundError:
             raise CourseError(f"the course folder {self._root} does not exist") from None
@@ -36,6 +42,7 @@ class Folder:
             ) from None
         except (OSError, RuntimeError, LeftOut) as error:
             raise CourseError(f"cannot read the course in {self._root}: {error}") from error
+        assert self._last is not None
         return self._last[1]
 
     def close(self) -> None:

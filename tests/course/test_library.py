@@ -11,6 +11,7 @@ import trio
 
 from tutorium.course.indexing.reader_process import ReaderProcess, Request
 from tutorium.course.settings import CourseError, CourseSettings
+from tutorium.course.sources.folder import Folder
 from tutorium.db.course import CourseStore
 
 
@@ -164,6 +165,19 @@ async def test_a_folder_that_becomes_empty_keeps_its_index(node, write, said, le
         await until_found(course, "apples bananas", ["b.md"])
         await library.open(msgspec.structs.replace(settings, exclude=("*.md",)))
         assert not await course.outline()
+
+
+def test_a_folder_that_is_unmounted_during_a_look_is_seen_as_empty(write, monkeypatch):
+    root = write({"a.md": "Apples", "b.md": "Bananas"})
+
+    def unmount(location):
+        monkeypatch.undo()
+        os.rename(root, f"{root}-unmounted")
+        os.mkdir(root)
+        raise FileNotFoundError(location)
+
+    monkeypatch.setattr("tutorium.course.sources.folder._file", unmount)
+    assert not Folder(Path(root), CourseSettings(id="c")).scan().files
 
 
 async def test_a_release_date_passes_without_a_restart(node):
