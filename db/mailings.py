@@ -28,5 +28,6 @@ class Mailings:
         """False if the address got mail within a day, or this same text within a week."""
         return bool(await self._execute(_SQL["take_turn"], [email, digest]))
 
-    async def give_back(self, email: str) -> None:
-        await self._execute(_SQL["give_back"], [email])
+    async def note_failure(self, email: str, failure: str, *, retry: bool) -> None:
+        """With `retry`, the address gets its turn back."""
+        await self._execute(_SQL["note_failure"], [failure, retry, email])

@@ -43,7 +43,7 @@ class Site(Struct, frozen=True):
     links: bool  # whether invited teachers' links work
     provider: ProviderSettings | None
     mail: MailSettings | None
-    mail_failure: str | None  # of the last mail, if it was not sent
+    mail_failure: str | None  # the latest of the past day, of an address that got no mail since
     unreadable: list[str]  # the secrets that another key encrypted
 
 
@@ -76,6 +76,3 @@ class SiteTable:
 
     async def put_mail(self, settings: MailSettings | None) -> None:
         await self._execute(_SQL["put_mail"], [self._sealed(settings)])
-
-    async def note_mail_failure(self, failure: str | None) -> None:
-        await self._execute(_SQL["note_mail_failure"], [failure])

@@ -196,7 +196,7 @@ class _Check:
             except Invalid as error:
                 self.say("Sign-in", Finding("FAULT", str(error)))
         if site.mail_failure:
-            self.say("Mail", Finding("FAULT", f"the last was not sent: {site.mail_failure}"))
+            self.say("Mail", Finding("FAULT", f"one was not sent: {site.mail_failure}"))
 
     async def course(self, settings: CourseSettings, database: Database | None) -> None:
         subject, search = f"Course {settings.id}", self._config.search

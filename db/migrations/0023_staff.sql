@@ -8,8 +8,7 @@ ALTER TABLE tutorium.teachers
 ALTER TABLE tutorium.site
     ADD links boolean NOT NULL DEFAULT true,
     ADD provider text,
-    ADD mail text,
-    ADD mail_failure text;
+    ADD mail text;
 
 ALTER TABLE tutorium.referrals ADD corrects uuid;
 
@@ -38,5 +37,7 @@ CREATE INDEX ON tutorium.audit (chatbot_id, created_at, id);
 CREATE TABLE tutorium.mailings (
     email text PRIMARY KEY,
     digest bytea NOT NULL,
-    sent_at timestamptz NOT NULL DEFAULT now()
+    sent_at timestamptz NOT NULL DEFAULT now(),
+    failure text,
+    retry boolean NOT NULL DEFAULT false
 );

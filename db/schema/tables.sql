@@ -391,8 +391,7 @@ CREATE TABLE tutorium.site (
     plain_models text[] NOT NULL DEFAULT '{}', -- digests: see chatbots/models/remembering.py
     links boolean NOT NULL DEFAULT true, -- whether invited teachers' links work
     provider text, -- the settings of the school's sign-in, with its secret encrypted
-    mail text, -- likewise, of the SMTP server
-    mail_failure text
+    mail text -- likewise, of the SMTP server
 );
 
 -- What must be known of a chatbot after its configuration has changed or gone.
@@ -546,7 +545,9 @@ CREATE INDEX ON tutorium.audit (chatbot_id, created_at, id);
 CREATE TABLE tutorium.mailings (
     email text PRIMARY KEY,
     digest bytea NOT NULL, -- of its text
-    sent_at timestamptz NOT NULL DEFAULT now()
+    sent_at timestamptz NOT NULL DEFAULT now(),
+    failure text,
+    retry boolean NOT NULL DEFAULT false -- it surely did not go
 );
 
 -- The models that the administrator has connected. Their keys are encrypted.

@@ -12,10 +12,11 @@ SELECT chatbot_id, count(*) FROM tutorium.referrals WHERE sent AND closed_at IS 
 
 -- name: take_turn
 INSERT INTO tutorium.mailings AS old (email, digest) VALUES (%s, %s)
-ON CONFLICT (email) DO UPDATE SET digest = excluded.digest, sent_at = now()
-WHERE old.sent_at < now() - CASE WHEN old.digest = excluded.digest
+ON CONFLICT (email) DO UPDATE
+SET digest = excluded.digest, sent_at = now(), failure = NULL, retry = false
+WHERE old.retry OR old.sent_at < now() - CASE WHEN old.digest = excluded.digest
     THEN interval '7 days' ELSE interval '24 hours' END
 RETURNING 1
 
--- name: give_back
-DELETE FROM tutorium.mailings WHERE email = %s
+-- name: note_failure
+UPDATE tutorium.mailings SET failure = %s, retry = %s WHERE email = %s

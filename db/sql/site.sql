@@ -1,5 +1,8 @@
 -- name: read
-SELECT links, provider, mail, mail_failure FROM tutorium.site
+SELECT links, provider, mail, (
+    SELECT failure FROM tutorium.mailings
+    WHERE failure IS NOT NULL AND sent_at > now() - interval '24 hours' ORDER BY sent_at DESC LIMIT 1)
+FROM tutorium.site
 
 -- name: put_provider
 UPDATE tutorium.site SET provider = %(settings)s, links = links OR %(settings)s::text IS NULL
@@ -8,7 +11,5 @@ UPDATE tutorium.site SET provider = %(settings)s, links = links OR %(settings)s:
 UPDATE tutorium.site SET links = %s
 
 -- name: put_mail
-UPDATE tutorium.site SET mail = %s, mail_failure = NULL
-
--- name: note_mail_failure
-UPDATE tutorium.site SET mail_failure = %s
+WITH forgotten AS (UPDATE tutorium.mailings SET failure = NULL)
+UPDATE tutorium.site SET mail = %s

@@ -19,7 +19,7 @@ _NO_ADDRESS = "must be one address, such as tutor@example.edu"
 class StoredMail(Struct):
     settings: MailSettings | None  # without the password
     unreadable: bool  # the password was encrypted with another secret key
-    failure: str | None  # why the last mail was not sent
+    failure: str | None  # why a mail of the past day was not sent
 
 
 class Recipient(Struct, forbid_unknown_fields=True):
@@ -38,7 +38,7 @@ def mail_routes(services: Services) -> Blueprint:
     @routes.get("")
     @operation("administrator")
     async def get_mail() -> StoredMail:
-        """The SMTP server's settings, and whether the last mail failed."""
+        """The SMTP server's settings, and whether a mail has failed."""
         return await stored()
 
     @routes.put("")

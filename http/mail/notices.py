@@ -47,22 +47,16 @@ class Notices:
     async def send_due(self) -> None:
         if (settings := (await self._site.read()).mail) is None:
             return
-        failure, tried = None, False
         for email, text in (await self._texts(settings.address)).items():
             if not await self._mailings.take_turn(email, hashlib.sha256(text.encode()).digest()):
                 continue
-            tried = True
             try:
                 await send(settings, email, "Your courses in Tutorium need you", text)
             except MailFailure as error:
                 log_failure("mail to staff was not sent", error)
-                failure = str(error)
-                if not error.may_have_gone:
-                    await self._mailings.give_back(email)
+                await self._mailings.note_failure(email, str(error), retry=not error.may_have_gone)
                 if not error.is_about_recipient:
                     break
-        if tried:
-            await self._site.note_mail_failure(failure)
 
     async def _texts(self, address: str) -> dict[str, str]:
         """By address, for those who have something to be told."""

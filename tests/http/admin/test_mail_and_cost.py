@@ -82,6 +82,10 @@ async def test_two_nodes_tell_each_address_once_a_day(database_url, fake, smtp):
         assert "1 question" in texts["assistant"] and "Held" not in texts["assistant"]
         assert "private" not in str(texts) and "loops" not in str(texts).lower()
         assert "a@gone.example" in (await got(admin, mail))["failure"]
+        # Neither another address's success, nor which node ends last, hides that failure.
+        assert sql(database_url, "SELECT email FROM tutorium.mailings WHERE retry") == [
+            ("a@gone.example",)
+        ]
 
         sql(database_url, SPEND, chatbot.id, None, 99, 80_000, 0, 0)
         assert await sent(23) == {}

@@ -57,7 +57,7 @@ export function Mail() {
       ${settings && html`<${Button} onClick=${remove}>Remove<//>`}`}>
       <p class="hint">With an SMTP server, staff hear at most daily of waiting questions, held pages, and a budget that is nearly or wholly spent. Mail has counts and a link, and no learner's words.</p>
       ${unreadable && html`<p class="mistake">Its password was encrypted with another secret key than this server's. Press Change, and give it again.</p>`}
-      ${failure && html`<p class="mistake">The last mail was not sent. ${failure}</p>`}
+      ${failure && html`<p class="mistake">A mail was not sent. ${failure}</p>`}
       ${settings && html`<${Meta} parts=${[`${settings.host}:${settings.port}`, `From ${settings.sender}`]} /><${TestMail} />`}
     <//>`}<//>`;
 }
