@@ -15,7 +15,7 @@ def chat_body(request: Json, *, limit_name: str, sign_all: bool) -> Json:
     body = {name: request[name] for name in _SAME if request.get(name) is not None}
     body["messages"] = _messages(request, _UNSIGNED if sign_all else None)
     body |= {"stream": True, "stream_options": {"include_usage": True}}
-    body |= _tools(request) | _format(request)
+    body |= _tools(request) | response_format(request)
     renamed = {
         limit_name: request.get("max_output_tokens"),
         "reasoning_effort": (request.get("reasoning") or {}).get("effort"),
@@ -97,7 +97,7 @@ def _tools(request: Json) -> Json:
     return body
 
 
-def _format(request: Json) -> Json:
+def response_format(request: Json) -> Json:
     form = dict((request.get("text") or {}).get("format") or {})
     match form.pop("type", None):
         case "json_schema":

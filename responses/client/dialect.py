@@ -5,15 +5,16 @@ what to change. Each lesson changes the request, and there are few, so learning 
 """
 
 import copy
+import json
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from tutorium.responses.client import reshaping
-from tutorium.responses.client.chat_request import chat_body
+from tutorium.responses.client.chat_request import chat_body, response_format
 from tutorium.responses.client.faults import TOO_LARGE_FOR_QUOTA
 from tutorium.responses.client.model import ModelError
-from tutorium.responses.wire import Item, Json, message
+from tutorium.responses.wire import Item, Json, has_format, message
 
 Api = Literal["responses", "chat"]
 
@@ -43,6 +44,7 @@ _OPTIONAL = {
     "max_tokens": "max_tokens",
     "max_completion_tokens": "max_completion_tokens",
 }
+_BOUNDS = ("maxLength", "maxItems")
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh")
 _REFUSING = re.compile(
     r"unsupported|unknown|unrecognized|unexpected|extra|invalid|deprecated|only|must be|too large"
@@ -74,6 +76,8 @@ _LESSONS = {
     "calls": "it cannot read tool calls, so earlier ones are sent as text",
     "call ids": "it needs call ids of nine characters, so they are shortened",
     "signatures": "it needs a thought signature on each call, so unsigned ones get a stand-in",
+    "both formats": "it ignores `text.format`, so `response_format` is sent too",
+    "bounds": "it refuses a format's `maxLength` or `maxItems`, so they are left out",
 }
 
 
@@ -84,10 +88,22 @@ class Dialect:
     lessons: dict[str, str] = field(default_factory=dict)
     efforts: dict[str, str] = field(default_factory=dict)  # asked for, and the nearest known
     output_cap: int | None = None
+    knows_server: bool = False  # whether it is llama.cpp
 
     @property
     def api(self) -> Api:
         return "chat" if "chat" in self.lessons else self.configured
+
+    def must_know_server(self, request: Json) -> bool:
+        """llama.cpp ignores the format of a Responses request, and no refusal says so."""
+        return self.api == "responses" and has_format(request) and not self.knows_server
+
+    def with_server(self, *, is_llama_cpp: bool) -> "Dialect":
+        taught = copy.deepcopy(self)
+        taught.knows_server = True
+        if is_llama_cpp:  # it hands the fields that it does not know to its Chat Completions
+            taught.lessons["both formats"] = _LESSONS["both formats"]
+        return taught
 
     def body(self, request: Json) -> Json:
         """What to send for a Responses request."""
@@ -100,6 +116,8 @@ class Dialect:
             )
             limit = "max_completion_tokens" if new else "max_tokens"
             body = chat_body(body, limit_name=limit, sign_all="signatures" in known)
+        elif "both formats" in known:
+            body = body | response_format(body)
         for path in known.keys() & _OPTIONAL.keys():
             body = _without(body, path)
         return body
@@ -113,6 +131,13 @@ class Dialect:
                 body.pop(name, None)
         elif "strict" in known and body.get("tools"):
             body["tools"] = [_without(tool, "strict") for tool in body["tools"]]
+        form = body["text"]["format"] if has_format(body) else {}
+        if "bounds" in known and form:
+            body["text"] = body["text"] | {"format": _unbounded(form)}
+        if known.keys() & {"text.format", "response_format"} and response_format(body):
+            schema = f" that fits this schema: {json.dumps(form.get('schema', {}))}"
+            rule = "Reply with JSON only" + schema * ("schema" in form)
+            body["instructions"] = f"{body.get('instructions') or ''}\n\n{rule}".strip()
         if known.keys() & {"tools", "calls"}:
             items = reshaping.calls_as_text(items)
         if known.keys() & {"order", "system"}:
@@ -173,6 +198,9 @@ class Dialect:
         # An error in one tool's schema says nothing of what the model can do.
         if tools and _NO_TOOLS.search(text) and "schema" not in text:
             return "tools"
+        form = body.get("response_format") or body.get("text")
+        if re.search(r"max_?(length|items)", text) and _unbounded(form) != form:
+            return "bounds"
         if re.search(r"missing a .?thought_signature", text):
             return "signatures"
         if re.search(r"tool call ids?\b.*\b9\b", text):
@@ -205,6 +233,15 @@ class Dialect:
         if limit > MIN_OUTPUT_TOKENS:
             self.output_cap = cap = max(limit // 2, MIN_OUTPUT_TOKENS)
             self.lessons["output"] = f"its quota is small, so output is limited to {cap:,} tokens"
+
+
+def _unbounded(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [*map(_unbounded, schema)]
+    if not isinstance(schema, dict):
+        return schema
+    kept = (name for name in schema if not (name in _BOUNDS and isinstance(schema[name], int)))
+    return {name: _unbounded(schema[name]) for name in kept}
 
 
 def _has(body: Json, path: str) -> bool:
