@@ -156,6 +156,9 @@ class _HttpModel:
         one odd request cannot change how everyone else's are sent."""
         name = request.get("model") or ""
         known = dialect = self._dialects.get(name) or Dialect(self._endpoint.api)
+        if dialect.must_know_server(request):
+            window = await self._llama_cpp_window(request, key)
+            dialect = dialect.with_server(is_llama_cpp=window is not None)
         while True:
             body = dialect.body(request)
             try:
