@@ -20,7 +20,7 @@ from tutorium.actors.request.grounding import PASSAGE_TOKENS
 from tutorium.actors.turn.citing import Citer, Support
 from tutorium.actors.turn.value_check import ValueCheck
 from tutorium.chatbots import passages
-from tutorium.chatbots.citations import MARKER
+from tutorium.chatbots.citations import MARKER, marker
 from tutorium.course.material import Inquiry
 
 DRAWS = 10  # of another syllabus's answer, and of a changed value
@@ -54,17 +54,8 @@ def changed(answer, chance):
             yield kind, answer[: one.start(one.lastindex)] + new + answer[one.end(one.lastindex) :]
 
 
-def days_in(text):
-    names = [name[:3] for name in calendar.month_abbr]
-    named = re.findall(rf"({MONTH})\.?\s(\d\d?){TH}\b", text)
-    named += [each[::-1] for each in re.findall(rf"\b(\d\d?){TH}[ -](?:of )?({MONTH})", text)]
-    numeric = re.findall(r"\b(\d\d?)/(\d\d?)\b", text)
-    pairs = [*numeric, *((names.index(month[:3]), day) for month, day in named)]
-    return {(int(month), int(day)) for month, day in pairs}
-
-
 def cited(answer, shown, check):
-    citer = Citer(Support(lambda: shown, "en", check.unknown))
+    citer = Citer(Support(lambda: shown, "en", check.doubts))
     return [int(number) for number in MARKER.findall(citer.feed(answer) + citer.flush())]
 
 
@@ -76,7 +67,8 @@ def judge(rows):
         shown, answer, spans = row["shown"], str(row["answer"]), row["spans"]
         if not holds(" ".join(shown.values()), spans):
             continue
-        check = ValueCheck([*shown.values(), row["question"]], row["question"], "en", date.today())
+        listing = "\n\n".join(f"{marker(number)} {text}" for number, text in shown.items())
+        check = ValueCheck([listing, row["question"]], row["question"], "en", date.today())
         if row["question_type"] in CITED_TYPES:
             numbers = cited(answer, shown, check)
             verdicts["answers cited"].append(bool(numbers))
@@ -87,19 +79,14 @@ def judge(rows):
             for other in chance.sample(others, DRAWS):
                 foreign = cited(str(other["answer"]), shown, check)
                 verdicts["answers about another syllabus, cited"].append(bool(foreign))
-        doubted = bool(check.unknown(answer))
+        doubted = check.doubts(answer)
         verdicts["true answers doubted"].append(doubted)
         wrong = [each for _ in range(DRAWS) for each in changed(answer, chance)]
         verdicts["true answers with a value, doubted"] += [doubted] * bool(wrong)
         for kind, text in wrong * (not doubted):
+            caught = check.doubts(text)
             for label in ("changed values caught", f"changed values caught: {kind}"):
-                verdicts[label].append(bool(check.unknown(text)))
-            if kind != "date" or days_in(text) - days_in(answer) - days_in(
-                " ".join(shown.values())
-            ):
-                verdicts["changed values caught, but for dates that are shown"].append(
-                    bool(check.unknown(text))
-                )
+                verdicts[label].append(caught)
     return verdicts
 
 
@@ -114,7 +101,7 @@ async def search(root, name, format, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--split", choices=["train", "val"], default="val")
+    parser.add_argument("--split", choices=["train", "val", "test"], default="val")
     parser.add_argument("--form", choices=FORMATS, default="pdf", help="of the syllabi")
     arguments = parser.parse_args()
     syllabi = questions(arguments.folder, arguments.split)

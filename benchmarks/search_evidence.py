@@ -36,7 +36,7 @@ async def measure(root, name, format, asked, tokens):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--split", choices=["train", "val"], default="val")
+    parser.add_argument("--split", choices=["train", "val", "test"], default="val")
     parser.add_argument("--tokens", type=int, default=PASSAGE_TOKENS, help="for all passages")
     arguments = parser.parse_args()
     syllabi = questions(arguments.folder, arguments.split)

@@ -1,15 +1,18 @@
-"""Notices a date, time, room or address that the model gave and was never shown. Pure.
+"""Notices a date, time, room or address that the model gave and was never shown, or was shown for
+something else. Pure.
 
 Search cannot tell whether the course answers a question, so it is the answer that is checked.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from functools import cache, cached_property
-from itertools import islice
+from itertools import islice, product
 
-from tutorium.actors.turn.values import Known, Value, plain, values_in
+from tutorium.actors.request.agenda_text import CALENDAR
+from tutorium.actors.turn.misplaced import Places
+from tutorium.actors.turn.values import Kind, Known, Value, plain, values_in
 from tutorium.chatbots import passages
 from tutorium.chatbots.citations import MARKER
 from tutorium.core.languages import LANGUAGES, phrase, translate
@@ -20,6 +23,10 @@ from tutorium.course.search.terms import sentences_of
 NOT_IN_COURSE = phrase(
     "The course material that I was given does not have {values}, so check with your teacher before"
     " you rely on it."
+)
+FOR_SOMETHING_ELSE = phrase(
+    "The course material has {values}, but perhaps for something else. Check the source, or ask"
+    " your teacher, before you rely on it."
 )
 EARLIER_TERM = phrase(
     "Do not rely on {values}: that was written for an earlier term. Ask me what the course calendar"
@@ -64,7 +71,8 @@ _ARRANGEMENT = re.compile(
 )
 _ASKS_WHEN = re.compile(
     r"\b(?:when(?:['’]?s| and| is| are| was| were| will| does| do we)"
-    r"|(?:what|which) (?:time|day)s?|dates?|due|deadlines?|hours|wann|milloin|när|quand|cuándo)\b",
+    r"|(?:what|which)(?: \w+ the)? (?:time|day)s?|dates?|due|deadlines?|hours"
+    r"|wann|milloin|när|quand|cuándo)\b",
     re.IGNORECASE,
 )
 # What stands before "3/4" or "3:15" if it is a date or a time, and no fraction or ratio.
@@ -75,7 +83,10 @@ _BEFORE = {
         re.IGNORECASE,
     )
     for kind, own in (
-        ("date", r"on|due|through|am|den|le|el|(?:due|submit\w*|(?:hand|turn)\w*)\b[^.]{0,30} by"),
+        (
+            "date",
+            r"on|due|through|weeks? of|am|den|le|el|(?:due|submit|hand|turn)[^.]{0,34} by",
+        ),
         ("time", "at|by|from|before|um|à|las"),
     )
 }
@@ -93,43 +104,86 @@ class ValueCheck:
         self._unread = shown
         self._question = question[:MAX_CHARACTERS]
         self._language = language
+        self._places: Callable[[Kind], Places] = cache(
+            lambda kind: Places(self._of_this_term, kind, language)
+        )
 
     @cached_property
     def _shown(self) -> list[str]:
         return list(self._unread)
 
     @cached_property
+    def _meant(self) -> str:
+        """A learner who writes "tomorrow" has given that day."""
+        return " ".join(map(str, days_named(self._question, self._today, self._language)))
+
+    @cached_property
     def _known(self) -> list[Known]:
-        """The newest text first, since that has the passages. A learner who writes "tomorrow"
-        has given that day."""
-        meant = " ".join(map(str, days_named(self._question, self._today, self._language)))
-        return [Known(_undoubted(text), self._language) for text in (meant, *self._shown)][::-1]
+        """The newest text first, since that has the passages."""
+        texts = (self._meant, *self._shown)
+        return [Known(_undoubted(text), self._language) for text in texts][::-1]
+
+    @cached_property
+    def _passages(self) -> list[str]:
+        return [each for text in self._shown for each in passages.read(text).values()]
+
+    @property
+    def _of_this_term(self) -> list[str]:
+        return [each for each in self._passages if passages.OLD_DATES_NOTE not in each]
+
+    @cached_property
+    def _given(self) -> Known:
+        """The values of the conversation and the calendar, which no passage overrules."""
+        others = (_undoubted(text) for text in self._shown if not passages.read(text))
+        titles = tuple(translate(CALENDAR, language) for language in LANGUAGES)
+        calendar = (each for each in self._passages if each.startswith(titles))
+        texts = [str(self._today), self._meant, self._question, *others, *calendar]
+        return Known("\n".join(texts), self._language)
+
+    def warnings(self, answer: str, language: str) -> list[str]:
+        """The paragraphs that are to end the answer, in the learner's language."""
+        found = {
+            NOT_IN_COURSE: self.unknown(answer),
+            FOR_SOMETHING_ELSE: self.misplaced(answer),
+            EARLIER_TERM: self.outdated(answer),
+        }
+        return [warning(values, language, wording) for wording, values in found.items() if values]
+
+    def doubts(self, answer: str) -> bool:
+        return bool(self.unknown(answer) or self.misplaced(answer))
 
     def unknown(self, answer: str) -> list[str]:
         """Each as the answer writes it."""
-        if not _MAY_HAVE_VALUE.search(answer := MARKER.sub("", answer[:MAX_CHARACTERS])):
-            return []
-        claims = dict.fromkeys(islice(self._claims(answer), MAX_VALUES))
-        unknown = (each for each in claims if not any(text.has(each) for text in self._known))
-        return list(dict.fromkeys(each.text for each in unknown))
+        claims = (value for value, _ in self._claims(answer))
+        return _texts(each for each in claims if not any(text.has(each) for text in self._known))
+
+    def misplaced(self, answer: str) -> list[str]:
+        """The dates and times that the passages seem to have for something else."""
+        return _texts(
+            value
+            for value, statement in self._claims(answer)
+            if value.kind in _BEFORE
+            and self._places(value.kind).belie(value, statement, self._question)
+            and not self._given.has(value)
+        )
 
     def outdated(self, answer: str) -> list[str]:
         """The dates of arrangements that only passages from an earlier term have."""
-        answer = MARKER.sub("", answer[:MAX_CHARACTERS])
-        if not (_MAY_HAVE_VALUE.search(answer) and _ARRANGEMENT.search(self._question + answer)):
+        dates = [value for value, _ in self._claims(answer) if value.kind == "date"]
+        if not (dates and _ARRANGEMENT.search(self._question + answer)):
             return []
-        listings = [text for text in self._shown if passages.OLD_DATES_NOTE in text]
-        if not listings:
-            return []
-        read = [each for text in listings for each in passages.read(text).values()]
-        old = "\n".join(each for each in read if passages.OLD_DATES_NOTE in each)
-        current = [each for each in read if passages.OLD_DATES_NOTE not in each]
-        current += (line[0] for line in PREFACE_LINE.finditer(old))
+        old = "\n".join(each for each in self._passages if passages.OLD_DATES_NOTE in each)
+        current = [*self._of_this_term, *(line[0] for line in PREFACE_LINE.finditer(old))]
         then, now = Known(old, self._language), Known("\n".join(current), self._language)
-        dates = (each for each in islice(self._claims(answer), MAX_VALUES) if each.kind == "date")
-        return list(dict.fromkeys(d.text for d in dates if then.has(d) and not now.has(d)))
+        return _texts(each for each in dates if then.has(each) and not now.has(each))
 
-    def _claims(self, answer: str) -> Iterator[Value]:
+    def _claims(self, answer: str) -> Iterable[tuple[Value, str]]:
+        """Each value that is checked, with its sentence."""
+        if not _MAY_HAVE_VALUE.search(answer := MARKER.sub("", answer[:MAX_CHARACTERS])):
+            return ()
+        return islice(self._stated(answer), MAX_VALUES)
+
+    def _stated(self, answer: str) -> Iterator[tuple[Value, str]]:
         """Its values, but for those of code, sums and examples. An example lasts to the answer's
         end, and only a sentence about the course's arrangements interrupts it."""
         question = self._question
@@ -148,15 +202,21 @@ class ValueCheck:
             of_where = (arranges or on_arrangements) and (
                 asks_where or _ASKS_WHERE.search(sentence)
             )
+            kinds: set[Kind] = set()  # once one is a date, so is the rest of its list
             for value in values_in(sentence, self._language):
                 before, _, after = sentence.partition(value.text)
                 likely = bool(of_where)
                 if value.kind in _BEFORE:  # "on 4/22", but not "1/3 of your grade"
                     dated = (arranges or on_arrangements) and _BEFORE[value.kind].search(before)
-                    likely = bool(dated or (on_arrangements and asks_when))
+                    likely = bool(dated or (on_arrangements and asks_when) or value.kind in kinds)
                     likely &= not after.startswith(" of ")
                 if value.kind in ("link", "email") or (not calculates and (value.sure or likely)):
-                    yield value
+                    kinds.add(value.kind)
+                    yield value, sentence
+
+
+def _texts(values: Iterable[Value]) -> list[str]:
+    return list(dict.fromkeys(each.text for each in values))
 
 
 def warning(unknown: list[str], language: str, wording: str = NOT_IN_COURSE) -> str:
@@ -168,7 +228,8 @@ def warning(unknown: list[str], language: str, wording: str = NOT_IN_COURSE) -> 
 
 @cache
 def _any_warning() -> re.Pattern[str]:
-    wordings = (re.escape(translate(NOT_IN_COURSE, language)) for language in LANGUAGES)
+    both = product((NOT_IN_COURSE, FOR_SOMETHING_ELSE), LANGUAGES)
+    wordings = (re.escape(translate(*each)) for each in both)
     return re.compile("|".join(each.replace(r"\{values\}", "“.+”") for each in wordings))
 
 

@@ -4,7 +4,7 @@ Pure. Other numbers are not looked at: an answer may count a list's items, or ad
 """
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 from urllib.parse import unquote
@@ -52,6 +52,17 @@ class Value(NamedTuple):
     text: str  # as it is written
     readings: frozenset[Hashable]  # "2:30" has two
     sure: bool  # else it is of this kind only where the talk is of the course's arrangements
+
+    def agrees(self, other: "Value") -> bool:
+        return _meet(self.readings, other.readings)
+
+
+def _meet(some: Iterable[Hashable], others: Iterable[Hashable]) -> bool:
+    """A date without a year is that day in any year."""
+    return any(
+        a.agrees(b) if isinstance(a, Day) and isinstance(b, Day) else a == b
+        for a, b in product(some, others)
+    )
 
 
 def plain(markdown: str) -> str:
@@ -141,11 +152,7 @@ class Known:
             return re.search(pattern, unquote(self._text).lower()) is not None
         if value.kind not in self._readings:
             self._readings[value.kind] = set(self._read(value.kind))
-        known = self._readings[value.kind]
-        if value.kind == "date":
-            days = product(value.readings, known)
-            return any(isinstance(a, Day) and isinstance(b, Day) and a.agrees(b) for a, b in days)
-        return not known.isdisjoint(value.readings)
+        return _meet(value.readings, self._readings[value.kind])
 
     def _read(self, kind: Kind) -> Iterator[Hashable]:
         text = self._text

@@ -10,7 +10,7 @@ from support.fake_model import Call, Reply, Text, Truncated
 from support.learner import text_of
 from support.teacher import sql
 from tutorium.actors.turn.citing import Citer, Support
-from tutorium.actors.turn.value_check import ValueCheck, has_warning, warning
+from tutorium.actors.turn.value_check import FOR_SOMETHING_ELSE, ValueCheck, has_warning, warning
 from tutorium.chatbots.citations import MARKER, marker, numbers_in
 from tutorium.core.languages import LANGUAGES
 
@@ -24,7 +24,7 @@ SAYS_LATE = "Homework that is late loses ten percent each day."
 
 def cited(*pieces):
     check = ValueCheck(SHOWN.values(), "", "en", TODAY)
-    citer = Citer(Support(lambda: SHOWN, "en", check.unknown))
+    citer = Citer(Support(lambda: SHOWN, "en", check.doubts))
     return "".join(map(citer.feed, pieces)) + citer.flush() + citer.flush()
 
 
@@ -117,6 +117,54 @@ def test_an_example_does_not_excuse_a_deadline():
     assert unknown("The midterm is 4/22 at 9:15.", "Tell me more.") == ["4/22", "9:15"]
     assert unknown("Submit the essay by 4/22.", "Tell me more.") == ["4/22"]
     assert unknown("Yes, on 20 January.", "Is the exam next week?") == ["20 January"]
+
+
+SCHEDULE = f"""Passages from the course:
+
+{marker(1)} Schedule
+| Date | Topic |
+|-|-|
+| Jan 14 | Loops |
+| Jan 20 | No class |
+| Feb 3 | Quiz 1 |
+| Feb 10 | Quiz 2 |
+| Mar 3 | Midterm exam |
+
+{marker(3)} Course calendar
+- **Friday, 12 February 2027**: Second go *The teacher set this date.*
+
+{marker(2)} Staff
+Lectures: TuTh 14:00-15:15. Office hours: Tuesday 10:00-11:00.
+
+**Final project**
+
+April 20
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "misplaced"),
+    [
+        ("Tell me more.", "The midterm is on February 3.", ["February 3"]),
+        ("When is the midterm?", "On 3 February.", ["3 February"]),
+        ("When is the second quiz?", "Quiz 2 is on Feb 3.", ["Feb 3"]),
+        ("When are they?", "Quiz 1 is on Feb 3, and the midterm on Jan 20.", ["Jan 20"]),
+        ("When can I come?", "Office hours begin at 2 pm.", ["2 pm"]),
+        ("When are they?", "Quiz 1 is on Feb 3, and the midterm exam on March 3.", []),
+        ("When is quiz 2?", "Quiz 2 has been moved to February 12.", []),
+        ("When is the test?", "The big test is on March 3.", []),
+        ("When is the next class?", "The next class is on January 14.", []),
+        ("When is the project due?", "The final project is due on April 20.", []),
+        ("When are lectures?", "Lectures are on Tuesday at 2 pm.", []),
+        ("Is the midterm on Feb 3?", "The midterm is not on February 3.", []),
+        ("Is the midterm tomorrow?", "The midterm is not on January 14.", []),
+    ],
+)
+def test_a_real_value_in_the_wrong_place_is_doubted_as_such(question, answer, misplaced):
+    check = ValueCheck([f"{SCHEDULE}\nThe learner's message:\n{question}"], question, "en", TODAY)
+    expected = [warning(misplaced, "fi", FOR_SOMETHING_ELSE)] if misplaced else []
+    assert check.warnings(answer, "fi") == expected
+    assert check.doubts(answer) == any(map(has_warning, expected))
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -1,0 +1,122 @@
+"""Whether a date or time that the passages have is theirs for something else. Pure.
+
+A statement is compared with what the passages say beside each value of that kind. It is doubted
+only if another value fits it clearly better, so a paraphrase that fits none is left alone.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Set
+from typing import NamedTuple
+
+from tutorium.actors.turn.values import Kind, Value, plain, values_in
+from tutorium.course.languages import stemmer
+from tutorium.course.search.dates import WEEKDAYS, Day
+from tutorium.course.search.numbered import mentions_in
+from tutorium.course.search.terms import empty_terms, sentences_of, words_of
+
+# benchmarks/answer_checks.py measures these.
+LEAD = 0.7  # of the better fit, where a term that stands beside only one value counts 1
+REACH = 2  # sentences or lines without a value, on each side, that may be about it
+
+# Every row of a schedule is a class on some day, though few say so.
+_OF_ANY_DATE = frozenset(
+    [
+        "class",
+        "classes",
+        "lecture",
+        "lectures",
+        "session",
+        "course",
+        "day",
+        "days",
+        "date",
+        "dates",
+        "week",
+        "weeks",
+    ]
+)
+
+
+class _Place(NamedTuple):
+    """A sentence, or a table's row."""
+
+    values: list[Value]  # of the kind that is looked for
+    terms: frozenset[Hashable]  # its words' stems, its numbered parts and all its values
+    around: frozenset[Hashable] = frozenset()  # and those nearby, which may be about its values
+
+
+class Places:
+    """Where some passages have values of one kind."""
+
+    def __init__(self, passages: Iterable[str], kind: Kind, language: str) -> None:
+        self._kind, self._language = kind, language
+        # Weekdays are shortened in too many ways to be compared.
+        weekdays = {f"{day}{s}" for day in WEEKDAYS.split() for s in ("", "s")}
+        self._empty = empty_terms(language) | weekdays | (_OF_ANY_DATE if kind == "date" else set())
+        self._places = [place for text in passages for place in self._read(plain(text))]
+        having = Counter(term for place in self._places for term in place.terms)
+        count = len(self._places)
+        self._rarity = {t: math.log(1 + count / n, 1 + count) for t, n in having.items()}
+
+    def belie(self, value: Value, statement: str, question: str) -> bool:
+        """A statement that names nothing, such as "On 3 May", is about what the question names."""
+        stated = self._parse(statement)
+        said = (stated.terms - {_term(value)}) & self._rarity.keys()
+        if not any(isinstance(term, str) for term in said):
+            said |= self._parse(question).terms
+        if (own := self._fit(value, said)) is None:
+            return False
+        # In "the quiz is on 3 May and the exam on 9 May", the other date accounts for the exam.
+        for other in stated.values if self._kind == "date" else ():
+            said -= (self._fit(other, said) or own) - own
+        rivals = (
+            said & place.terms
+            for place in self._places
+            if not any(map(value.agrees, place.values))
+            and not all(any(map(each.agrees, stated.values)) for each in place.values)
+        )
+        best = max(map(self._weight, rivals), default=0)
+        return best >= self._weight(own) + LEAD
+
+    def _fit(self, value: Value, said: frozenset[Hashable]) -> frozenset[Hashable] | None:
+        """What is said of the value in the place that has most of it."""
+        having = (place for place in self._places if any(map(value.agrees, place.values)))
+        return max((said & place.around for place in having), key=self._weight, default=None)
+
+    def _weight(self, terms: Set[Hashable]) -> float:
+        return sum(self._rarity.get(term, 0) for term in terms)
+
+    def _parse(self, sentence: str) -> _Place:
+        values = [v for v in values_in(sentence, self._language) if v.kind in ("date", "time")]
+        for each in values:
+            sentence = sentence.replace(each.text, " ; ")
+        words = [w for w in words_of(sentence) if w not in self._empty and not w.isdigit()]
+        stems = own.stemWords(words) if (own := stemmer(self._language)) else words
+        terms = frozenset([*stems, *mentions_in(sentence), *map(_term, values)])
+        return _Place([each for each in values if each.kind == self._kind], terms)
+
+    def _read(self, passage: str) -> Iterator[_Place]:
+        """Its first line names its source."""
+        pieces = [
+            piece
+            for line in passage.split("\n")
+            for piece in ([line] if line.startswith("|") else sentences_of(line))
+        ]
+        parsed = list(map(self._parse, pieces))
+        header = next((at for at, piece in enumerate(pieces) if piece.startswith("|")), 0)
+        for at, place in enumerate(parsed):
+            if place.values:
+                around = place.terms | parsed[0].terms | parsed[header].terms
+                for side in (parsed[max(at - REACH, 0) : at][::-1], parsed[at + 1 :][:REACH]):
+                    for other in side:
+                        if other.values:
+                            break
+                        around |= other.terms
+                yield place._replace(around=around)
+
+
+def _term(value: Value) -> Hashable:
+    """The same for "2:30" and "14:30", and for a day with and without its year."""
+    days = [each[:2] for each in value.readings if isinstance(each, Day)]
+    return min(days) if days else min(m % 720 for m in value.readings if isinstance(m, int))
