@@ -1,7 +1,9 @@
 """A model request that is no answer to a learner. Its reply is JSON, and the budget pays."""
 
+import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -25,6 +27,7 @@ T = TypeVar("T")
 WAITING_SECONDS = 2  # for room in the budget
 COUNTING_SECONDS = 2  # the longest that an errand can hold up a shutdown
 _THINKING_TOKENS = 3_600
+_ENDS_TRIED = 50
 
 
 class NoBudget(Exception):
@@ -33,6 +36,18 @@ class NoBudget(Exception):
 
 class UnreadableReply(Exception):
     """The model's reply is not of the shape that was asked for."""
+
+
+ERRAND_FAILURES = NoBudget, UnreadableReply, ModelError, trio.TooSlowError
+
+
+def failure_in_words(error: Exception) -> str:
+    """For a teacher."""
+    if isinstance(error, NoBudget):
+        return "the budget has no room"
+    if isinstance(error, UnreadableReply):
+        return "the model's reply could not be read"
+    return f"the model failed ({error.fault if isinstance(error, ModelError) else 'too slow'})"
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,7 @@ class JsonRequest:
     seconds: float
     pictures: Sequence[str] = ()  # as data URLs
     picture_tokens: int = 0
+    is_judgement: bool = False  # the same content should then get the same reply
 
     @property
     def largest(self) -> Spend:
@@ -61,7 +77,7 @@ async def run_errand(
     bill: Bill,
     store: Callable[[Bill], Awaitable[None]],
 ) -> T:
-    """Raises `NoBudget`, `UnreadableReply`, `ModelError` or `trio.TooSlowError`.
+    """Raises one of `ERRAND_FAILURES`.
 
     However it ends, `store` gets `bill` with the cost. Otherwise a caller could spend uncounted by
     hanging up.
@@ -83,11 +99,18 @@ async def run_errand(
                 trio.fail_after(COUNTING_SECONDS, shield=True),
             ):
                 await store(msgspec.structs.replace(bill, spends=spends))
-    try:
-        # A model that is not held to the format puts a code fence around its JSON.
-        return msgspec.json.decode(reply.strip().strip("`").removeprefix("json"), type=shape)
-    except (msgspec.DecodeError, RecursionError):
-        raise UnreadableReply from None  # the cause may quote the reply
+    return _decoded(reply, shape)
+
+
+def _decoded(reply: str, shape: type[T]) -> T:
+    """A model that is not held to the format puts words or a code fence around its JSON. Of a
+    reply that was cut off in a list of objects, the finished ones are kept."""
+    text = reply[max(reply.find("{"), 0) :]
+    ends = [each.end() for each in re.finditer("}", text)][::-1][:_ENDS_TRIED]
+    for whole in (text, *(text[:end] + "]}" for end in ends)):
+        with suppress(ValueError, msgspec.ValidationError, RecursionError):  # which may quote it
+            return msgspec.convert(json.JSONDecoder(strict=False).raw_decode(whole)[0], shape)
+    raise UnreadableReply
 
 
 def _body(request: JsonRequest, shape: type, bill: Bill) -> wire.Json:
@@ -95,10 +118,12 @@ def _body(request: JsonRequest, shape: type, bill: Bill) -> wire.Json:
     items, settings = [wire.message("system", request.prompt), asked], request.model.settings
     body = model_request.build(settings, bill.conversation_id, items, [], reasoning=False)
     body["max_output_tokens"] = request.largest.output_tokens
+    if request.is_judgement and not model_request.reasons(settings):
+        body["temperature"] = 0
     body.setdefault("text", {})["format"] = {
         "type": "json_schema",
         "name": shape.__name__,
-        "schema": strict_schema(shape),
+        "schema": strict_schema(shape, keep=["maxLength"]),  # or a small model may never stop
         "strict": True,
     }
     return body
@@ -124,7 +149,8 @@ async def _call(request: JsonRequest, body: wire.Json, spends: list[Spend]) -> s
         begun = True
     except ModelError as error:
         usage = error.usage
-        raise
+        if error.fault != "output_truncated":
+            raise
     except trio.Cancelled:
         begun = True  # the request has gone out, and its provider may well bill it
         raise

@@ -1,18 +1,25 @@
 """Checking a learner's work, before a turn's first round, by an errand that sees the solution."""
 
+import logging
 from collections.abc import Sequence
 from uuid import UUID, uuid4, uuid5
 
 import trio
 
 from tutorium.actors.cluster.node import Node
-from tutorium.actors.errands import JsonRequest, NoBudget, UnreadableReply, run_errand
+from tutorium.actors.errands import (
+    ERRAND_FAILURES,
+    JsonRequest,
+    NoBudget,
+    UnreadableReply,
+    run_errand,
+)
 from tutorium.actors.request import history
 from tutorium.actors.request.attached_files import Opened
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.core.languages import translate
-from tutorium.core.records import Attachment, Text, Turn
-from tutorium.core.telemetry import cause_of, count_failure
+from tutorium.core.records import Text, Turn
+from tutorium.core.telemetry import cause_of, count_failure, log
 from tutorium.course.exercises import exercise_meant
 from tutorium.course.material import Course, Exercise, Inquiry
 from tutorium.course.search.follow_ups import MAX_LOOK_BACK
@@ -24,8 +31,38 @@ from tutorium.responses import wire
 from tutorium.responses.client.model import ModelError
 
 CHECKED = "work-check"  # the response id of the message with the verdict
-REPLY_TOKENS = 300
-MODEL_SECONDS = 45
+REPLY_TOKENS = 400
+MODEL_SECONDS = 90  # a self-hosted model may write a few tokens a second
+# For which the test of a model holds. An operator may swap the model behind its address.
+PASSED_SECONDS, FAILED_SECONDS = 86_400, 3_600
+
+
+async def marking_failure(node: Node, chatbot: Chatbot, model: BoundModel) -> str | None:
+    """How the model went wrong with work whose marks are known, if it did. Raises one of
+    `ERRAND_FAILURES` if that could not be found out."""
+    test = model.marking_test
+    async with test.lock:
+        if trio.current_time() >= test.holds_until:
+            test.failure = await _first_failure(node, chatbot, model)
+            seconds = FAILED_SECONDS if test.failure else PASSED_SECONDS
+            test.holds_until = trio.current_time() + seconds
+            if test.failure:
+                name = model.settings.model
+                log(f"model {name}: it cannot check work, as {test.failure}", logging.WARNING)
+        return test.failure
+
+
+async def _first_failure(node: Node, chatbot: Chatbot, model: BoundModel) -> str | None:
+    for each in checking.KNOWN_WORK:
+        request = _request(model, checking.comparison(each.task, each.solution, each.work))
+        paying = node.ledger, chatbot, None, Bill(uuid4(), uuid4(), chatbot.id, "", [])
+        try:
+            reply = await run_errand(request, WorkVerdict, *paying, node.store.add_bill)
+        except UnreadableReply:
+            return "its verdict could not be read"
+        if mistake := each.mistake_in(reply):
+            return mistake
+    return None
 
 
 async def check_work(
@@ -61,23 +98,35 @@ async def check_work(
             await node.store.uncount_check(turn.id)
             return translate(checking.CROWDED, options.language)
         left = min(left, left_there)
+
+    async def unchecked(said: str, *, is_free: bool) -> str:
+        for id in (turn.id, shared) if is_free else ():
+            await node.store.uncount_check(id)
+        return translate(said, options.language)
+
+    pictures = work.attachments or ()
+    urls = [wire.data_url(each.media_type, files.contents[each.id]) for each in pictures]
     content = checking.comparison(task, exercise.solution, work.text)
-    request = _request(model, content, work.attachments or (), files)
-    bill = Bill(uuid4(), conversation_id, chatbot.id, asker.key, [])
+    request = _request(model, content, urls, sum(each.tokens for each in pictures))
+    paying = node.ledger, chatbot, asker, Bill(uuid4(), conversation_id, chatbot.id, asker.key, [])
+    is_sent = False
     try:
-        reply = await run_errand(
-            request, WorkVerdict, node.ledger, chatbot, asker, bill, node.store.add_bill
-        )
-    except (NoBudget, UnreadableReply, ModelError, trio.TooSlowError) as error:
+        if await marking_failure(node, chatbot, model):
+            return await unchecked(checking.UNFIT, is_free=True)
+        is_sent = True
+        reply = await run_errand(request, WorkVerdict, *paying, node.store.add_bill)
+    except ERRAND_FAILURES as error:
         count_failure("work was not checked", cause_of(error))
         # Any other failure may be the learner's doing, and would then be a free signal.
-        if isinstance(error, NoBudget) or (isinstance(error, ModelError) and error.retryable):
-            await node.store.uncount_check(turn.id)
-            await node.store.uncount_check(shared)
-        return translate(checking.FAILED, options.language)
-    if reply.verdict == "right":
+        is_ours = isinstance(error, NoBudget) or (isinstance(error, ModelError) and error.retryable)
+        return await unchecked(checking.FAILED, is_free=is_ours or not is_sent)
+    verdict: str = reply.verdict
+    if verdict == "right" and not pictures and checking.misses_result(exercise.solution, work.text):
+        count_failure("work was not checked", "the model accepted another result")
+        verdict = "unsure"
+    if verdict == "right":
         await node.store.uncount_check(shared)
-    return checking.report(reply, work.text, left, options.language)
+    return checking.report(verdict, reply.first_mistake, work.text, left, options.language)
 
 
 async def _exercise(
@@ -96,8 +145,7 @@ async def _exercise(
 
 
 def _request(
-    model: BoundModel, content: str, pictures: Sequence[Attachment], files: Opened
+    model: BoundModel, content: str, pictures: Sequence[str] = (), picture_tokens: int = 0
 ) -> JsonRequest:
-    urls = [wire.data_url(each.media_type, files.contents[each.id]) for each in pictures]
-    tokens = sum(each.tokens for each in pictures)
-    return JsonRequest(model, checking.PROMPT, content, REPLY_TOKENS, MODEL_SECONDS, urls, tokens)
+    asked = checking.PROMPT, content, REPLY_TOKENS, MODEL_SECONDS, pictures, picture_tokens
+    return JsonRequest(model, *asked, is_judgement=True)

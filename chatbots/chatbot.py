@@ -1,5 +1,6 @@
 """A chatbot: its settings, joined to the course, models and tools that they name."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
@@ -50,6 +51,15 @@ def trial_id_of(chatbot_id: UUID) -> UUID:
     return uuid5(chatbot_id, "trial")
 
 
+@dataclass
+class MarkingTest:
+    """How a model did with work whose marks are known: see actors/work_check.py."""
+
+    failure: str | None = None
+    holds_until: float = -math.inf
+    lock: trio.Lock = field(default_factory=trio.Lock)
+
+
 class BoundModel:
     """A model with its parameters. Calls past its cap wait, and go ahead in order."""
 
@@ -60,6 +70,7 @@ class BoundModel:
         self.has_answered = False  # in prose, which shows how it thinks and what it can read
         self.is_plain: bool | None = None  # whether its last such answer was fit to stream
         self.picture_limit = PictureLimit(settings)
+        self.marking_test = MarkingTest()
         self._client = client
         cap = settings.max_concurrent
         self._slots = trio.Semaphore(cap) if cap else nullcontext()

@@ -12,6 +12,7 @@ from tutorium.course.entry import digest_of
 from tutorium.course.material import Exercise, Passage
 from tutorium.course.search.numbered import asked_for, names_of
 from tutorium.course.search.terms import words_of
+from tutorium.course.sheets import CODE, HEADING, is_hidden_sheet, waiting_sheets
 from tutorium.course.visibility.cuts import as_markdown
 from tutorium.course.visibility.decision import Verdict
 from tutorium.course.visibility.labels import kind_of_label
@@ -20,24 +21,23 @@ STATEMENT_CHARACTERS = 4_000
 PASSAGES = 3  # of those that search finds, the best, which may be the exercise
 FOUND_SHARE = 0.7  # of their words that a passage and an exercise then have in common
 
-_CODE = r"(?ms:^```.*?^```)"
-_HEADING = re.compile(rf"{_CODE}|(?m:^#+ (.+))")
 # How a list of several solutions begins each, the surest first.
 _LABELS = (
     re.compile(
-        rf"{_CODE}|(?m:^(?:#+ |\*\*)?((?!Step)[^\W\d]+(?: \w+){{0,2}} \d+[\w.]*)(?:[*:)]|$))"
+        rf"{CODE}|(?m:^(?:#+ |\*\*)?((?!Step)[^\W\d]+(?: \w+){{0,2}} \d+[\w.]*)(?:[*:)]|$))"
     ),
-    re.compile(rf"{_CODE}|(?m:^(?:#+ |\*\*)?(\d+(?:\.\d+)*)[.)])"),
+    re.compile(rf"{CODE}|(?m:^(?:#+ |\*\*)?(\d+(?:\.\d+)*)[.)])"),
 )
 _ITEM = re.compile(r"\d+(?:\.\d+)*")
 
 
-def exercises_in(verdicts: Iterable[Verdict]) -> tuple[Exercise, ...]:
+def exercises_in(verdicts: Sequence[Verdict]) -> tuple[Exercise, ...]:
     found: list[Exercise] = []
+    waiting = waiting_sheets(verdicts)
     for each in verdicts:
-        if each.solutions != "check" or each.page is None:
+        if each.solutions != "check" or each.page is None or each.entry.path in waiting:
             continue
-        if each.is_sheet and each.state != "read":
+        if is_hidden_sheet(each):
             found += _listed(each, _whole(each.page), "", _LABELS)
         elif each.state == "read":
             found += _within_page(each, each.page)
@@ -63,7 +63,7 @@ def _exercise(verdict: Verdict, place: object, label: str, task: str, solution: 
 def _within_page(verdict: Verdict, page: Served) -> Iterator[Exercise]:
     """An exercise runs from its heading to its solution. After an earlier solution under that
     heading, it is the next one."""
-    headings = [each for each in _HEADING.finditer(page.text) if each[1]]
+    headings = [each for each in HEADING.finditer(page.text) if each[1]]
     previous, cuts = 0, (each for each in page.cuts if each.kind == "solutions")
     for number, (at, together) in enumerate(groupby(cuts, lambda cut: cut.at)):
         solution = "\n\n".join(as_markdown(page.text, cut) for cut in together)
@@ -134,7 +134,7 @@ def exercise_meant(
         )
         is_found = max(shares, default=0) >= FOUND_SHARE
         is_beside = bool(around & places_near if around else numbers & own) and not words
-        heading = _HEADING.match(exercise.task)
+        heading = HEADING.match(exercise.task)
         title = set(words_of(heading[1] or "")) if heading and not own else set()
         is_titled = len(title) > 1 and title <= said
         located = is_named + is_found + is_beside + 2 * is_titled + (exercise.path == reading)

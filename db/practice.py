@@ -26,6 +26,7 @@ class StoredResult(Struct, frozen=True):
     answered: int
     correct: int
     wrong: list[tuple[str, int]]  # the commonest first
+    earlier_wordings: list[tuple[dict[str, Any], int]]  # each with how many answered it
 
 
 class QuestionTable:
@@ -60,8 +61,14 @@ class QuestionTable:
     async def update(self, question: StoredQuestion) -> None:
         await self._run("update", question=msgspec.json.encode(question).decode())
 
-    async def set_state(self, ids: Collection[UUID], state: QuestionState) -> int:
-        return len(await self._run("set_state", ids=list(ids), state=state))
+    async def change(
+        self, ids: Collection[UUID], state: QuestionState | None, page: str | None, *, moves: bool
+    ) -> int:
+        return len(await self._run("change", ids=list(ids), state=state, page=page, moves=moves))
+
+    async def keep_wording(self, id: UUID) -> None:
+        """Before a locked question is reworded, for the answers that it has had."""
+        await self._run("keep_wording", id=id)
 
     async def remove(self, id: UUID) -> bool:
         return bool(await self._run("remove", id=id))

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tutorium.core.text import clean
 from tutorium.course.languages import stemmer
@@ -27,12 +27,17 @@ class Excerpt(NamedTuple):
     questions: int = 0  # how many to ask for
 
 
+# The bounds stop a model that rambles. A longer reply from a server that ignores them is read.
+_Sentence = Annotated[str, Meta(extra_json_schema={"maxLength": 400})]
+_Choice = Annotated[str, Meta(extra_json_schema={"maxLength": 200})]
+
+
 class DraftedQuestion(Struct):
-    quotation: str
-    question: str
-    right_answer: str
-    wrong_answers: list[str]
-    explanation: str
+    quotation: _Sentence
+    question: _Sentence
+    right_answer: _Choice
+    wrong_answers: Annotated[list[_Choice], Meta(extra_json_schema={"maxItems": 3})]
+    explanation: _Sentence
 
 
 class DraftedQuestions(Struct):

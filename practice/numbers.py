@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _RAISED = re.compile("[⁺⁻]?[⁰¹²³⁴-⁹]+")
@@ -59,6 +60,16 @@ def read_number(text: str) -> Typed | None:
     unit = found["unit"] or (opening and opening["money"]) or ""
     signed = tuple(-each if found["sign"] == "-" else each for each in values)
     return Typed(signed, plain_unit(unit), found["digits"].rstrip(".,")[-4] if values[1:] else "")
+
+
+def numbers_in(text: str) -> Iterator[Typed]:
+    """The numbers in running text, each with the word after it as its unit."""
+    text = _plain(text)
+    for start in re.finditer(r"(?:(?<![\w)])-)?(?<![\d.])\.?\d", text):
+        if found := _VALUE.match(text[start.start() : start.start() + 60]):
+            unit = found["unit"] or ""
+            number = found[0].removesuffix(unit) + re.split(r"[\s,;]", unit)[0]
+            yield from filter(None, [read_number(number)])
 
 
 def _spellings(digits: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Strict JSON schemas, from Python types."""
 
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -10,10 +11,10 @@ from tutorium.responses.wire import Json
 _UNSUPPORTED = {"default", "title", "minLength", "maxLength", "discriminator"}
 
 
-def strict_schema(arguments: type) -> Json:
+def strict_schema(arguments: type, *, keep: Collection[str] = ()) -> Json:
     """The schema of a dataclass or msgspec Struct, with every field required and no others."""
     schema = msgspec.json.schema(arguments)
-    definitions = schema.pop("$defs", {})
+    definitions, dropped = schema.pop("$defs", {}), _UNSUPPORTED.difference(keep)
 
     def convert(node: Json, inside: tuple[str, ...]) -> Json:
         if "$ref" in node:
@@ -22,7 +23,7 @@ def strict_schema(arguments: type) -> Json:
                 raise TypeError(f"tool arguments cannot be recursive, but {name} is")
             siblings = {key: value for key, value in node.items() if key != "$ref"}
             return convert(definitions[name] | siblings, (*inside, name))
-        result: dict[str, Any] = {k: v for k, v in node.items() if k not in _UNSUPPORTED}
+        result: dict[str, Any] = {k: v for k, v in node.items() if k not in dropped}
         if "enum" in node and all(isinstance(value, str) for value in node["enum"]):
             result["type"] = "string"
         if "anyOf" in node:

@@ -453,6 +453,7 @@ CREATE TABLE tutorium.practice_questions (
     -- Digests of it as it was added, by which a bank that is uploaded again is known.
     identity text NOT NULL,
     digest text NOT NULL,
+    earlier_wordings jsonb NOT NULL DEFAULT '[]', -- the records that were answered and then reworded
     UNIQUE (chatbot_id, identity)
 );
 
@@ -468,13 +469,16 @@ CREATE TABLE tutorium.practice_answers (
     counted boolean NOT NULL, -- it is the learner's first, which the teacher's view counts
     readable boolean NOT NULL, -- it was not typed while its conversation was hidden from teachers
     flag text, -- the learner's note, if they have flagged the question
-    created_at timestamptz NOT NULL DEFAULT now()
+    created_at timestamptz NOT NULL DEFAULT now(),
+    wording integer, -- if the question has been reworded since, an index in `earlier_wordings`
+    first_chosen text -- and what was chosen, as `given` was for that wording
 );
 CREATE INDEX ON tutorium.practice_answers (learner, question_id);
 CREATE INDEX ON tutorium.practice_answers (question_id, counted, correct, given, readable);
 CREATE INDEX ON tutorium.practice_answers (conversation_id);
 CREATE INDEX ON tutorium.practice_answers (chatbot_id, created_at);
 CREATE INDEX ON tutorium.practice_answers (question_id) WHERE flag IS NOT NULL;
+CREATE INDEX ON tutorium.practice_answers (question_id, wording) WHERE counted AND wording IS NOT NULL;
 
 -- Each time that a learner has had their work on an exercise checked.
 CREATE TABLE tutorium.work_checks (

@@ -44,12 +44,13 @@ SELECT json_build_object(
     'pseudonym', tutorium.pseudonym(secret, %(chatbot)s, %(learner)s),
     'practice_answers', array(
         SELECT json_build_object(
-            'created_at', tutorium.utc(created_at), 'question_id', id, 'question', record -> 'text',
-            'answer', CASE WHEN typed OR given IS NULL THEN to_json(given) ELSE to_json(array(
-                SELECT coalesce(record -> 'choices' -> chosen, to_jsonb(chosen = 0))
-                FROM unnest(string_to_array(given, ',')::integer[]) chosen)) END,
+            'created_at', tutorium.utc(created_at), 'question_id', id, 'question', asked -> 'text',
+            'answer', CASE WHEN typed OR said IS NULL THEN to_json(said) ELSE to_json(array(
+                SELECT coalesce(asked -> 'choices' -> chosen, to_jsonb(chosen = 0))
+                FROM unnest(string_to_array(said, ',')::integer[]) chosen)) END,
             'correct', correct, 'flag', flag)
-        FROM tutorium.practice_answers a JOIN tutorium.practice_questions ON id = question_id
+        FROM tutorium.practice_answers a JOIN tutorium.practice_questions ON id = question_id,
+            coalesce(earlier_wordings -> wording, record) asked, coalesce(first_chosen, given) said
         WHERE learner = %(learner)s AND a.chatbot_id = %(chatbot)s ORDER BY created_at),
     'work_checks', array(
         SELECT json_build_object('created_at', tutorium.utc(created_at), 'turn_id', id)

@@ -35,8 +35,20 @@ SET record = new.record, version = q.version + (q.record <> new.record)::integer
 FROM jsonb_populate_record(NULL::tutorium.practice_questions, %(question)s::jsonb) new
 WHERE q.chatbot_id = %(chatbot)s AND q.id = new.id
 
--- name: set_state
-UPDATE tutorium.practice_questions SET state = %(state)s
+-- name: keep_wording
+WITH question AS (
+    SELECT jsonb_array_length(earlier_wordings) AS number FROM tutorium.practice_questions
+    WHERE chatbot_id = %(chatbot)s AND id = %(id)s),
+answers AS (
+    UPDATE tutorium.practice_answers
+    SET wording = number, first_chosen = CASE WHEN NOT typed THEN given END
+    FROM question WHERE question_id = %(id)s AND wording IS NULL RETURNING 1)
+UPDATE tutorium.practice_questions SET earlier_wordings = earlier_wordings || record
+WHERE id = %(id)s AND EXISTS (SELECT FROM answers)
+
+-- name: change
+UPDATE tutorium.practice_questions
+SET state = coalesce(%(state)s, state), page = CASE WHEN %(moves)s THEN %(page)s ELSE page END
 WHERE chatbot_id = %(chatbot)s AND id = ANY (%(ids)s) RETURNING id
 
 -- name: remove
@@ -68,12 +80,15 @@ WHERE question_id = %(id)s AND a.given = new.old
 UPDATE tutorium.practice_answers SET flag = NULL WHERE question_id = %(id)s AND flag IS NOT NULL
 
 -- name: results
--- Both counts read only the index.
+-- The counts read only the index.
 SELECT coalesce(json_agg(result ORDER BY position), '[]')::text FROM (
     SELECT id, position, record, page, answered, correct, array(
         SELECT json_build_array(given, count(*)) FROM tutorium.practice_answers a
         WHERE question_id = q.id AND counted AND NOT a.correct AND given IS NOT NULL AND readable
-        GROUP BY given ORDER BY count(*) DESC, given LIMIT %(most)s) AS wrong
+        GROUP BY given ORDER BY count(*) DESC, given LIMIT %(most)s) AS wrong, array(
+        SELECT json_build_array(earlier_wordings -> wording, count(*)) FROM tutorium.practice_answers
+        WHERE question_id = q.id AND counted AND wording IS NOT NULL
+        GROUP BY wording ORDER BY wording) AS earlier_wordings
     FROM tutorium.practice_questions q, LATERAL (
         SELECT count(*) AS answered, count(*) FILTER (WHERE correct) AS correct
         FROM tutorium.practice_answers WHERE question_id = q.id AND counted) counts

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from quart import Blueprint
 
 from tutorium.actors.commands import Send
+from tutorium.actors.run_questions import page_at
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core.errors import NotFound
 from tutorium.core.records import Principal
@@ -58,8 +59,13 @@ async def _by_page(services: Services, chatbot: Chatbot) -> dict[PageInfo | None
     for id, path in (await table.approved()).items():
         by_path[path].append(id)
     outline = await chatbot.course.outline() if chatbot.course and by_path else ()
-    pages = [*((page, page.path) for page in outline), (None, None)]
-    return {page: by_path.pop(path) for page, path in pages if path in by_path}
+    by_page: dict[PageInfo | None, list[UUID]] = {
+        page: by_path.pop(page.path, []) for page in outline
+    }
+    for path, ids in by_path.items():
+        if (moved := await page_at(chatbot, path)) or path is None:
+            by_page.setdefault(moved, []).extend(ids)
+    return {page: ids for page, ids in by_page.items() if ids}
 
 
 async def _reviews(services: Services, chatbot: Chatbot, learner: Principal) -> dict[UUID, Review]:

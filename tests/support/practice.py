@@ -3,6 +3,8 @@
 import json
 from contextlib import asynccontextmanager
 
+import trio
+
 from support.learner import events_of, open_learner
 from support.server import running_tutor
 from support.teacher import got, open_teacher
@@ -20,6 +22,13 @@ async def practice_room(database_url, fake=None, bank=None, **settings):
         if bank:
             await approve(teacher, (await put_bank(teacher, bank))["added"])
         yield teacher, learner
+
+
+async def uploaded(teacher, path, content):
+    await teacher.put(f"files/{path}", content=content)
+    with trio.fail_after(60):
+        while (await got(teacher, "files"))["counts"]["reading"]:  # noqa: ASYNC110
+            await trio.sleep(0.02)
 
 
 async def put_bank(teacher, content, name="bank.gift"):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tutorium.actors.run_questions import ids_at
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.core.errors import Invalid, NotFound
 from tutorium.course.placing import pages_about
@@ -64,9 +65,21 @@ class Pages:
                     path, each.entry.id, each.page.title, chapter, is_served
                 )
                 self.texts[path] = each.page.text
+        self._by_id = {page.id: page for page in self.by_path.values()}
+        self._is_reading = bool(decision and any(v.state == "reading" for v in decision.verdicts))
 
     def at(self, path: str | None) -> CoursePage | None:
-        return None if path is None else self.by_path.get(path) or CoursePage(path)
+        """The page that has this path, or had it before it was moved or renamed."""
+        if path is None:
+            return None
+        if path not in self.by_path and self.decision:
+            for id in ids_at(self.decision.settings.id, path):
+                if moved := self._by_id.get(self.decision.aliases.get(id)):
+                    return moved
+        return self.by_path.get(path) or CoursePage(path)
+
+    def is_lost(self, path: str) -> bool:
+        return self.at(path) == CoursePage(path) and not self._is_reading
 
     def path_of(self, reference: str) -> str:
         """Given a page's id or path. Raises `Invalid`."""
@@ -187,9 +200,11 @@ async def add_questions(
 
 
 async def _revise(table: QuestionTable, old: StoredQuestion, new: StoredQuestion) -> None:
-    """Earlier answers are marked again by the new key."""
-    await table.update(new)
+    """Earlier answers are marked again by the new key, and keep the wording that they met."""
     before, after = question_in(old), question_in(new)
+    if before.identity != after.identity or before.unit != after.unit:
+        await table.keep_wording(old.id)
+    await table.update(new)
     if before != after:
         carried = {g: marking.carried_over(before, after, g) for g in await table.given(old.id)}
         marks = {g: (c, marking.is_right(after, c)) if c else None for g, c in carried.items()}

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 from quart import Blueprint
 
-from tutorium.actors.errands import JsonRequest, NoBudget, UnreadableReply, run_errand
+from tutorium.actors.errands import ERRAND_FAILURES, JsonRequest, failure_in_words, run_errand
 from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.core.errors import Invalid, Unavailable
 from tutorium.core.telemetry import cause_of, count_failure
@@ -26,7 +26,6 @@ from tutorium.practice import drafting
 from tutorium.practice.banks.bank import SkippedQuestion
 from tutorium.practice.drafting import DraftedQuestions, Excerpt
 from tutorium.practice.questions import Unmarkable
-from tutorium.responses.client.model import ModelError
 
 MAX_COUNT = 30
 MODEL_SECONDS = 120
@@ -57,23 +56,18 @@ class _Drafter:
         try:
             async with self._limiter:
                 reply = await run_errand(request, DraftedQuestions, *paying)
-        except (NoBudget, UnreadableReply, ModelError, trio.TooSlowError) as error:
+        except ERRAND_FAILURES as error:
             count_failure("questions were not drafted", cause_of(error))
-            return self.problems.append(f"{excerpt.path}: {_cause(error)}")
+            return self.problems.append(f"{excerpt.path}: {failure_in_words(error)}")
+        if len(reply.questions) < count:
+            finished = f"the model finished {len(reply.questions)} of {count} questions"
+            self.problems.append(f"{excerpt.path}: {finished}")
         for each in reply.questions[:count]:
             try:
                 question, passage = drafting.supported(each, excerpt.text, self._language)
                 self.kept.append(NewQuestion(question, excerpt.path, passage))
             except Unmarkable as reason:
                 self.dropped.append(SkippedQuestion(excerpt.path, each.question[:200], str(reason)))
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, NoBudget):
-        return "the budget has no room"
-    if isinstance(error, UnreadableReply):
-        return "the model did not reply with questions"
-    return f"the model failed ({error.fault if isinstance(error, ModelError) else 'too slow'})"
 
 
 def draft_routes(services: Services) -> Blueprint:

@@ -74,9 +74,10 @@ else:  # with any of a question's own fields
     )
 
 
-class Approval(Struct, forbid_unknown_fields=True):
+class ChangesToMany(Struct, forbid_unknown_fields=True):
     ids: Annotated[list[UUID], Meta(max_length=MAX_QUESTIONS)]
-    state: QuestionState
+    state: QuestionState | None = None
+    page_id: str | UnsetType | None = UNSET
 
 
 def _listed(stored: StoredQuestion, pages: Pages) -> ListedQuestion:
@@ -135,10 +136,12 @@ def question_routes(services: Services) -> Blueprint:
 
     @routes.patch("")
     @operation("teacher")
-    async def approve_practice_questions(chatbot: Chatbot, body: Body[Approval]) -> int:
-        """Approve many questions, or make them drafts. Gives how many of them there are."""
-        asked = await body.read()
-        return await Collection(services, chatbot).table.set_state(asked.ids, asked.state)
+    async def change_practice_questions(chatbot: Chatbot, body: Body[ChangesToMany]) -> int:
+        """Set the state or the page of many questions. Gives how many of them there are."""
+        collection, asked = Collection(services, chatbot), await body.read()
+        page = (await collection.pages()).path_of(asked.page_id) if asked.page_id else None
+        moves = asked.page_id is not UNSET
+        return await collection.table.change(asked.ids, asked.state, page, moves=moves)
 
     @routes.patch("/<uuid:question>")
     @operation("teacher")

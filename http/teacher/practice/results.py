@@ -17,6 +17,7 @@ from tutorium.http.operations import QueryString, operation
 from tutorium.http.services import Services
 from tutorium.http.teacher.export import as_csv, as_json
 from tutorium.http.teacher.practice.collection import Collection, CoursePage, Pages
+from tutorium.http.teacher.practice.stopped import stopped_routes
 from tutorium.practice.marking import in_words, key_in_words
 from tutorium.practice.questions import PracticeQuestion, QuestionKind
 
@@ -32,6 +33,12 @@ class WrongAnswer(Struct):
     count: int
 
 
+class EarlierWording(Struct):
+    text: str
+    choices: tuple[str, ...]
+    answered: int  # of those who answered the question
+
+
 class QuestionResult(Struct):
     id: UUID
     kind: QuestionKind
@@ -41,6 +48,7 @@ class QuestionResult(Struct):
     answered: int  # learners
     correct: int  # at their first answer
     wrong_answers: list[WrongAnswer]
+    earlier_wordings: list[EarlierWording]
 
 
 class PageResult(Struct):
@@ -64,6 +72,7 @@ class _Row(Struct):
     answered: int
     right_at_first: int
     wrong_answers: str
+    earlier_wordings: str
 
 
 def _result(stored: StoredResult, pages: Pages, *, transcripts: bool) -> QuestionResult:
@@ -78,13 +87,20 @@ def _result(stored: StoredResult, pages: Pages, *, transcripts: bool) -> Questio
         stored.answered,
         stored.correct,
         [WrongAnswer(in_words(question, given), count) for given, count in wrong],
+        [
+            EarlierWording(record["text"], tuple(record.get("choices", ())), count)
+            for record, count in stored.earlier_wordings
+        ],
     )
 
 
 def _row(each: QuestionResult) -> _Row:
     page = (each.page.title or each.page.path) if each.page else None
     wrong = "\n".join(f"{wrong.count} × {wrong.answer}" for wrong in each.wrong_answers)
-    return _Row(page, each.text, each.right_answer, each.answered, each.correct, wrong)
+    earlier = "\n".join(
+        f"{old.answered} × {' | '.join((old.text, *old.choices))}" for old in each.earlier_wordings
+    )
+    return _Row(page, each.text, each.right_answer, each.answered, each.correct, wrong, earlier)
 
 
 def result_routes(services: Services) -> Blueprint:
@@ -124,4 +140,5 @@ def result_routes(services: Services) -> Blueprint:
             return await download(name, "application/json", as_json(batches()))
         return await download(name, "text/csv; charset=utf-8", as_csv(_Row, batches(), separator))
 
+    routes.register_blueprint(stopped_routes(services))
     return routes

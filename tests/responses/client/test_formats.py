@@ -1,5 +1,7 @@
 """A request for JSON gets JSON, whatever the server makes of its format."""
 
+import pytest
+
 from support.calling import REQUEST, attempt
 from support.fake_model import Status, error
 from tutorium.responses.client import Endpoint, open_model
@@ -30,3 +32,12 @@ async def test_a_refused_format_is_put_in_words(fake, api):
     rule = again.get("instructions") or again["messages"][0]["content"]
     assert rule.startswith("Reply with JSON only") and '"city"' in rule
     assert "json_schema" not in str(again) and "JSON" not in str(plain)
+
+
+@pytest.mark.parametrize("is_llama_cpp", [True, False])
+async def test_llama_cpp_gets_the_format_in_the_form_that_it_reads(fake, is_llama_cpp):
+    fake.window = 4_096 * is_llama_cpp
+    first, plain = await sent(fake, "responses", FOR_JSON, REQUEST)
+    form = {"type": "json_schema", "json_schema": {"name": "n", "schema": SCHEMA}}
+    assert first == FOR_JSON | ({"response_format": form} if is_llama_cpp else {})
+    assert plain == REQUEST

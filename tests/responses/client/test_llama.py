@@ -1,5 +1,7 @@
 """Against a real llama-server. Opt-in."""
 
+import json
+
 import pytest
 
 from support.calling import ask
@@ -35,6 +37,14 @@ async def test_an_answer_after_a_tool_round(url, api):
     assert "Paris" in outcome.text
     assert text_of(outcome.items[0]) == outcome.text
     assert outcome.result.usage.output_tokens > 0
+
+
+async def test_a_format_is_kept_to(url, api):
+    city = {"type": "string", "maxLength": 10}
+    schema = {"type": "object", "properties": {"city": city}, "required": ["city"]}
+    form = {"type": "json_schema", "name": "n", "schema": schema | {"additionalProperties": False}}
+    outcome = await ask(url, request(ESSAY) | {"text": {"format": form}}, api=api)
+    assert len(json.loads(outcome.text)["city"]) <= 10
 
 
 async def test_the_token_limit(url, api):

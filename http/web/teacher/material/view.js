@@ -4,6 +4,7 @@
 import { html, useEffect, useMemo, useRef, useState } from "../../vendor/preact.js";
 import { about } from "../api.js";
 import { Link } from "../place.js";
+import { Stopped } from "../practice/stopped.js";
 import { timeZoneOptions } from "../ui/choices.js";
 import { Button, Card, Pills } from "../ui/controls.js";
 import { askInDialog } from "../ui/dialogs.js";
@@ -106,6 +107,7 @@ export function Material({ chatbot, recount }) {
       ${said && html`<${Said} said=${said} />`}
       <${Drafts} desk=${desk} files=${data} />
       ${data.warnings.map((text) => html`<${Warning} key=${text} desk=${desk} text=${text} />`)}
+      <${Stopped} chatbot=${chatbot} basis=${sending || data.counts.reading ? null : data} />
       <${Held} desk=${desk} files=${data} />
       ${data.items.length > 0 && html`<${FileList} desk=${desk} files=${data} />`}
     </div>

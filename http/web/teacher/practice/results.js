@@ -12,7 +12,8 @@ import { pageName } from "./questions.js";
 
 /**
  * @typedef {{page: import("./questions.js").CoursePage | null, answered: number, correct: number}} Counts
- * @typedef {Counts & {id: string, kind: string, text: string, right_answer: string, wrong_answers: {answer: string, count: number}[]}} Result
+ * @typedef {Counts & {id: string, kind: string, text: string, right_answer: string, wrong_answers: {answer: string, count: number}[],
+ *   earlier_wordings: {text: string, choices: string[], answered: number}[]}} Result
  */
 
 const AT_ONCE = 50;
@@ -47,6 +48,8 @@ function QuestionResult({ result }) {
           <li class="right"><span class="count">Right</span><div>${said(result.right_answer)}</div></li>
           ${result.wrong_answers.map(({ answer, count }) => html`<li><span class="count">${number(count)} ×</span><div>${said(answer)}</div></li>`)}
         </ul>
+        ${result.earlier_wordings.map(({ text, choices, answered }) => html`
+          <div class="why"><b>${counted(answered, "learner")} answered an earlier wording:</b><${Prose} text=${text} /><${Phrase} text=${choices.join(" | ")} /></div>`)}
         <${Meta} parts=${[pageName(result.page)]} />
       </div>
       <${Score} counts=${result} of="learner" />

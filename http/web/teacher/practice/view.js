@@ -11,6 +11,7 @@ import { editQuestion } from "./editing.js";
 import { QuestionList } from "./list.js";
 import { loadQuestions } from "./questions.js";
 import { Results } from "./results.js";
+import { Stopped } from "./stopped.js";
 
 /** @import { Added } from "./adding.js" */
 /** @import { CoursePage, Desk, Question } from "./questions.js" */
@@ -43,6 +44,7 @@ function Collection({ desk, questions }) {
         ${desk.chatbot.course_id && html`<${Button} onClick=${adding(pickQuiz)}>Take a quiz from an export<//>`}
         ${desk.chatbot.has_model && desk.pages.length > 0 && html`<${Button} onClick=${adding(draftByModel)}>Draft with the model<//>`}
       </div>
+      <${Stopped} chatbot=${desk.chatbot} basis=${questions} onMoved=${desk.reload} />
       ${added && html`<${Outcome} added=${added} onClose=${() => setAdded(undefined)} />`}
       <${Card} title="Practice questions" actions=${html`<${Pills} label="Show" options=${[...counts, ["results", "Results"]]} value=${shown} onChange=${setShown} />`}>
         ${shown === "results"

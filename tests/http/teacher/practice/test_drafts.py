@@ -1,6 +1,6 @@
 import json
 
-from support.fake_model import Status
+from support.fake_model import Reply, Status, Text, Truncated
 from support.practice import practice_room, questions
 from support.teacher import sql
 from tutorium.practice.drafting import excerpts
@@ -35,6 +35,11 @@ async def test_a_draft_shows_its_passage_and_one_without_support_is_dropped(data
         assert kept["passage"].startswith("A `while` loop") and quotation in kept["passage"]
         assert "largest_so_far" not in json.dumps(fake.requests)  # the page's hidden solution
         assert sql(database_url, "SELECT learner FROM tutorium.usage") == [("",)]
+
+        whole = json.dumps({"questions": [draft("What ends a loop?", "`break`", quotation)] * 2})
+        fake.script(Reply(Text(whole[:-40] + "{x} and"), Truncated()))
+        reply = (await teacher.post("practice/drafts", json=asked)).json()
+        assert len(reply["added"]) == 1 and "finished 1 of 3" in reply["problems"][0]
 
         sql(database_url, "UPDATE tutorium.usage SET input_tokens = 9000")
         await teacher.get("overview")  # which reads the spending anew

@@ -6,8 +6,18 @@ from uuid import UUID
 
 import pytest
 
+from support.documents import zipped
 from support.learner import open_learner
-from support.practice import marked, practice_room, progress, put_bank, questions, start
+from support.practice import (
+    approve,
+    marked,
+    practice_room,
+    progress,
+    put_bank,
+    questions,
+    start,
+    uploaded,
+)
 from support.teacher import got, sql
 from tutorium.db.practice import QuestionTable
 from tutorium.example_questions import add_example_questions
@@ -91,6 +101,44 @@ async def test_a_flag_is_told_and_a_corrected_key_marks_answers_again(database_u
         assert await results(teacher) == []
 
 
+async def test_answers_are_exported_with_the_wording_that_they_met(database_url):
+    async with practice_room(database_url, bank="2 + 2? {=4 ~5}") as (teacher, learner):
+        path = f"practice-questions/{(await questions(teacher))[0]['id']}"
+        await marked(learner, await start(learner), "5")
+        await teacher.patch(path, json={"text": "2 + 3?", "choices": ["five", "4"], "right": [0]})
+        await teacher.patch(path, json={"text": "3 + 2?"})
+        await marked(learner, await start(learner), "4")
+        await teacher.patch(path, json={"explanation": "Count.", "choices": ["4", "five"]})
+        data = await got(learner.client, learner.conversations.replace("conversations", "my-data"))
+        assert [(each["question"], each["answer"]) for each in data["practice_answers"]] == [
+            ("2 + 2?", ["5"]),
+            ("3 + 2?", ["4"]),
+        ]
+        table = (await teacher.get("practice/export/practice.csv")).text
+        assert "3 + 2?" in table and table.rstrip().endswith(",1 × 2 + 2? | 4 | 5")
+
+
+async def test_questions_follow_a_renamed_page_and_a_lost_one_is_told(database_url):
+    text = "# Gears\n\nThe derailleur moves the chain."
+    async with practice_room(database_url) as (teacher, learner):
+        await uploaded(teacher, "bike.zip", zipped({"gears.md": text}))
+        bank = "$CATEGORY: gears.md\n\nWhat moves the chain? {=derailleur ~brake}"
+        await approve(teacher, ids := (await put_bank(teacher, bank))["added"])
+        await uploaded(teacher, "bike.zip", zipped({"cogs.md": text}))
+        assert (await questions(teacher))[0]["page"]["path"] == "bike.zip/cogs.md"
+        assert (await marked(learner, await start(learner), "brake"))["page"]["title"] == "Gears"
+        await teacher.patch("switches/bike.zip/cogs.md", json={"visibility": "hidden"})
+        assert (await progress(learner))["items"] == []
+        assert await got(teacher, "practice/lost-pages") == []
+
+        await teacher.delete("files/bike.zip")
+        await uploaded(teacher, "drive.md", "# Drive\n\nA derailleur moves a chain.")
+        lost = {"path": "bike.zip/gears.md", "ids": ids, "likely": "drive.md"}
+        assert await got(teacher, "practice/lost-pages") == [lost]
+        await teacher.patch("practice-questions", json={"ids": ids, "page_id": "drive.md"})
+        assert [each["title"] for each in (await progress(learner))["items"]] == ["Drive"]
+
+
 async def test_typed_answers_follow_the_transcripts_switch(database_url):
     async with practice_room(database_url, bank="Which word? {=def}") as (teacher, learner):
         await marked(learner, await start(learner), "=SUM(A1)")
@@ -101,7 +149,7 @@ async def test_typed_answers_follow_the_transcripts_switch(database_url):
         await teacher.patch("settings", json={"transcripts": True})
         assert await results(teacher) == [(2, 0, {"=SUM(A1)": 1})]
         table = (await teacher.get("practice/export/practice.csv")).text
-        assert table.splitlines()[1].endswith("Which word?,def,2,0,1 × =SUM(A1)")
+        assert table.splitlines()[1].endswith("Which word?,def,2,0,1 × =SUM(A1),")
 
 
 async def test_only_the_quiz_that_the_teacher_picks_is_read(database_url):
