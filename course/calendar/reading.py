@@ -14,52 +14,29 @@ from datetime import date, datetime, timedelta, tzinfo
 from itertools import pairwise
 from pathlib import PurePosixPath
 from statistics import median_low
-from typing import NamedTuple
 
+from tutorium.course.calendar.lines import WEEKDAY, found_in
 from tutorium.course.document import Served
 from tutorium.course.indexing.outline import ServedPage
 from tutorium.course.material import CourseDate, DateKind, Passage
-from tutorium.course.search.dates import Day, WrittenDate, dates_in, without_dates
+from tutorium.course.search.dates import Day, WrittenDate, dates_in
 from tutorium.course.search.index import Index, IndexBuilder
-from tutorium.course.search.periods import DUE, MEETING, WORK
+from tutorium.course.search.periods import DUE
 from tutorium.course.search.preparing import DATED
-from tutorium.course.search.terms import sentences_of
 from tutorium.course.shifting import text_shift, written_due
 from tutorium.course.visibility.decision import NOT_YET, Decision, Verdict, as_time
 
 MAX_DATES = 2_000
 MAX_CHARACTERS = 200  # of what is said of one date
+TERM_DAYS = 270  # a date so long before the page's term, and in passing, is a reading's
 YEARS_BACK = 1  # an older date is history, or data
 
-_CODE = re.compile(r"(?ms)^[ \t]*(```|~~~).*?^[ \t]*\1|`[^`\n]+`|https?://\S+|\$[^$\n]+\$")
-_CELL = re.compile(r"(?<=\|)(?:\\\||[^|\n])*(?=\|)")
-_RULE = re.compile(r"\|[-:| ]+\|$")
-_MARKUP = re.compile(r"\]\([^()]*\)|<br ?/?>|^[ \t]*(?:#+|[-*+>•]) |[*`\[]|\\(?=\W)")
-_WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b", re.I)
-_LEFT_OVER = re.compile(r"(?:\W|and|Tu|Th|[MTWF]\b)*")  # of a cell that had only days
-_SCHEDULE_COLUMN = re.compile(
-    r"\b(?:week|topic|reading|unit|event|activit|woche|thema|viikko|aihe|vecka|ämne|semaine|sujet"
-    r"|thème|semana|tema)",
-    re.IGNORECASE,
-)
 _STATED = re.compile(r"(?ms)^(?:Due|Closes(?!.*^Due)): [^\n]*\((\d{4}-\d\d-\d\d)\), ([^\n]+)")
-_EXAMPLE = re.compile(r"(?:for )?example\b|suppose\b", re.IGNORECASE)
 _TERM = re.compile(
     r"\b(?:(?P<autumn>fall|autumn|herbst|syksy|höst\w*|automne|otoño)|(?P<summer>summer|sommer\w*)"
     r"|spring|winter|kevät|vår\w*|printemps|primavera)\b[\w ,]{0,12}?(?P<year>20\d\d)\b",
     re.IGNORECASE,
 )
-
-
-class _Found(NamedTuple):
-    """A date in a page, whose year may still be open."""
-
-    written: WrittenDate
-    until: WrittenDate | None
-    text: str
-    is_due: bool
-    quoted: str  # its line, after its table's header
-    is_own: bool = True  # else it may be that of a reading, or of the page's last edit
 
 
 def read_calendar(
@@ -123,7 +100,7 @@ def shifted_words(text: str, near: date, days: int, language: str) -> str:
 
 def _restated(text: str, dates: Sequence[WrittenDate], say: Callable[[WrittenDate], str]) -> str:
     for start, end in sorted({each[:2] for each in dates}, reverse=True):
-        before = re.sub(rf"(?i){_WEEKDAY.pattern}[., ]*$", "", text[:start])
+        before = re.sub(rf"{WEEKDAY}[., ]*$", "", text[:start])
         said = dict.fromkeys(say(each) for each in dates if each[:2] == (start, end))
         text = f"{before}{' – '.join(said)}{text[end:]}"
     return text
@@ -180,9 +157,8 @@ def _written(
     page: Served, passages: Sequence[Passage], language: str, today: date, stated: Sequence[str]
 ) -> Iterator[CourseDate]:
     """The `stated` lines are the export's, and not the page's own."""
-    prose = _CODE.sub(lambda code: re.sub(".", " ", code[0]), page.text)
     starts = [span.start for span in page.spans]
-    found = list(_lines(page, dates_in(prose, language)))
+    found = list(found_in(page, language))
     is_copied = passages[0].page.shift_days  # then their year is not that of the page's own dates
     found = [each for each in found if not (is_copied and each.quoted in stated)]
     days = [each.written.readings[0] for each in found]
@@ -193,8 +169,12 @@ def _written(
     for each, said in zip(found, days, strict=True):
         if each.quoted in stated or (day := said.within(year + (said[:2] < begins))) is None:
             continue
+        if anchor and not each.is_own and (anchor - day).days > TERM_DAYS:
+            continue
         until = each.until and each.until.readings[0]
         last = until.within(day.year + (until[:2] < said[:2])) if until else None
+        if each.begins_week and not until and day.weekday() in (0, 6):  # a Monday or a Sunday
+            last = day + timedelta(6)
         passage = passages[max(bisect_right(starts, each.written.start) - 1, 0)]
         yield CourseDate(
             each.quoted.rpartition("\n")[2],
@@ -209,11 +189,12 @@ def _written(
 
 def _term_of(opening: str, days: Sequence[Day]) -> date | None:
     """A day in the term that the page is of, if the page tells."""
-    if full := [day for each in days if each.year and (day := each.within(0))]:
+    full = [day for each in days if each.year and (day := each.within(0))]
+    if 3 * len(full) > len(days):
         return median_low(full)
     if term := _TERM.search(opening):
         return date(int(term["year"]), 10 if term["autumn"] else 7 if term["summer"] else 3, 1)
-    return None
+    return max(full, default=None)  # the older ones are those of readings
 
 
 def _term_start(days: Sequence[Day]) -> tuple[int, int]:
@@ -231,116 +212,3 @@ def _first_year(days: Sequence[Day], near: date) -> int:
     months = [each.month + 12 * (each[:2] < begins) for each in days]
     middle = (min(months) + max(months)) / 2
     return near.year + round((near.month - middle) / 12)
-
-
-def _lines(page: Served, dates: Sequence[WrittenDate]) -> Iterator[_Found]:
-    lines = page.text.split("\n")
-    is_schedule = MEETING.search(page.title) is not None
-    waiting, start = list(reversed(dates)), 0
-    header, heading = "", ""
-    for line, following in pairwise([*lines, ""]):
-        own = []
-        while waiting and waiting[-1].start <= start + len(line):
-            own.append(waiting.pop())
-        if line.startswith("#"):
-            heading = line
-        if not line.startswith("|"):
-            header = ""
-        elif _RULE.match(following):
-            header = f"{line}\n{following}"
-        in_schedule = is_schedule or _is_arrangement(heading)
-        if own and header:
-            yield from _row(line, start, own, header, in_schedule)
-        elif own and line.startswith("Begins: "):  # an export's event, under its title
-            yield _Found(own[0], None, f"{_plain(heading)};{line.rpartition(',')[2]}", False, line)
-        elif own and not line.startswith("Ends: "):
-            yield from _sentences(line, start, own, page.text, heading, in_schedule)
-        start += len(line) + 1
-
-
-def _is_arrangement(text: str) -> bool:
-    return any(pattern.search(text) for pattern in (DUE, WORK, MEETING))
-
-
-def _ranges(dates: Sequence[WrittenDate]) -> Iterator[tuple[WrittenDate, WrittenDate | None]]:
-    """Each first day with its last. A day that is written twice counts once."""
-    dates = list({each.readings[0][:2]: each for each in dates}.values())
-    for each, following in pairwise([*dates, None]):
-        if each and not (each.ends_range and each is not dates[0]):
-            yield each, following if following and following.ends_range else None
-
-
-def _plain(markdown: str) -> str:
-    return " ".join(_MARKUP.sub(" ", markdown).split()).strip(" ,;:–—-")
-
-
-def _undated(text: str, start: int, dates: Sequence[WrittenDate]) -> str:
-    moved = [each._replace(start=each.start - start, end=each.end - start) for each in dates]
-    rest = _plain(re.sub(r"\([ ,.]*\)", "", _WEEKDAY.sub(" ", without_dates(text, moved))))
-    return "" if _LEFT_OVER.fullmatch(rest) else rest
-
-
-def _row(
-    line: str, start: int, dates: Sequence[WrittenDate], header: str, in_schedule: bool
-) -> Iterator[_Found]:
-    """A cell that is only a date dates its row. One that says more speaks for itself."""
-    if not (in_schedule or _is_arrangement(header + line) or _SCHEDULE_COLUMN.search(header)):
-        return
-    names = [*map(_plain, _CELL.findall(header.partition("\n")[0])), *[""] * line.count("|")]
-    cells = []
-    for name, cell in zip(names, _CELL.finditer(line), strict=False):
-        own = [each for each in dates if cell.start() <= each.start - start < cell.end()]
-        cells.append((name, cell[0], own, _undated(cell[0], start + cell.start(), own)))
-    undated = [(name, rest) for name, _, own, rest in cells if rest and not own]
-    # "Week 3", "Due: Essay", but a topic needs no label.
-    said = [
-        f"{name} {rest}" if rest.isdigit() else f"{name}: {rest}" if DUE.search(name) else rest
-        for name, rest in undated
-    ]
-    quoted = line if line in header else f"{header}\n{line}"
-    dated = [cell for cell in cells if cell[2]]
-    only_dates = [cell for cell in dated if len(cell[3]) < 30 and not _is_arrangement(cell[3])]
-    for each in dated:
-        name, whole, own, rest = each
-        dates_row = each in only_dates
-        if dates_row:
-            label = [name] if len(only_dates) > 1 else []
-            text = "; ".join(filter(None, [*said, *label, rest]))
-            is_due = DUE.search(name) or (
-                len(only_dates) == 1 and (DUE.search(text) or WORK.search(text))
-            )
-        else:
-            text = _plain(whole)
-            is_due = DUE.search(f"{name} {text}") or WORK.search(text)
-        for written, until in _ranges(own):
-            if text and (written.sure or dates_row or is_due):
-                is_own = bool(is_due) or (dates_row and each is only_dates[0])
-                yield _Found(written, until, text, bool(is_due), quoted, is_own)
-
-
-def _sentences(
-    line: str, start: int, dates: Sequence[WrittenDate], page: str, heading: str, in_schedule: bool
-) -> Iterator[_Found]:
-    at = 0
-    for sentence in sentences_of(line):
-        at = line.index(sentence, at)
-        own = [each for each in dates if at <= each.start - start < at + len(sentence)]
-        if not own or _EXAMPLE.match(_plain(line)):
-            continue
-        text, rest = _plain(sentence), _undated(sentence, start + at, own)
-        opening = _WEEKDAY.sub("", line[: own[0].start - start])
-        leads = not re.search(r"[^\W\d]{5}", opening)
-        arranges = _is_arrangement(sentence)
-        if leads and not (arranges or re.search(r"[^\W\d]{3}", re.sub("(?i)week", "", rest))):
-            # What is on that day follows it.
-            after = _plain(page[start + at + len(sentence) :][:1000].lstrip().partition("\n")[0])
-            text = "" if dates_in(after, "en") else f"{rest}; {after}".strip("; ")
-        elif leads and len(own) == 1 and not re.search(r"\w", opening):
-            text = rest
-        is_due = DUE.search(f"{heading} {text}") or WORK.search(text)
-        for written, until in _ranges(own):
-            if text and (
-                arranges or (in_schedule and (written.sure or leads)) or (leads and written.sure)
-            ):
-                is_own = bool(is_due) or (leads and written.start == own[0].start)
-                yield _Found(written, until, text, bool(is_due), line, is_own)

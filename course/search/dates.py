@@ -46,7 +46,7 @@ _DAYS_AFTER = re.compile(
     re.IGNORECASE,
 )
 _THEN_YEAR = re.compile(_YEAR)
-_YEAR_FIRST = re.compile(r"(?P<year>(?:19|20)\d\d)[ -]\Z")  # as in "2016 Mar 28"
+_YEAR_FIRST = re.compile(r"(?P<year>(?:19|20)\d\d)(?:, |[ -])\Z")  # as in "2016 Mar 28"
 _EACH_DAY = re.compile(rf"(?:(?P<to>{_TO})|{_AND})?[ .]*(?P<day>{_DAY})", re.IGNORECASE)
 _WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{3,14}(?![^\W\d_])")
 _NUMERIC = re.compile(
@@ -164,11 +164,12 @@ def _named(text: str, language: str) -> Iterator[WrittenDate]:
         if before and ends_with_kind(text[max(before.start() - 20, 0) : before.start()]):
             # "Lecture 7 - 3 March"
             before = _DAYS_BEFORE.search(text, before.start() + 2, word.start()) or before
-        # In "March 3 - 5 April", the 5 is April's.
+        # In "March 3 - 5 April" and "3 March-5 April", the 5 is April's.
         limit = len(text)
         if following and (own := _DAYS_BEFORE.search(text, word.end(), following.start())):
             days = list(_EACH_DAY.finditer(text, *own.span("days")))
-            limit = days[-1].start() if len(days) > 1 else limit
+            is_range = before and _BETWEEN.fullmatch(text, word.end(), own.start())
+            limit = days[-1].start() if len(days) > 1 or is_range else limit
         after = _DAYS_AFTER.match(text, word.end(), limit)
         if before and after:
             # "Week 3 March 5", or "3 March 5 points": a plain number before is less likely a day.
@@ -178,7 +179,7 @@ def _named(text: str, language: str) -> Iterator[WrittenDate]:
             continue
         year = _THEN_YEAR.match(text, max(side.end(), word.end()))
         year = year or _YEAR_FIRST.search(
-            text, max(word.start() - 5, 0), word.start() if after else 0
+            text, max(word.start() - 6, taken), word.start() if after else 0
         )
         start, end = (
             min(side.start(), word.start()),

@@ -19,8 +19,8 @@ DUE = re.compile(
     re.IGNORECASE,
 )
 WORK = re.compile(
-    r"\b(?:exams?\b|examen|midterm|quiz|tests?\b|homework|hw\d*\b|assignment|problem set|essay"
-    r"|project|klausur|prüfung|hausaufgabe|tent[at]|koe\b|kotitehtäv|prov\b|läx|devoir|tarea)",
+    r"\b(?:exams?\b|examen|midterm|quiz|tests?\d*\b|homework|hw\d*\b|assignment|problem set|essay"
+    r"|projects?\b|klausur|prüfung|hausaufgabe|tent[at]|koe\b|kotitehtäv|prov\b|läx|devoir|tarea)",
     re.IGNORECASE,
 )
 MEETING = re.compile(
@@ -39,7 +39,7 @@ _FILLER = re.compile(
 _KINDS_OF_WORK = [
     re.compile(rf"\b(?:{words})", re.IGNORECASE)
     for words in (
-        r"exams?\b|examen|examination|midterm|finals\b|final\W*$|tests?\b|klausur|prüfung|tent[at]"
+        r"exams?\b|examen|examination|midterm|finals\b|final\W*$|tests?\d*\b|klausur|prüfung|tent[at]"
         r"|koe\b|prov\b",
         r"homework|hw\d*\b|assignment|problem set|hausaufgabe|kotitehtäv|läx|devoir|tarea",
         "quiz",

@@ -53,6 +53,63 @@ def test_lists_headings_sentences_and_names_are_read():
     assert calendar("# Graphs\n\nText.", "2027-01-20-graphs.md") == ["2027-01-20 session Graphs"]
 
 
+@pytest.mark.parametrize(
+    ("text", "dates"),
+    [
+        (
+            "Feb 4: Exam (on all up to Jan 29)",
+            ["2027-02-04 due Exam (on all up to Jan 29)"],
+        ),
+        (
+            "Feb 4: Trees (essay due Feb 9)",
+            [f"2027-02-0{day} due Feb 4: Trees (essay due Feb 9)" for day in (4, 9)],
+        ),
+        ("DRAFT Jan 12\n\nVersion 2-6-27\n\nThe class plan as of 9/12/2026", []),
+        ("The exam is 1/3 of the grade, and a quiz score of 1/5 earns 60.", []),
+        ("The exam is on 3/4.", ["2027-03-04 due The exam is on 3/4."]),
+        (
+            "Exam 1 covers loops (2/6-3/10), and is due on 3/20",
+            ["2027-03-20 due Exam 1 covers loops (2/6-3/10), and is due on 3/20"],
+        ),
+        ("12 Feb-18 Feb: Atoms", ["2027-02-12 2027-02-18 session Atoms"]),
+        ("Ames (2010, June 23). On tests. Mind, 15(1/2), 161.", []),
+        ("First draft: Jan 12", ["2027-01-12 session First draft: Jan 12"]),
+        ("2/7 to 2/13\n\nLoops", ["2027-02-07 2027-02-13 session Loops"]),
+        ("The exam is planned\nfor 3 March.", ["2027-03-03 due The exam is planned for 3 March."]),
+        ("| Late work | 1 day | 2 days late |\n|-|-|-|\n| loses | 1/4 | 1/2 |", []),
+        ("| Work | Due |\n|-|-|\n| Essay | 1/2 |", ["2027-01-02 due Essay"]),
+        (
+            "| M | F | Notes |\n|-|-|-|\n| 1-Mar | 5-Mar | EXAM Fri |",
+            ["2027-03-01 session EXAM Fri", "2027-03-05 session EXAM Fri"],
+        ),
+        (
+            "| Week | Topic |\n|-|-|\n| Feb 21 | Test1 (2/23) |",
+            ["2027-02-21 2027-02-27 due Test1 (2/23)", "2027-02-23 due Test1 (2/23)"],
+        ),
+        (
+            "| A | B | B |\n|-|-|-|\n| Week | Topic | Topic |\n| 1 Feb 8 | Maps | Maps |",
+            ["2027-02-08 2027-02-14 session Maps; Week 1"],
+        ),
+    ],
+)
+def test_a_date_is_given_what_is_said_of_it_and_no_more(text, dates):
+    assert calendar(f"# Syllabus\n\n{text}") == dates
+
+
+def test_days_that_follow_one_another_are_a_schedule():
+    days = ["1/25", "1/27", "2/1", "2/3", "2/8"]
+    dates = dates_of("\n\n".join(f"Minerals {day}" for day in days))
+    assert [f"{each.day.month}/{each.day.day}" for each in dates] == days
+    assert not dates_of("| Day | Price |\n|-|-|\n" + "\n".join(f"| {day} | 12 |" for day in days))
+    assert not dates_of("\n\n".join(f"Then we halve 1/{n}" for n in range(2, 9)))
+
+
+def test_the_term_that_a_page_names_outweighs_the_years_of_its_readings():
+    schedule = "\n\n".join(f"February {day}: Topic" for day in (1, 8, 15, 22))
+    dates = dates_of(f"# Spring 2027\n\n{schedule}\n\nThe test of time (March 2, 2020)")
+    assert [each.day.year for each in dates] == [2027] * 4
+
+
 def test_history_data_and_code_are_not_the_courses_dates():
     assert not calendar(
         "# Notes\n\nThe Bastille fell on 14 July. Add 1/2 and 3/4. The exam of 5 May 1998 was hard."
