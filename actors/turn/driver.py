@@ -29,7 +29,7 @@ from tutorium.actors.request.composing import Composed, Ground, compose
 from tutorium.actors.request.markers import CitationKey, Numbers
 from tutorium.actors.stream import events
 from tutorium.actors.stream.turn_log import TurnLog
-from tutorium.actors.turn import distress, quote, value_check
+from tutorium.actors.turn import distress, quote
 from tutorium.actors.turn.citing import Support
 from tutorium.actors.turn.round import Round
 from tutorium.actors.turn.solution_guard import Guard
@@ -360,7 +360,7 @@ class Driver:
             listings = [composed.briefing, *history.readings(messages, turn.id)]
             return {n: text for each in listings for n, text in passages.read(each).items()}
 
-        return Support(shown, language, self._check.unknown if self._check else None)
+        return Support(shown, language, self._check.doubts if self._check else None)
 
     def _end_checks(self, current: Round, *, whole: bool) -> None:
         """Text that broke off may end in half of a value, and its last line is not yet cited."""
@@ -368,11 +368,8 @@ class Driver:
         if not whole:
             current.cite_last_lines()
         check, self._check = self._check, None
-        if check and (unknown := check.unknown(text)):
-            current.say(value_check.warning(unknown, self._turn.options.language))
-        if check and (outdated := check.outdated(text)):
-            wording = value_check.EARLIER_TERM
-            current.say(value_check.warning(outdated, self._turn.options.language, wording))
+        for warning in check.warnings(text, self._turn.options.language) if check else ():
+            current.say(warning)
 
     async def _attempt(self, model: BoundModel, ground: Ground, composed: Composed) -> None:
         support = self._prepare_checks(composed)

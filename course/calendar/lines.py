@@ -33,8 +33,9 @@ _WEEK_OF = re.compile(r"\bweek(?: of| beginning| starting)?\W*$", re.IGNORECASE)
 _EXAMPLE = re.compile(r"(?:for )?example\b|suppose\b", re.IGNORECASE)
 # What stands before the date of the page itself.
 _STAMP = re.compile(
-    r"(?:\b(?:version|as of|updated|revised|modified|printed|accessed|retrieved"
-    r"|published online|päivitetty|uppdaterad|mis à jour|actualizado)|(?m:^)\W*(?:draft|stand))(?: on| le| el)?[ :,*]*\Z",
+    r"(?:\b(?:version|as of|updated|revised|modified|printed|accessed|retrieved|published online"
+    r"|päivitetty|uppdaterad|mis à jour|actualizado)|(?m:^)\W*(?:draft|stand))"
+    r"(?: on| le| el)?[ :,*]*\Z",
     re.IGNORECASE,
 )
 _BRACKET = re.compile(r"\(([^()|]*)\Z")
@@ -143,11 +144,11 @@ def _row(
         return
     names = [*map(_plain, _CELL.findall(header.partition("\n")[0])), *[""] * line.count("|")]
     cells = []
-    for name, cell in zip(names, _CELL.finditer(line), strict=False):
-        own = [each for each in dates if cell.start() <= each.start - start < cell.end()]
-        if has_fractions and not _OF_DATES.search(name + cell[0]):
+    for name, found in zip(names, _CELL.finditer(line), strict=False):
+        own = [each for each in dates if found.start() <= each.start - start < found.end()]
+        if has_fractions and not _OF_DATES.search(name + found[0]):
             own = [each for each in own if each.sure]
-        cells.append(_Cell(name, cell[0], own, _undated(cell[0], start + cell.start(), own)))
+        cells.append(_Cell(name, found[0], own, _undated(found[0], start + found.start(), own)))
     dated = [cell for cell in cells if cell.dates]
     only_dates = [
         cell

@@ -185,17 +185,24 @@ async def test_what_the_server_adds_is_read_and_stored_alike(chat, fake, tmp_pat
         Reply(Text(f"{SAYS_LATE} It is due on 3 June or on May 1"), Truncated()),
         Reply(Call("document_lookup", {"page": "Rules"})),
         SAYS_LATE,
+        misplaced := "The final exam is on February 20.",
     )
     async with chat(tables=tables) as learner:
         read = [text_of(await learner.ask("What if my homework is late?"))]
         [source] = (await learner.info())["current_conversation_message_citations"]
         assert read[0] == f"{SAYS_LATE} {marker(source['citation_number'])}"
         assert source["heading"] == "Homework"
-        for question in ("When is the final exam?", "When is homework due?", "thanks"):
+        for question in (
+            "When is the final exam?",
+            "When is homework due?",
+            "thanks",
+            "When is the exam?",
+        ):
             read.append(text_of(await learner.ask(question)))
         assert (await learner.texts())[1::2] == read
     assert read[1] == f"{invented}\n\n{warning(['May 19th'], 'en')}"
     assert numbers_in(read[2]) and read[2].endswith(warning(["3 June"], "en"))
     assert MARKER.sub("", read[3]) == f"{SAYS_LATE} "  # by the page that the tool read
+    assert read[4] == f"{misplaced}\n\n{warning(['February 20'], 'en', FOR_SOMETHING_ELSE)}"
     gaps = sql(database_url, "SELECT uncovered FROM tutorium.turns ORDER BY created_at")
-    assert gaps == [(False,), (True,), (True,), (False,)]
+    assert gaps == [(False,), (True,), (True,), (False,), (True,)]
