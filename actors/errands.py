@@ -151,6 +151,9 @@ async def _call(request: JsonRequest, body: wire.Json, spends: list[Spend]) -> s
         usage = error.usage
         if error.fault != "output_truncated":
             raise
+    except trio.TooSlowError:
+        if "}" not in "".join(pieces):  # else a part of the reply may be finished
+            raise
     except trio.Cancelled:
         begun = True  # the request has gone out, and its provider may well bill it
         raise

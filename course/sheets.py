@@ -37,14 +37,19 @@ def _numbers(labels: Sequence[str]) -> set[tuple[str, str]]:
     return {(kind, number) for kind, _, number in parts}
 
 
+def _words(labels: Sequence[str]) -> set[str]:
+    """But for those that say "solutions"."""
+    found = re.findall(r"[^\W\d_]+|\d+", " ".join(labels).lower())
+    return {word.lstrip("0") or "0" for word in found if not kind_of_path(word)}
+
+
 def _name(verdict: Verdict) -> _Name:
     path = PurePosixPath(verdict.entry.path)
     labels = [*path.parent.parts, path.stem, verdict.page.title if verdict.page else ""]
-    words = re.findall(r"[^\W\d_]+|\d+", " ".join(labels).lower())
-    own = {word.lstrip("0") for word in words if not kind_of_path(word)}
+    words = _words(labels)
     numbers = {each for each in _numbers(labels) if each[0] in _WORK + _WHOLES}
     is_task = any(kind in _WORK for kind, _ in numbers) or any(map(TASK_WORD.match, words))
-    return _Name(verdict, numbers, own, is_task)
+    return _Name(verdict, numbers, words, is_task)
 
 
 def waiting_sheets(verdicts: Sequence[Verdict]) -> dict[str, str | None]:
@@ -55,10 +60,15 @@ def waiting_sheets(verdicts: Sequence[Verdict]) -> dict[str, str | None]:
     waiting: dict[str, str | None] = {}
     for sheet in sheets:
         tasks = _tasks_of(sheet, pages)
-        withheld = [each.entry.path for each in tasks if each.state != "read"]
+        served = {_bare(each) for each in tasks if each.state == "read"}  # hw2.pdf for hw2.tex
+        withheld = [each.entry.path for each in tasks if _bare(each) not in served]
         if withheld or not tasks:
             waiting[sheet.verdict.entry.path] = next(iter(withheld), None)
     return waiting
+
+
+def _bare(verdict: Verdict) -> PurePosixPath:
+    return PurePosixPath(verdict.entry.path).with_suffix("")
 
 
 def _tasks_of(sheet: _Name, pages: Sequence[_Name]) -> list[Verdict]:
@@ -85,7 +95,8 @@ def _tasks_of(sheet: _Name, pages: Sequence[_Name]) -> list[Verdict]:
 
     def likeness(page: _Name) -> tuple[int, bool, int, int]:
         numbers, words = sheet.numbers & page.numbers, sheet.words & page.words
-        return len(numbers), page.is_task and bool(needed), len(words), -len(page.words - words)
+        extra = len(_words([_bare(page.verdict).name]) - words)
+        return len(numbers), page.is_task and bool(needed), len(words), -extra
 
     pages = [*filter(agrees, pages)]
     found = [*filter(is_named, pages)] or [*filter(has_heading, pages)]

@@ -196,7 +196,7 @@ def verdicts_of(files, switches):
 @pytest.mark.parametrize(
     ("sheet", "task", "others"),
     [
-        ("hw2-solutions.md", "hw2.md", ["hw1.md", "week2.md"]),
+        ("hw2-solutions.md", "hw2.md", ["hw1.md", "week2.md", "hw2-hints.md"]),
         ("solutions/hw02_sol.md", "tasks/Problem set 2.md", ["tasks/Problem set 3.md"]),
         ("week2/solutions.md", "week2/exercise-sheet.md", ["week2/lecture.md"]),
         ("week2/ex1-solution.md", "week2/ex1.md", ["week1/ex1.md"]),
@@ -214,6 +214,13 @@ def test_a_sheet_is_used_only_while_learners_have_its_task(sheet, task, others):
     ):
         verdicts = verdicts_of(files, [check, held])
         assert (exercises_in(verdicts), waiting_sheets(verdicts)) == ((), {sheet: task})
+
+
+def test_a_tasks_hidden_source_keeps_no_sheet_waiting():
+    files = {"hw2-solutions.md": "Five.", "hw2.md": "Add.", "hw2.txt": "Add these."}
+    check = Switch(path="hw2-solutions.md", solutions="check")
+    hidden = Switch(path="hw2.txt", visibility="hidden")
+    assert waiting_sheets(verdicts_of(files, [check, hidden])) == {}
 
 
 def test_a_sheet_waits_for_a_task_that_is_not_there_yet():

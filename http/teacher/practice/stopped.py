@@ -31,7 +31,7 @@ class CheckingTest(Struct):
 def _waiting(sheet: str, task: str | None) -> str:
     if task:
         return f"Work is not checked against {sheet} until learners get {task}."
-    return f"Work is not checked against {sheet}, since no page is named as its task."
+    return f"Work is not checked against {sheet}, since no page with a like name sets its task."
 
 
 def stopped_routes(services: Services) -> Blueprint:

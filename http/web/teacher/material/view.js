@@ -1,12 +1,12 @@
 // @ts-check
 /** The Material tab: what learners get, and what they do not. */
 
-import { html, useEffect, useMemo, useRef, useState } from "../../vendor/preact.js";
+import { html, useEffect, useMemo, useState } from "../../vendor/preact.js";
 import { about } from "../api.js";
 import { Link } from "../place.js";
 import { Stopped } from "../practice/stopped.js";
 import { timeZoneOptions } from "../ui/choices.js";
-import { Button, Card, Pills } from "../ui/controls.js";
+import { Button, Card, Pills, Said } from "../ui/controls.js";
 import { askInDialog } from "../ui/dialogs.js";
 import { counted, number, sentence } from "../ui/format.js";
 import { Field } from "../ui/forms.js";
@@ -39,16 +39,6 @@ function Warning({ desk, text }) {
   // The export is looked at again after the change, and asks until then.
   return !(asksZone && desk.zone) && html`
     <p class="notice"><span>${sentence(text)}</span>${asksZone && html`<${Button} onClick=${askZone}>Set the time zone<//>`}</p>`;
-}
-
-/**
- * It takes the focus from the control that has gone, once any dialog has closed.
- * @param {{said: {text: string}}} props
- */
-function Said({ said }) {
-  const line = useRef(/** @type {HTMLElement | null} */ (null));
-  useEffect(() => line.current?.focus({ preventScroll: true }), [said]);
-  return html`<p class="notice calm said-last" role="status" tabindex="-1" dir="auto" ref=${line}>${said.text}</p>`;
 }
 
 /** @param {{desk: Desk, files: Files}} props */

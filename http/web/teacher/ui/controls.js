@@ -3,7 +3,7 @@
 
 import { copy, glyph } from "../../dom.js";
 import { parseBlocks, renderBlock } from "../../markdown.js";
-import { html, useLayoutEffect, useRef } from "../../vendor/preact.js";
+import { html, useEffect, useLayoutEffect, useRef } from "../../vendor/preact.js";
 import { dateTime } from "./format.js";
 import { useId } from "./ids.js";
 
@@ -86,4 +86,14 @@ export function Copyable({ label, text }) {
       <code role="group" aria-label=${label}>${text}</code>
       <button class="button" type="button" aria-label="Copy: ${label}" ref=${button} onClick=${() => copy(text, button.current)} />
     </div>`;
+}
+
+/**
+ * It takes the focus from the control that has gone, once any dialog has closed.
+ * @param {{said: {text: string}}} props
+ */
+export function Said({ said }) {
+  const line = useRef(/** @type {HTMLElement | null} */ (null));
+  useEffect(() => line.current?.focus({ preventScroll: true }), [said]);
+  return html`<p class="notice calm said-last" role="status" tabindex="-1" dir="auto" ref=${line}>${said.text}</p>`;
 }
