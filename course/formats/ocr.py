@@ -1,14 +1,18 @@
 """What OCR finds in a picture, and which pictures are worth giving to it."""
 
+import re
 from collections.abc import Callable
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
+
+from tutorium.course.visibility.labels import kind_of_label
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 SURE = 70  # of 100; a line with less confidence may be handwriting, or part of a drawing
 FEWEST_WORDS = 8  # that make a picture one of text
+_STRIP = 6  # times as wide as it is high
 
 
 class Found(NamedTuple):
@@ -36,7 +40,31 @@ def if_text(lines: list[list[Found]]) -> list[list[Found]]:
     """The sure lines of a picture, unless they are only the labels of a drawing."""
     sure = [line for line in lines if confidence(line) >= SURE]
     words = sum(word.text[:2].isalpha() for line in sure if len(line) > 2 for word in line)
-    return sure if words >= FEWEST_WORDS else []
+    leads = (re.split("[:.]", " ".join(word.text for word in line))[0] for line in sure)
+    return sure if words >= FEWEST_WORDS or any(map(kind_of_label, leads)) else []
+
+
+def may_be_text(picture: "Image") -> bool:
+    """A line or two are taken for a drawing's labels, unless the picture is a strip."""
+    return lines_of_type(picture) >= (1 if picture.width > _STRIP * picture.height else 3)
+
+
+def may_be_a_page(picture: "Image") -> bool:
+    return lines_of_type(picture) > 0 or lines_of_type(evenly_lit(picture)) >= 3
+
+
+def evenly_lit(picture: "Image") -> "Image":
+    """In grey, without the shadows and the desk that a photo of a page has."""
+    import numpy as np
+    from PIL import Image, ImageFilter
+
+    pixels = np.asarray(grey := picture.convert("L"))
+    sample = pixels[::8, ::8]
+    if (np.abs(sample - np.median(sample)) < 40).mean() > 0.8:
+        return grey
+    small = grey.reduce(max(1, max(grey.size) // 150)).filter(ImageFilter.MaxFilter(3))
+    paper = np.asarray(small.resize(grey.size, Image.Resampling.BILINEAR), dtype=np.float32)
+    return Image.fromarray((255 * (pixels / (paper + 1)).clip(0, 1)).astype(np.uint8))
 
 
 def lines_of_type(picture: "Image") -> int:

@@ -8,7 +8,7 @@ from tutorium.course.formats import PICTURE, pdf
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.figures import GLANCE_PIXELS, opened
 from tutorium.course.formats.marks import Asides
-from tutorium.course.formats.ocr import lines_of_type
+from tutorium.course.formats.ocr import may_be_a_page
 from tutorium.course.formats.pdf.scans import PIXELS
 
 _PAGE_INCHES = 11
@@ -19,7 +19,7 @@ def read(data: bytes, asides: Asides) -> PageDraft:
         raise LeftOut(PICTURE)
     image.thumbnail((PIXELS, PIXELS))
     (glance := image.copy()).thumbnail((GLANCE_PIXELS, GLANCE_PIXELS))
-    if not lines_of_type(glance):
+    if not may_be_a_page(glance):
         raise LeftOut(PICTURE)
     image.save(page := io.BytesIO(), "PDF", resolution=max(image.size) / _PAGE_INCHES, quality=90)
     return pdf.read(page.getvalue(), asides)

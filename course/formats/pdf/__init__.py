@@ -67,6 +67,10 @@ def read(data: bytes, asides: Asides) -> PageDraft:
     bookmarks = defaultdict(list)
     for bookmark in structure.mark_headings(pages, body, outline):
         bookmarks[bookmark.page].append(f"{'#' * min(6, bookmark.depth + 2)} {bookmark.title}")
+    title = "" if _NO_TITLE.search(title) else title
+    cover = next((index for index, page in enumerate(pages) if page), 0)
+    if not title and (sheet := sights[cover].sheet).right - sheet.left > sheet.bottom - sheet.top:
+        title = plain(structure.cover_title(pages[cover]))
     known = known_words(pages, maker)
     is_typed = all(line.style.mono for line in structure.lines_in(pages[0])[:5])
     write = partial(markdown, known=known, is_typed=is_typed)
@@ -86,19 +90,16 @@ def read(data: bytes, asides: Asides) -> PageDraft:
         if re.search(r"\w", sight.unseen):
             texts.append(asides.mark("hidden", plain(sight.unseen)))
         parts.append(f"{PLACE}page {index + 1}\n" + plain("\n\n".join(texts)))
-        # What could not be read may be a solution, so such a page gets no picture.
-        if blocks and not sight.unread and not sight.is_doubtful:
+        if blocks and sight.may_be_drawn:
             album.pdf = data
             album.layouts[index + 1] = layout = _layout(sight, bookmarks[index], blocks, known)
             layout.repeats = [(line.text, sight.sheet.shares(line)) for line in repeats[index]]
-    return PageDraft(
-        "\n\n".join(parts) * has_text, None if _NO_TITLE.search(title) else title, problems=problems
-    )
+    return PageDraft("\n\n".join(parts) * has_text, title, problems=problems)
 
 
 def _with_figures(page: PageBlocks, sight: Sight, number: int) -> list[Block]:
     blocks: list[Block] = [*page]
-    for figure in () if sight.unread or sight.is_doubtful else sight.figures:
+    for figure in sight.figures if sight.may_be_drawn else ():
         at = place_among([around([block]) for block in blocks], figure, len(blocks))
         is_label = at == 0 and page and isinstance(page[0], Line) and structure.is_label(page[0])
         blocks.insert(1 if is_label else at, FigureMark(figure_mark(number), *figure))
@@ -167,6 +168,8 @@ def _troubles(sight: Sight) -> Iterator[str]:
         yield "OCR read {}, and may have misread some words"
     if sight.is_doubtful:
         yield "OCR could not read much of {}, which may be handwritten"
+    if sight.has_layered_notes:
+        yield "notes on {} are in a layer that may be switched off, and are left out"
     if sight.unnamed:
         yield "its fonts do not name all their characters, so some on {} were guessed at"
     if sight.has_formulas:

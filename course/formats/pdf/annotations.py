@@ -9,46 +9,57 @@ from typing import Any
 
 from pypdfium2 import raw
 
+from tutorium.course.formats.pdf.drawings import as_stroke
 from tutorium.course.formats.pdf.geometry import Rect, Style, Word
-from tutorium.course.formats.pdf.unseen import CONTRAST, PageView, difference
+from tutorium.course.formats.pdf.unseen import CONTRAST, PageView, Pixels
 
 _NOT_SHOWN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _CHOSEN = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
-_READ = (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_STRIKEOUT)
+_PENNED = (raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_LINE)
+_READ = (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_STRIKEOUT, *_PENNED)
 
 
-def read_annotations(sheet: PageView, size: float) -> tuple[list[Word], list[Rect]]:
-    """Each line of text as one word of that `size`, and the rules that strike text out."""
+def read_annotations(sheet: PageView, size: float) -> tuple[list[Word], list[Rect], bool]:
+    """Each line of text as one word of that `size`, the rules that strike text out, and whether
+    anything is in a layer. PDFium draws those even if the layer is off, so they are not read."""
+    is_layered = False
     texts = []
     strikes: list[Rect] = []
     form = sheet.page.formenv
     for index in range(raw.FPDFPage_GetAnnotCount(sheet.page)):
         note = raw.FPDFPage_GetAnnot(sheet.page, index)
         kind, place = raw.FPDFAnnot_GetSubtype(note), raw.FS_RECTF()
-        if kind in _READ and not raw.FPDFAnnot_GetFlags(note) & _NOT_SHOWN:
+        if raw.FPDFAnnot_HasKey(note, b"OC"):
+            is_layered |= kind != raw.FPDF_ANNOT_LINK
+        elif kind in _READ and not raw.FPDFAnnot_GetFlags(note) & _NOT_SHOWN:
             raw.FPDFAnnot_GetRect(note, place)
             box = Rect(*sheet.upright.on_rect(place.left, place.bottom, place.right, place.top))
-            is_drawn = bool(raw.FPDFAnnot_HasKey(note, b"AP"))
             if kind == raw.FPDF_ANNOT_STRIKEOUT:
                 strikes += _strikes(note, sheet.upright)
+            elif kind in _PENNED:
+                strikes += as_stroke(box)
             elif kind == raw.FPDF_ANNOT_FREETEXT:
-                texts.append(
-                    (_string(raw.FPDFAnnot_GetStringValue, note, b"Contents"), box, is_drawn)
-                )
+                text = _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
+                texts.append((text, box, bool(raw.FPDFAnnot_HasKey(note, b"AP"))))
             elif form:
                 value = _value(form, note)
-                texts.append((value, box, is_drawn and value != "☐"))
+                texts.append((value, box, value not in ("☐", "☒")))
         raw.FPDFPage_CloseAnnot(note)
     texts = [each for each in texts if each[0].strip() and sheet.box.shared(each[1]).area]
-    if any(is_drawn for _, _, is_drawn in texts):
-        added = difference(sheet.pixels(), sheet.pixels(draw_annots=False, may_draw_forms=False))
-        texts = [
-            (text, box, is_drawn)
-            for text, box, is_drawn in texts
-            if not is_drawn or sheet.part(added, box).max(initial=0) >= CONTRAST
-        ]
-    return [word for text, box, _ in texts for word in _lines(text, box, size)], strikes
+    if any(must_show for _, _, must_show in texts):
+        drawn, bare = sheet.pixels(), sheet.pixels(draw_annots=False, may_draw_forms=False)
+        texts = [each for each in texts if not each[2] or _shows(sheet, each[1], drawn, bare)]
+    return [word for text, box, _ in texts for word in _lines(text, box, size)], strikes, is_layered
+
+
+def _shows(sheet: PageView, box: Rect, drawn: Pixels, bare: Pixels) -> bool:
+    """Whether it adds more than a frame and an even fill."""
+    edge = min(3, (box.bottom - box.top) / 4)
+    inner = Rect(box.left + edge, box.top + edge, box.right - edge, box.bottom - edge)
+    part = sheet.part(drawn, inner).astype(int)
+    added, contrast = abs(part - sheet.part(bare, inner)), abs(part - part[:1, :1])
+    return bool(min(added.max(initial=0), contrast.max(initial=0)) >= CONTRAST)
 
 
 def _string(get: Callable[..., int], *arguments: Any) -> str:

@@ -1,7 +1,8 @@
 """What a page draws besides its characters: rules, pictures, and the figures that shapes make."""
 
 import ctypes
-from collections.abc import Iterator
+import zlib
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -15,13 +16,15 @@ RULE_WIDTH = 3  # a thicker shape is not a rule
 DOTS = "●○"  # some programs draw the points of a plot as these characters
 FIGURE_SHARE = 0.02  # of the page; what is smaller is an icon or a logo
 _CHART_PARTS = 5
+_STROKE_HEIGHT = 16
 _NEAR = 0.06  # of the page's width: shapes this close are parts of one figure
 
 
 @dataclass
 class Drawings:
-    texts: list[Any] = field(default_factory=list)  # PDFium's objects
+    texts: list[tuple[Any, Rect]] = field(default_factory=list)  # PDFium's objects, and places
     rules: list[Rect] = field(default_factory=list)
+    strokes: list[Rect] = field(default_factory=list)  # lines that slant a little, as level ones
     pictures: list[Rect] = field(default_factory=list)
     shapes: list[Rect] = field(default_factory=list)  # paths that curve or slant
     boxes: list[Rect] = field(default_factory=list)  # filled rectangles
@@ -38,17 +41,21 @@ def read_drawings(page: Any, upright: Any) -> Drawings:
 
 def _collect(objects: Iterator[Any], outer: Any, drawings: Drawings) -> None:
     own = raw.FS_MATRIX()
-    sides = [ctypes.c_float() for _ in range(4)]
+    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
+    is_plain = outer.get() == (1, 0, 0, -1, 0, 0)
     for each in objects:
         kind = raw.FPDFPageObj_GetType(each)
+        raw.FPDFPageObj_GetBounds(each, left, bottom, right, top)
+        if is_plain:
+            box = Rect(left.value, -top.value, right.value, -bottom.value)
+        else:
+            box = Rect(*outer.on_rect(left.value, bottom.value, right.value, top.value))
         if kind == raw.FPDF_PAGEOBJ_TEXT:
-            drawings.texts.append(each)
+            drawings.texts.append((each, box))
             continue
         if not raw.FPDFPageObj_GetMatrix(each, own):
             continue
         matrix = pypdfium2.PdfMatrix.from_raw(own).multiply(outer)
-        raw.FPDFPageObj_GetBounds(each, *sides)
-        box = Rect(*outer.on_rect(*(side.value for side in sides)))
         if kind == raw.FPDF_PAGEOBJ_FORM:
             count = raw.FPDFFormObj_CountObjects(each)
             before = len(drawings.others)
@@ -87,12 +94,36 @@ def _path(path: Any, matrix: Any, box: Rect, drawings: Drawings) -> None:
                 rules.append(Rect(min(xs), min(ys), max(xs), max(ys)))
     drawings.rules += rules
     steps = [step for outline in outlines for step in pairwise(outline)]
+    if len(steps) == 1 and not rules:
+        drawings.strokes += as_stroke(box)
     if len(steps) > 20 + 4 * len(rules) or any(
         min(abs(one[0] - other[0]), abs(one[1] - other[1])) > RULE_WIDTH for one, other in steps
     ):
         drawings.shapes.append(box)
     elif filled.value and min(box.right - box.left, box.bottom - box.top) > RULE_WIDTH:
         drawings.boxes.append(box)
+
+
+def as_stroke(box: Rect) -> list[Rect]:
+    """The level line through a drawing that is flat enough to strike a line of text out."""
+    middle, height = (box.top + box.bottom) / 2, box.bottom - box.top
+    is_flat = height < min(_STROKE_HEIGHT, (box.right - box.left) / 3)
+    return [Rect(box.left, middle, box.right, middle)] * is_flat
+
+
+def likeness(drawing: Any, box: Rect) -> Hashable:
+    """What tells a picture or a shape from others, wherever on a page it stands."""
+    size = round(box.right - box.left), round(box.bottom - box.top)
+    if raw.FPDFPageObj_GetType(drawing) == raw.FPDF_PAGEOBJ_IMAGE:
+        data = (ctypes.c_char * raw.FPDFImageObj_GetImageDataRaw(drawing, None, 0))()
+        raw.FPDFImageObj_GetImageDataRaw(drawing, data, len(data))
+        return size, zlib.crc32(data)
+    count, points = raw.FPDFPath_CountSegments(drawing), []
+    x, y = ctypes.c_float(), ctypes.c_float()
+    for index in range(0, count, count // 8 + 1) if count > 0 else ():
+        raw.FPDFPathSegment_GetPoint(raw.FPDFPath_GetPathSegment(drawing, index), x, y)
+        points.append((x.value, y.value))
+    return size, *((round(a - points[0][0]), round(b - points[0][1])) for a, b in points)
 
 
 def figures_of(drawings: Drawings, words: list[Word], sheet: Rect) -> list[Rect]:

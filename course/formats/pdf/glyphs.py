@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any
 
 from pypdfium2 import raw
@@ -51,8 +51,20 @@ _LARGE_SIGNS = dict(
 )
 _JOINED_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
 _LETTERS = re.compile("[A-Za-zÀ-ӿ]{3}")
-_FontName = ctypes.c_char * 100
+_NAME_BYTES = ctypes.c_ulong(100)
 BREAK_HYPHEN = "\x02"  # PDFium's mark for a hyphen at the end of a line
+
+
+def _unchecked(function: Any) -> Any:
+    """Checking the arguments' types takes longer than these calls, made for every character."""
+    bare = ctypes.cast(function, ctypes.PYFUNCTYPE(ctypes.c_int))
+    bare.argtypes = None  # type: ignore[assignment]
+    return bare
+
+
+_get_unicode = _unchecked(raw.FPDFText_GetUnicode)
+_get_loose_box = _unchecked(raw.FPDFText_GetLooseCharBox)
+_get_font = _unchecked(raw.FPDFText_GetFontInfo)
 
 
 @dataclass
@@ -85,8 +97,10 @@ def _glyphs(text: Any, count: int, upright: Any, layer: TextLayer) -> Iterator[W
     spaced = broken = False
     across = upright.a
     end = 0.0
-    for index in range(count):
-        letter = chr(min(raw.FPDFText_GetUnicode(text, index), 0x10FFFF))
+    name, font = ctypes.create_string_buffer(_NAME_BYTES.value), b""
+    into_box = ctypes.byref(box)
+    for index, code in enumerate(map(_get_unicode, repeat(text), range(count))):
+        letter = chr(code) if 0 <= code <= 0x10FFFF else "\ufffd"
         if letter in " \t" or (
             letter == "\xa0" and not raw.FPDFText_HasUnicodeMapError(text, index)
         ):
@@ -95,7 +109,7 @@ def _glyphs(text: Any, count: int, upright: Any, layer: TextLayer) -> Iterator[W
         if letter in "\r\n" and raw.FPDFText_IsGenerated(text, index):
             broken = True  # PDFium also breaks lines at an index, so only a gap makes this a space
             continue
-        raw.FPDFText_GetLooseCharBox(text, index, box)
+        _get_loose_box(text, index, into_box)
         if across == 1:
             left, right, height = box.left, box.right, (-box.top, -box.bottom)
         else:
@@ -103,7 +117,10 @@ def _glyphs(text: Any, count: int, upright: Any, layer: TextLayer) -> Iterator[W
             height = top, bottom
         line = style
         if height != band or spaced:
-            band, style = height, _style(text, index, upright, style, layer, fresh=height != band)
+            _get_font(text, index, name, _NAME_BYTES, None)
+            if height != band or name.value != font:
+                band, font = height, name.value
+                style = _style(text, index, upright, style, font.decode("latin-1"), layer)
         if (letter in _CORK and not style.font) and raw.FPDFText_HasUnicodeMapError(text, index):
             letter = _CORK[letter]
         elif letter == "√" or (letter in _LARGE_SIGNS and _EXTENSION.search(style.font)):
@@ -116,14 +133,7 @@ def _glyphs(text: Any, count: int, upright: Any, layer: TextLayer) -> Iterator[W
         spaced, broken, end = False, False, right
 
 
-def _style(
-    text: Any, index: int, upright: Any, last: Style, layer: TextLayer, *, fresh: bool
-) -> Style:
-    name = _FontName()
-    raw.FPDFText_GetFontInfo(text, index, name, len(name), None)
-    font = name.value.decode("latin-1")
-    if not fresh and font == last.font:
-        return last
+def _style(text: Any, index: int, upright: Any, last: Style, font: str, layer: TextLayer) -> Style:
     x, y, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
     raw.FPDFText_GetCharOrigin(text, index, x, y)
     raw.FPDFText_GetMatrix(text, index, matrix)

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
+from operator import attrgetter
 
 from tutorium.course.formats.notation import script
 from tutorium.course.formats.pdf.drawings import RULE_WIDTH
@@ -170,16 +171,17 @@ def _fold(words: list[Word], middle: int, bar: Rect) -> bool:
 def mark_struck(glyphs: list[Word], rules: list[Rect]) -> None:
     """A rule strikes text out if it runs through the small letters, and ends about where they do.
     A line of a chart or a table goes on further."""
-    flat = sorted((rule for rule in rules if rule.bottom - rule.top < RULE_WIDTH), key=_middle)
-    for (y, size), group in groupby(glyphs, lambda glyph: glyph.style[:2]) if flat else ():
+    flat = sorted(rules, key=_middle)
+    for (y, size), group in groupby(glyphs, attrgetter("style.y", "style.size")) if flat else ():
         first, last = (bisect(flat, y - share * size, key=_middle) for share in (0.5, 0.15))
-        row = list(group)
-        for rule in flat[first:last]:
+        thin = [r for r in flat[first:last] if r.bottom - r.top < max(RULE_WIDTH, size / 5)]
+        row = list(group) if thin else []
+        for rule in thin:
             crossed = [
                 each for each in row if rule.left < (each.left + each.right) / 2 < rule.right
             ]
             width = sum(each.right - each.left for each in crossed)
-            if width > 0.6 * (rule.right - rule.left) and any(g.text.isalnum() for g in crossed):
+            if width > 0.6 * (rule.right - rule.left) and re.search(r"[^\W_]", spelled(crossed)):
                 for glyph in crossed:
                     glyph.is_struck = True
 

@@ -7,7 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from tutorium.course.formats.ocr import SURE, Found, Ocr, confidence, if_text, lines_of_type
+from tutorium.course.formats.ocr import (
+    SURE,
+    Found,
+    Ocr,
+    confidence,
+    evenly_lit,
+    if_text,
+    may_be_a_page,
+    may_be_text,
+)
 from tutorium.course.formats.pdf.drawings import Drawings
 from tutorium.course.formats.pdf.geometry import SCANNED, Rect, Style, Word
 from tutorium.course.formats.pdf.unseen import SCAN_SHARE, PageView
@@ -24,6 +33,7 @@ class Recognised:
     sheet: Rect  # once it is turned
     words: list[Word] = field(default_factory=list)
     rules: list[Rect] = field(default_factory=list)
+    strikes: list[Rect] = field(default_factory=list)  # strokes that may run through text
     turn: float = 0  # degrees to the left by which the page was turned to make its lines level
     is_doubtful: bool = False  # much of it could not be read, as with handwriting
     is_all_text: bool = False  # there is no figure in it
@@ -39,12 +49,14 @@ def areas_to_read(sheet: PageView, words: list[Word], drawings: Drawings) -> lis
     if not areas:
         return []
     picture = _without_typed(sheet, words, GLANCE_PIXELS)
-    least = 1 if is_whole or not words else 3
-    return [box for box in areas if lines_of_type(_cut(picture, sheet, box)) >= least]
+    is_worth_reading = may_be_a_page if is_whole or not words else may_be_text
+    return [box for box in areas if is_worth_reading(_cut(picture, sheet, box))]
 
 
 def _is_bare(box: Rect, sheet: PageView, words: list[Word]) -> bool:
-    return box.area > 0.02 * sheet.box.area and sum(box.holds(word) for word in words) < 5
+    is_wide = box.right - box.left > 0.2 * sheet.side and box.bottom - box.top > 8
+    is_large = is_wide or box.area > 0.02 * sheet.box.area
+    return is_large and sum(box.holds(word) for word in words) < 5
 
 
 def _without_typed(sheet: PageView, words: list[Word], side: int) -> Image.Image:
@@ -68,7 +80,7 @@ def read_areas(sheet: PageView, words: list[Word], areas: list[Rect], ocr: Ocr) 
     picture = _without_typed(sheet, words, PIXELS)
     scale = PIXELS / sheet.side
     if areas == [sheet.box]:
-        scan = _read_scan(picture, sheet.box, scale, ocr, turns=not words)
+        scan = _read_scan(evenly_lit(picture), sheet.box, scale, ocr, turns=not words)
         # With typed text beside it, what is not text is a slide's figure, and no sheet of paper.
         if not words or scan.is_all_text or len(scan.words) > MANY_WORDS:
             return scan
@@ -87,19 +99,20 @@ def _read_scan(
     tries = []
     for quarter in (0, 90, 270, 180) if turns else (0,):  # it may have been scanned any way round
         turn = quarter + _slant(turned(picture, quarter))
-        level, rules = _without_rules(turned(picture, turn))
+        level, *strokes = _without_rules(turned(picture, turn))
         lines = ocr.lines(level)
         sure = sum(len(line) for line in lines if _is_sure(line))
-        tries.append((sure, turn, rules, lines, level))
+        tries.append((sure, turn, strokes, lines, level))
         if sure >= 0.4 * sum(map(len, lines)):
             break
-    sure, turn, rules, lines, level = max(tries, key=lambda each: each[0])
+    sure, turn, (rules, strikes), lines, level = max(tries, key=lambda each: each[0])
     kept = [_placed(line, page, scale) for line in lines if confidence(line) >= SURE / 2]
     width, height = (side / scale for side in picture.size[:: -1 if round(turn / 90) % 2 else 1])
     return Recognised(
         Rect(page.left, page.top, page.left + width, page.top + height),
         levelled(kept),
         [_in_points(rule, page, scale) for rule in rules],
+        [_in_points(rule, page, scale) for rule in rules + strikes],
         turn,
         is_doubtful=sure < 0.6 * sum(map(len, lines)),
         is_all_text=_share_of_ink(
@@ -146,21 +159,24 @@ def _slant(picture: Image.Image) -> float:
     return max(angles, key=gathering)
 
 
-def _without_rules(picture: Image.Image) -> tuple[Image.Image, list[Rect]]:
-    """A table's rules make Tesseract pass over its cells, and tell where those are."""
+def _without_rules(picture: Image.Image) -> tuple[Image.Image, list[Rect], list[Rect]]:
+    """A table's rules make Tesseract pass over its cells, and tell where those are. Also gives the
+    strokes that lie among too much ink to be taken out."""
     ink, pixels = _ink(picture), np.array(picture)
-    rules = []
+    rules, strikes = [], []
     for is_upright in (False, True):
         view, paper = (ink.T, pixels.T) if is_upright else (ink, pixels)
         rows, edges = np.nonzero(np.diff(view, axis=1, prepend=False, append=False))
         runs = np.column_stack([rows[::2], edges[::2], edges[1::2]])
         for row, start, end in runs[runs[:, 2] - runs[:, 1] > _RULE_PIXELS].tolist():
-            if view[max(0, row - 8) : row + 9, start:end].mean() < 0.5:  # not a shaded cell
+            if (inked := view[max(0, row - 8) : row + 9, start:end].mean()) < 0.5:
                 paper[max(0, row - 1) : row + 2, start:end] = 255
                 rules.append(
                     Rect(row, start, row, end) if is_upright else Rect(start, row, end, row)
                 )
-    return Image.fromarray(pixels), rules
+            elif inked < 0.75 and not is_upright:  # a shaded cell has more
+                strikes.append(Rect(start, row, end, row))
+    return Image.fromarray(pixels), rules, strikes
 
 
 def _in_points(box: Rect | Found, origin: Rect, scale: float) -> Rect:

@@ -14,6 +14,7 @@ from tutorium.course.visibility.labels import TASK_LEAD, kind_of_label
 
 HEADING_CHARS = 160
 MARGIN_LINES = 3
+COVER_LINES = 12  # a first page with more is no title slide
 
 PageBlocks: TypeAlias = list[Line | Grid]
 
@@ -137,7 +138,8 @@ def mark_headings(
     by_weight = not any(
         kind_of_label(re.split("[:.]", line.text)[0]) for page in pages for line in lines_in(page)
     )
-    found = [[*_headings(page, body, by_weight)] for page in pages]
+    titles = _slide_titles(pages, body)
+    found = [[*_headings(page, body, by_weight, titles)] for page in pages]
     missing = []
     for bookmark in outline:
         # It may point to a slide's first step, which is not read.
@@ -168,13 +170,35 @@ def mark_headings(
     return missing
 
 
-def _headings(page: PageBlocks, body: float, by_weight: bool) -> Iterator[list[Line]]:
+def _slide_titles(pages: list[PageBlocks], body: float) -> set[Line]:
+    """They may be hardly larger than the text, but open most pages, in one type at one height."""
+    firsts = defaultdict(set)
+    for page in pages:
+        if page and isinstance(page[0], Line) and page[0].style.size > 1.04 * body:
+            firsts[page[0].style].add(page[0])
+    most = max(firsts.values(), key=len, default=set())
+    return most if len(most) > max(2, sum(map(bool, pages)) / 2) else set()
+
+
+def cover_title(page: PageBlocks) -> str:
+    """What the first slide has in its largest type, with the subtitle that follows it."""
+    lines = [line for line in lines_in(page) if line.level]
+    if not lines or len(page) > COVER_LINES:
+        return ""
+    at = page.index(max(lines, key=lambda line: line.style.size))
+    names = (line.text for line in page[at : at + 2] if line in lines and isinstance(line, Line))
+    return ": ".join(name.replace(BREAK_HYPHEN, "").rstrip(":") for name in names)
+
+
+def _headings(
+    page: PageBlocks, body: float, by_weight: bool, titles: set[Line]
+) -> Iterator[list[Line]]:
     def look(block: Line | Grid) -> float:
         if isinstance(block, Grid) or block.style.mono or len(block.chunks) > 2:
             return 0
         if block.style.font == SCANNED:
             return 0
-        if block.style.size > 1.12 * body:
+        if block.style.size > 1.12 * body or block in titles:
             return block.style.size
         bold = by_weight and block.style.size > 0.95 * body and block.style.bold
         return -1 if bold and all(word.style.bold for word in block.words) else 0

@@ -1,17 +1,17 @@
 """Which characters a reader of the page would see.
 
 One rule covers white, transparent, covered, clipped and cropped text, and layers that are switched
-off: a character is seen if the page looks different at its place when it is drawn without text.
-Where texts lie on top of each other, each is drawn alone.
+off: a character is seen if drawing it makes its place stand out more from the paper around it.
+White text that only cuts a ruled line does not. Texts that lie on each other are drawn in turn.
 
 A scan's text layer is invisible by design, and stands for the picture under it.
 """
 
 import ctypes
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -32,6 +32,13 @@ SCAN_SHARE = 0.5  # of the page, that a scan covers
 MAX_LAYERS = 6  # of texts on top of each other that are drawn apart
 
 Pixels: TypeAlias = NDArray[np.uint8]
+_Numbers: TypeAlias = NDArray[Any]
+
+_PLACE = attrgetter("left", "top", "right", "bottom", "style.y", "style.size")
+# Where a glyph's ink is first looked for: shares of its width, and heights in its type's size.
+_ACROSS, _UP = np.array([0.5, 0.3, 0.7]), np.array([0.42, 0.27, 0.13])
+_AROUND = np.linspace(-0.5, 0.5, 7)  # where its paper is looked at, from its middle
+_BATCH = 64  # objects that are compared with the others at once
 
 
 class PageView:
@@ -51,11 +58,10 @@ class PageView:
         pixels: Pixels = self.render(self.scale, **options).to_numpy()
         return pixels
 
-    def columns(self, left: float, right: float) -> slice:
-        return self._between(left - self.box.left, right - self.box.left)
-
-    def rows(self, top: float, bottom: float) -> slice:
-        return self._between(top - self.box.top, bottom - self.box.top)
+    def blank(self) -> Pixels:
+        sides = [math.ceil(side * self.scale) for side in self.page.get_size()]
+        width, height = sides[:: -1 if self._rotation % 180 else 1]
+        return np.full((height, width, 3), 255, np.uint8)
 
     def in_pixels(self, box: Placed, scale: float) -> tuple[int, int, int, int]:
         left, top = (box.left - self.box.left) * scale, (box.top - self.box.top) * scale
@@ -63,7 +69,17 @@ class PageView:
         return int(left), int(top), math.ceil(right), math.ceil(bottom)
 
     def part(self, pixels: Pixels, box: Rect) -> Pixels:
-        return pixels[self.rows(box.top, box.bottom), self.columns(box.left, box.right)]
+        left, top, _, _ = self.box
+        rows = self._between(box.top - top, box.bottom - top)
+        return pixels[rows, self._between(box.left - left, box.right - left)]
+
+    def grids(self, pixels: Pixels, xs: _Numbers, ys: _Numbers) -> _Numbers:
+        """For each row of `xs` and of `ys`, the colours at the points of their grid."""
+        height, width, _ = pixels.shape
+        columns = ((xs - self.box.left) * self.scale).astype(int).clip(0, width - 1)
+        rows = ((ys - self.box.top) * self.scale).astype(int).clip(0, height - 1)
+        points = (rows[:, :, None] * width + columns[:, None]).reshape(len(xs), -1)
+        return np.asarray(pixels.reshape(-1, 3).take(points, axis=0), np.int16)
 
     def _between(self, start: float, end: float) -> slice:
         if end <= 0:
@@ -80,10 +96,6 @@ def upright_sheet(page: Any, text: Any) -> PageView:
     return PageView(page, pypdfium2.PdfMatrix(cos, -sin, -sin, -cos), -90 * turns)
 
 
-def difference(one: Pixels, other: Pixels) -> Pixels:
-    return np.maximum(one, other) - np.minimum(one, other)
-
-
 def switch(objects: Iterable[Any], *, on: bool) -> None:
     for each in objects:
         raw.FPDFPageObj_SetIsActive(each, on)
@@ -93,30 +105,20 @@ def sort_by_sight(
     sheet: PageView, text: Any, glyphs: list[Word], drawings: Drawings
 ) -> tuple[list[Word], list[Word], list[Word]]:
     """The glyphs that are seen, those of a scan's text layer, and those that are unseen."""
-    left, top, right, bottom = sheet.box
-    near = [
-        each
-        for each in glyphs
-        if left <= each.right and each.left <= right and top <= each.bottom and each.top <= bottom
-    ]
-    if not near:
-        return [], [], glyphs
-    runs = _runs(near)
-    apart = _apart_from(runs, drawings)  # not drawing these saves most of the time
-    switch(apart, on=False)
-    drawn = sheet.pixels()
-    switch(drawings.texts, on=False)
-    is_bare = len(apart) == len(drawings.others) and not raw.FPDFPage_GetAnnotCount(sheet.page)
-    ground = np.broadcast_to(np.uint8(255), drawn.shape) if is_bare else sheet.pixels()
-    marks = _marks(sheet, text, near, drawn, ground)
-    for objects, layer in _layers(text, runs):
-        switch(objects, on=True)
-        marks |= _marks(sheet, text, layer, sheet.pixels(), ground)
-        switch(objects, on=False)
-    switch([*drawings.texts, *apart], on=True)
+    if not glyphs:
+        return [], [], []
+    places = np.fromiter(chain.from_iterable(map(_PLACE, glyphs)), float).reshape(-1, 6)
+    left, top, right, bottom = places.T[:4]
+    page = sheet.box
+    is_near = (right >= page.left) & (left <= page.right)
+    is_near &= (bottom >= page.top) & (top <= page.bottom)
+    strengths, ground = _draw_in_turn(sheet, text, glyphs, places, is_near, drawings)
+    if strengths.min() >= CONTRAST and (bottom - top).min() >= SMALLEST:
+        return glyphs, [], []
+    marks = dict(zip(glyphs, strengths.tolist(), strict=True))
     shown: set[Word] = set()
     invisible = []
-    for word in _spaced_groups(near):
+    for word in _spaced_groups([glyphs[number] for number in np.flatnonzero(is_near)]):
         if _is_tiny(word):
             continue
         own = [marks[glyph] for glyph in word]
@@ -128,8 +130,6 @@ def sort_by_sight(
             shown.update(word * _is_inked(sheet, word, ground))  # a gradient fills its letters
         elif mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
             invisible.append(word)
-    if len(shown) == len(glyphs):
-        return glyphs, [], []
     is_scan = (
         sum(sheet.box.shared(box).area for box in drawings.pictures) > SCAN_SHARE * sheet.box.area
     )
@@ -150,27 +150,56 @@ def _keeping(glyphs: list[Word], kept: set[Word]) -> list[Word]:
     return [glyph for glyph in glyphs if glyph in kept]
 
 
+def _draw_in_turn(
+    sheet: PageView,
+    text: Any,
+    glyphs: list[Word],
+    places: _Numbers,
+    is_near: _Numbers,
+    drawings: Drawings,
+) -> tuple[_Numbers, Pixels]:
+    """How much each glyph marks the page, and what lies under the text."""
+    texts = [each for each, _ in drawings.texts]
+    boxes = np.array([box for _, box in drawings.texts]).reshape(-1, 4)
+    others = np.array([box for _, box in drawings.others]).reshape(-1, 4)
+    touching = {one for one, _ in _overlaps(others, places[:, :4], 0)}
+    apart = [each for n, (each, _) in enumerate(drawings.others) if n not in touching]
+    switch(chain(apart, texts), on=False)  # not drawing what is apart saves most of the time
+    is_bare = not touching and not raw.FPDFPage_GetAnnotCount(sheet.page)
+    before = ground = sheet.blank() if is_bare else sheet.pixels()
+    layer_of_text, layer_of_glyph, alone = _layers(text, glyphs, texts, boxes)
+    marks = np.zeros(len(glyphs), int)
+    for layer in range(layer_of_text.max(initial=0) + 1):
+        switch((texts[number] for number in np.flatnonzero(layer_of_text == layer)), on=True)
+        switch(alone * (layer == 1), on=False)
+        drawn = sheet.pixels()
+        if len(own := np.flatnonzero((layer_of_glyph == layer) & is_near)):
+            marks[own] = _marks(sheet, text, [glyphs[n] for n in own], places[own], drawn, before)
+        before = drawn
+    switch(chain(apart, texts), on=True)
+    return marks, ground
+
+
 def _marks(
-    sheet: PageView, text: Any, glyphs: list[Word], drawn: Pixels, ground: Pixels
-) -> dict[Word, int]:
-    """How much each glyph changes the page. The band of its line's small letters is tried first,
-    which no other line reaches into."""
-    marks = {}
-    start, scale = sheet.box.left, sheet.scale
-    bands: dict[tuple[float, float], bytes] = {}
-    for (y, size, _), group in groupby(glyphs, attrgetter("style")):
-        if (band := bands.get((y, size))) is None:
-            rows = sheet.rows(y - 0.45 * size, y - 0.1 * size)
-            band = difference(drawn[rows], ground[rows]).max(axis=0, initial=0).tobytes()
-            bands[y, size] = band
-        for glyph in group:
-            middle = 3 * int(((glyph.left + glyph.right) / 2 - start) * scale)
-            mark = max(band[middle : middle + 3] or b"\0") if glyph.top < y <= glyph.bottom else 0
-            if mark < CONTRAST:
-                box = _inner_box(sheet, text, glyph)
-                mark = difference(sheet.part(drawn, box), sheet.part(ground, box)).max(initial=0)
-            marks[glyph] = mark
-    return marks
+    sheet: PageView, text: Any, glyphs: list[Word], places: _Numbers, drawn: Pixels, before: Pixels
+) -> _Numbers:
+    """A few points among its line's small letters are tried first, and settle most glyphs."""
+    left, top, right, bottom, y, size = places.T[:, :, None]
+    is_level = (top < y) & (y <= bottom)
+    is_whole = (y - size / 2 > sheet.box.top) & (y < sheet.box.bottom)
+    xs, ys = left + (right - left) * _ACROSS, y - size * _UP
+    new, old = sheet.grids(drawn, xs, ys), sheet.grids(before, xs, ys)
+    paper = old[:, :1].copy()
+    if len(mixed := np.flatnonzero((old != paper).any(axis=(1, 2)))):
+        middle = np.where(is_level, y - 0.3 * size, (top + bottom) / 2)
+        xs, ys = (left + right) / 2 + size * _AROUND, middle + size * _AROUND
+        paper[mixed] = np.median(sheet.grids(before, xs[mixed], ys[mixed]), axis=1, keepdims=True)
+    marks = (abs(new - paper) - abs(old - paper)).max(axis=(1, 2)) * (is_level & is_whole)[:, 0]
+    for number in np.flatnonzero(marks < CONTRAST):
+        box, own = _inner_box(sheet, text, glyphs[number]), paper[number]
+        gain = abs(sheet.part(drawn, box) - own) - abs(sheet.part(before, box) - own)
+        marks[number] = gain.max(initial=0)
+    return np.asarray(marks)
 
 
 def _inner_box(sheet: PageView, text: Any, glyph: Word) -> Rect:
@@ -198,65 +227,47 @@ def _is_tiny(word: list[Word]) -> bool:
 
 
 def _spaced_groups(glyphs: list[Word]) -> list[list[Word]]:
-    groups = [glyphs[:1]]
-    for glyph in glyphs[1:]:
-        last = groups[-1][-1]
-        if glyph.spaced or abs(glyph.left - last.right) > glyph.style.size:
+    groups: list[list[Word]] = []
+    for glyph in glyphs:
+        if not groups or glyph.spaced or abs(glyph.left - groups[-1][-1].right) > glyph.style.size:
             groups.append([])
         groups[-1].append(glyph)
     return groups
 
 
-def _runs(glyphs: list[Word]) -> list[list[Word]]:
-    """Glyphs that go on from left to right on one baseline."""
-    runs = [glyphs[:1]]
-    for glyph in glyphs[1:]:
-        last = runs[-1][-1]
-        y, size, _ = glyph.style
-        if y != last.style.y or not -0.3 * size < glyph.left - last.right < size:
-            runs.append([])
-        runs[-1].append(glyph)
-    return runs
+def _overlaps(boxes: _Numbers, others: _Numbers, share: float) -> Iterator[tuple[int, _Numbers]]:
+    """The number of each box that lies on others, with their numbers. Two must have in common
+    this share of the narrower one's width, or of a letter's."""
+    for start in range(0, len(boxes), _BATCH):
+        left, top, right, bottom = boxes[start : start + _BATCH].T[:, :, None]
+        near = np.flatnonzero((others[:, 1] < bottom.max()) & (others[:, 3] > top.min()))
+        lefts, tops, rights, bottoms = others[near].T
+        least = share * np.minimum(np.minimum(right - left, 6), rights - lefts)
+        lies_on = np.minimum(right, rights) - np.maximum(left, lefts) > least
+        lies_on &= (top < bottoms) & (bottom > tops)
+        for row in np.flatnonzero(lies_on.sum(axis=1) > (boxes is others)):
+            yield start + int(row), near[lies_on[row]]
 
 
-def _apart_from(runs: list[list[Word]], drawings: Drawings) -> list[Any]:
-    boxes = np.array([(run[0].left, run[0].top, run[-1].right, run[0].bottom) for run in runs])
-    lefts, tops, rights, bottoms = boxes.T
-    return [
-        each
-        for each, (left, top, right, bottom) in drawings.others
-        if not ((lefts < right) & (rights > left) & (tops < bottom) & (bottoms > top)).any()
-    ]
-
-
-def _layers(text: Any, runs: list[list[Word]]) -> list[tuple[list[Any], list[Word]]]:
-    """The runs that lie on others, in groups within which none does: PDFium's objects, and their
-    glyphs."""
-    rows: dict[int, list[int]] = defaultdict(list)
-    depths: dict[int, int] = {}
-    crossed = set()
-    for number, run in enumerate(runs):
-        if not any(glyph.text.isalnum() for glyph in run):
-            continue
-        row = math.floor(run[0].style.y / 20)
-        below = [n for step in (-1, 0, 1) for n in rows[row + step][-200:] if _cross(runs[n], run)]
-        rows[row].append(number)
-        depths[number] = min(set(range(MAX_LAYERS)) - {depths[n] for n in below}, default=0)
-        crossed.update([number, *below] if below else [])
-    layers = []
-    for _, numbers in groupby(sorted(crossed, key=depths.__getitem__), depths.__getitem__):
-        glyphs = [glyph for number in numbers for glyph in runs[number]]
-        layers.append(([raw.FPDFText_GetTextObject(text, each.index) for each in glyphs], glyphs))
-    return layers
-
-
-def _cross(one: list[Word], other: list[Word]) -> bool:
-    first, second = one[0].style, other[0].style
-    smaller = min(first.size, second.size)
-    return (
-        -0.5 * first.size < second.y - first.y < 0.5 * second.size
-        and min(one[-1].right, other[-1].right) - max(one[0].left, other[0].left) > 0.4 * smaller
-    )
+def _layers(
+    text: Any, glyphs: list[Word], texts: list[Any], boxes: _Numbers
+) -> tuple[_Numbers, _Numbers, list[Any]]:
+    """For each of PDFium's objects and each glyph, how many texts lie under it, or -1 if it is
+    never drawn. Also the objects that touch no other."""
+    layers = np.zeros(len(texts), int)
+    if not (crossed := dict(_overlaps(boxes, boxes, 0.5))):
+        return layers, np.zeros(len(glyphs), int), texts
+    numbers = {ctypes.addressof(each.contents): number for number, each in enumerate(texts)}
+    objects = (raw.FPDFText_GetTextObject(text, glyph.index) for glyph in glyphs)
+    owners = [numbers.get(ctypes.addressof(each.contents), 0) if each else 0 for each in objects]
+    listed = set(owners)  # PDFium lists a text that is drawn twice, as with a shadow, only once
+    for number, others in crossed.items():
+        if raw.FPDFTextObj_GetTextRenderMode(texts[number]) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
+            layers[number] = -1
+        else:
+            under = layers[others[others < number]].max(initial=-1)
+            layers[number] = min(MAX_LAYERS - 1, max(0, under + (number in listed)))
+    return layers, layers[owners], [each for n, each in enumerate(texts) if n not in crossed]
 
 
 def _mode(text: Any, glyph: Word) -> int:

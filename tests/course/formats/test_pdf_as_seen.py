@@ -1,13 +1,14 @@
 """A PDF's text is what a reader of the page sees, in the order in which they read it."""
 
+import io
 import random
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from support.documents import text_of
-from support.pdfs import Pdf, handwritten
+from support.documents import document_of, read_file, text_of
+from support.pdfs import Pdf, coloured, handwritten
 
 QUESTION = "Count the legs of 93 spiders."
 ANSWER = "They have 744 legs."
@@ -32,6 +33,7 @@ ANSWERED = f"BT /F 12 Tf 50 600 Td ({ANSWER}) Tj ET "
         f"q 200 0 0 30 40 590 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID 00ff> EI Q 3 Tr {ANSWERED}",
         f"q 595 0 0 842 0 0 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID eeff> EI Q"
         f" {ASKED} 3 Tr {ANSWERED}",
+        f"40 603 m 500 603 l 80 500 m 80 650 l S 1 g {ANSWERED}",
         ANSWERED.replace("12 Tf", "0.5 Tf"),
         f"{ANSWERED} 200 0 0 30 40 590 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID 00ff> EI",
     ],
@@ -51,12 +53,29 @@ def test_text_that_does_not_show_is_not_served(drawing, rotation):
         f"0 0.5 0 rg 40 590 200 30 re f 1 0 0 rg {ANSWERED}",
         f"{ANSWERED} /Half gs 1 1 0 rg 40 590 200 30 re f",
         f"{ANSWERED} {ANSWERED}",
+        f"1 g 1 G 2 Tr {ANSWERED} 0 g 0 Tr {ANSWERED}",
+        f"40 603 m 500 603 l S {ANSWERED}",
         f"1 Tr {ANSWERED}",
         f"7 Tr {ANSWERED} 40 590 200 30 re f",
     ],
 )
 def test_text_that_shows_is_served(drawing):
     assert text_of("a.pdf", handwritten(ASKED + drawing)).split() == f"{QUESTION} {ANSWER}".split()
+
+
+@pytest.mark.parametrize(
+    ("other", "text"),
+    [
+        ("/F 12 Tf 50 603 Td", "." * 40),
+        ("/F 12 Tf 50 604 Td", "_" * 20),
+        ("/F 24 Tf 45 600 Td", "? ? ? ? ? ?"),
+        ("0.8 g /F 110 Tf 0.7 0.7 -0.7 0.7 90 520 Tm", "DRAFT"),
+    ],
+)
+@pytest.mark.parametrize("hiding", ["1 g {}", "3 Tr {}", "{} 1 g 40 590 200 30 re f"])
+def test_a_text_on_top_of_an_unseen_one_does_not_bring_it_out(hiding, other, text):
+    drawing = f"{ASKED} q {hiding.format(ANSWERED)} Q BT {other} ({text}) Tj ET"
+    assert text_of("a.pdf", handwritten(drawing)).split() == f"{QUESTION} {text}".split()
 
 
 def test_a_correction_on_a_patch_replaces_what_is_under_it():
@@ -132,6 +151,10 @@ def test_fields_and_typed_notes_are_read_but_no_comments():
         "/Subtype /FreeText /Contents (Moved to May!) /Rect [50 600 200 620]",
         "/Subtype /FreeText /Contents (SECRET) /F 2 /Rect [50 500 200 520]",
         f"{field} /F 32 /FT /Tx /T (d) /V (SECRET) /Rect [50 400 200 420]",
+        f"{field} /FT /Tx /T (e) /V (SECRET) /MK << /BC [0] >> /Rect [50 300 200 320]".replace(
+            "0 g", "1 g"
+        ),
+        "/Subtype /FreeText /Contents (SECRET) /OC 6 0 R /Rect [50 200 200 220]",
         "/Subtype /Text /Contents (SECRET) /Rect [300 600 320 620]",
     ]
     text = text_of("a.pdf", handwritten(lines, notes=notes))
@@ -153,6 +176,12 @@ def test_a_box_that_is_added_on_top_covers_text():
                 "/Subtype /StrikeOut /Rect [75 697 108 710]"
                 " /QuadPoints [75 710 108 710 75 697 108 697]"
             ],
+            "Due ~~5 May~~ 12 May",
+        ),
+        ("75 701 m 108 706 l S", [], "Due ~~5 May~~ 12 May"),
+        (
+            "",
+            ["/Subtype /Ink /InkList [[75 703 108 704]] /Rect [75 701 108 706]"],
             "Due ~~5 May~~ 12 May",
         ),
         ("76 698.5 m 108 698.5 l S", [], "Due 5 May 12 May"),
@@ -178,6 +207,50 @@ def test_a_slide_in_steps_is_read_once_and_one_with_another_figure_again():
         pdf.add_page()
     text = text_of("a.pdf", pdf.data)
     assert [text.count(each) for each in [*points, "A random walk"]] == [1, 1, 1, 2]
+
+
+def slides(*pages):
+    """Each is its lines, and the colour and height of its picture."""
+    pdf = Pdf()
+    for number, (lines, colour, top) in enumerate(pages):
+        if number:
+            pdf.add_page()
+        for row, line in enumerate(lines):
+            pdf.put(50, 100 + 20 * row, line)
+        if colour:
+            pdf.image(io.BytesIO(coloured(colour)), 300, top, 200)
+    return pdf.data
+
+
+HEAP, ROOT = "A heap is a tree.", "Its root is least."
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "pages"),
+    [
+        (([HEAP], "red", 200), ([HEAP, ROOT], "red", 180), [2]),
+        (([HEAP], "red", 200), ([HEAP], "blue", 200), [1, 2]),
+        (([HEAP, "Is it sorted?"], "", 0), ([HEAP, ROOT], "", 0), [1, 2]),
+        (([HEAP, "Take n = 1"], "", 0), ([HEAP, "Take n = 10"], "", 0), [1, 2]),
+        ((["1. Is a heap a tree?"], "", 0), (["Answer key", "1. Is a heap a tree?"], "", 0), [1]),
+    ],
+)
+def test_a_page_is_passed_over_only_if_the_next_one_serves_all_of_it(first, second, pages):
+    spans = read_file("a.pdf", slides(first, second)).spans
+    assert sorted({span.location for span in spans}) == [f"page {n}" for n in pages]
+
+
+def test_slides_are_named_by_their_cover_and_headed_by_their_titles():
+    pdf = Pdf()
+    pdf.add_page(orientation="landscape")
+    pdf.put(50, 200, "Time series", 24)
+    pdf.put(50, 250, "Lecture 7", 16)
+    for title in ("Trends", "Seasons", "Lags", "Noise"):
+        pdf.add_page(same=True)
+        pdf.put(50, 50, title, 11)
+        pdf.put(50, 100 + len(title) * 9, f"{title} are in most of the series that we meet.")
+    assert document_of("07_NoPause.pdf", pdf.data).title == "Time series: Lecture 7"
+    assert "# Seasons\n" in text_of("a.pdf", pdf.data)
 
 
 def test_a_late_formula_keeps_a_high_exponent_and_its_number():

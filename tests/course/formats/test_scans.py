@@ -2,11 +2,12 @@
 
 import base64
 import io
+import re
 from functools import partial
 
 import pypdfium2
 import pytest
-from PIL import Image
+from PIL import Image, ImageChops
 
 from support.documents import document_of
 from support.pdfs import Pdf, scanned
@@ -39,6 +40,28 @@ def test_a_scan_is_read_later_and_its_solution_is_hidden(ocr, turn):
     assert not second.unfinished and "OCR read page 1" in second.problems[0]
     lines = [line for line in serve(second).text.split("\n") if line]
     assert lines == [LINES[0], LINES[2], *["Copied for Biology 101"] * (turn < 90)]
+
+
+def test_a_photo_in_shadow_is_read_and_what_is_struck_out_in_it_is_marked(ocr):
+    pdf = Pdf()
+    for row, line in enumerate([LINES[0], LINES[2], "It is due on the first of May or in June."]):
+        pdf.put(60, 100 + 20 * row, line, 12)
+    pdf.line(127, 136.5, 205, 136.5)
+    page = pypdfium2.PdfDocument(pdf.data)[0].render(scale=2, grayscale=True).to_pil()
+    light = Image.linear_gradient("L").point(lambda level: 90 + level * 0.6).resize(page.size)
+    ImageChops.multiply(page, light).save(photo := io.BytesIO(), "JPEG")
+    text = serve(document_of("a.jpg", photo.getvalue(), ocr=ocr)).text
+    assert LINES[0] in text and re.search("due on ~~.+~~.* in June", text)
+
+
+def test_a_solution_in_a_picture_of_one_line_is_hidden(ocr):
+    line = Image.open(io.BytesIO(screenshot(["Solution: 744 legs."]))).crop((0, 10, 400, 50))
+    pdf = Pdf()
+    pdf.put(50, 100, LINES[0])
+    pdf.image(line, 50, 120, 200)
+    assert document_of("a.pdf", pdf.data).unfinished
+    page = serve(document_of("a.pdf", pdf.data, ocr=ocr))
+    assert page.text == LINES[0] and "744" in page.cuts[0].text
 
 
 def test_a_scan_that_cannot_be_read_says_why():

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from support.documents import document_of, saved
-from support.pdfs import Pdf, coloured, colours_in, scanned
+from support.pdfs import Pdf, coloured, colours_in, handwritten, scanned
 from tutorium.course.album import FIGURE, Album
 from tutorium.course.document import LeftOut
 from tutorium.course.pictures.drawing import draw
@@ -138,6 +138,12 @@ def test_faint_text_is_not_in_the_picture_at_any_contrast(read):
 def test_a_scan_has_no_picture_until_it_has_been_read(read):
     page, picture = read("a.pdf", scanned("Solution: They have 744 legs.", stamp="Biology 101"))
     assert page.text == "Biology 101" and picture(1) is None
+
+
+def test_there_is_no_picture_of_a_page_with_a_note_in_a_layer(read):
+    note = "/Subtype /FreeText /Contents (744) /OC 6 0 R /Rect [50 600 200 620]"
+    page, picture = read("a.pdf", handwritten("BT /F 12 Tf 50 700 Td (Count.) Tj ET", notes=[note]))
+    assert page.text == "Count." and picture(1) is None
 
 
 def address(png):
