@@ -52,6 +52,7 @@ def source(passage: Passage, language: str = "en") -> str:
 
 def _shown(number: int, passage: Passage) -> str:
     text = FIGURE.sub(_figure, passage.text.strip())
+    text = text.replace("(Picture: ", "(A figure, which you cannot see: ")
     return f"{marker(number)} {source(passage)}\n{OLD_DATES_NOTE * passage.has_old_dates}{text}"
 
 

@@ -1,7 +1,6 @@
 """HTML to Markdown, with what markdownify would lose: indices, list numbers and merged cells."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from bs4 import BeautifulSoup, Tag
@@ -17,8 +16,6 @@ INNER_CHARS = 300  # a table with no more text than this is a part of the cell t
 _SHIFT = re.compile(
     r"vertical-align\s*:\s*(su[pb])|relative;\s*top:\s*(-?)0?\.[2-6]\d*em", re.IGNORECASE
 )
-_CLASS_RULE = re.compile(r"(?:^|(?<=\}))\s*\w*\.([\w-]{1,50})\s*\{([^{}]{0,2000})\}")
-_HIDING = re.compile(r"(?<![\w-])(?:display|visibility|opacity|color|font-size)\s*:[^;]*")
 _FONT = re.compile(r"font-family\s*:\W*([\w ]+)", re.IGNORECASE)
 _LIST_STYLES = {
     "lower-alpha": "a",
@@ -28,24 +25,6 @@ _LIST_STYLES = {
     "lower-roman": "i",
     "upper-roman": "I",
 }
-
-
-def inline_styles(soup: BeautifulSoup, linked: str) -> set[str]:
-    """Give each element the rules that name one of its classes alone. Returns those classes."""
-    sheet = linked + "".join(style.string or "" for style in soup.find_all("style"))
-    sheet = re.sub(
-        r"/\*.*?\*/|@[^{};]{0,200}\{(?:[^{}]*\{[^{}]*\})*+[^{}]*\}", "", sheet, flags=re.S
-    )
-    uses = Counter(re.findall(r"\.([\w-]+)", sheet))
-    rules: dict[str, str] = defaultdict(str)
-    for name, rule in _CLASS_RULE.findall(sheet):
-        # A script, or another rule such as one for :hover, may well show what this one hides.
-        may_show = soup.script or uses[name] > 1
-        rules[name] += f"{_HIDING.sub('', rule) if may_show else rule};"
-    for element in soup.find_all(class_=True) if rules else ():
-        given = (rules.get(name or "", "") for name in element.get_attribute_list("class"))
-        element["style"] = "".join([*given, str(element.get("style", ""))])
-    return set(rules)
 
 
 def apply_styles(soup: BeautifulSoup) -> None:

@@ -1,17 +1,18 @@
-"""Slides: those written in Markdown, and the order and steps of all."""
+"""Slides: those written in Markdown, and the steps of all."""
 
 import html
 import re
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 from tutorium.course.formats.marks import PLACE, TOKEN, Asides
+from tutorium.course.formats.notation import script
 from tutorium.course.visibility.labels import first_kind, kind_of_name
 
 SLIDE_CHARS = 500
 
 _DECK_FIELDS = {"revealoptions", "slideoptions", "separator", "transition", "marp"}
+_SHIFTS = {"sub": "_", "sup": "^", "super": "^"}
 _REMARK_NOTES = re.compile(r"^\?\?\?[ \t]*$((?s:.*?))(?=^--|\Z)", re.MULTILINE)
 _REVEAL_NOTES = re.compile(r"^[ \t]*Notes?:((?s:.*?))(?=^[ \t]*---|\Z)", re.MULTILINE)
 _PROPERTIES = re.compile(
@@ -28,47 +29,6 @@ _REVEAL_PAGE = re.compile(
     r"<section\b([^<>]*\bdata-markdown\b[^<>]*)>\s*<(textarea|script)\b[^<>]*>(.*?)(?:</\2>|\Z)",
     re.S,
 )
-
-
-class Box(NamedTuple):
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    def overlaps(self, other: "Box") -> bool:
-        across = self.left < other.right and other.left < self.right
-        return across and self.top < other.bottom and other.top < self.bottom
-
-    def contains(self, other: "Box") -> bool:
-        across = self.left <= other.left and other.right <= self.right
-        return across and self.top <= other.top and other.bottom <= self.bottom
-
-
-def reading_order(boxes: Sequence[Box | None]) -> list[int]:
-    """The slide is cut in two at its widest gap, and so is each half. Shapes with no place come
-    first, and those that no gap parts go from the top down."""
-
-    def ordered(group: list[tuple[Box, int]]) -> list[int]:
-        gaps = []
-        for axis in (1, 0):
-            group.sort(key=lambda each: each[0][axis])
-            ends = accumulate((box[axis + 2] for box, _ in group), max)
-            starts = (box[axis] for box, _ in group[1:])
-            gaps += [
-                (b - a, axis, -n) for n, (a, b) in enumerate(zip(ends, starts, strict=False), 1)
-            ]
-        # What spans the columns, such as a title, is cut off first, as no gap passes through it.
-        gap, axis, at = max(gaps, default=(-1, 1, 0))
-        if gap < 0:
-            return [index for _, index in sorted(group, key=lambda each: (each[0].top, each[1]))]
-        group.sort(key=lambda each: each[0][axis])
-        return ordered(group[:-at]) + ordered(group[-at:])
-
-    placed = [(box, index) for index, box in enumerate(boxes) if box]
-    if len(placed) > 200:  # a drawing
-        return list(range(len(boxes)))
-    return [index for index, box in enumerate(boxes) if not box] + ordered(placed)
 
 
 def without_steps(text: str) -> str:
@@ -89,7 +49,7 @@ def markdown_in(page: str) -> str | None:
         title = re.search(r"<title>([^<>\n]*)</title>", page)
         head = f"title: {html.unescape(title[1])}\n" if title else ""
         text = re.sub(r"`\\\((.*?)\\\)`", r"$\1$", html.unescape(remark[1]))  # for MathJax
-        text = text.replace("`$$", "$$").replace("$$`", "$$")
+        text = re.sub(r"`(?=\$\$|\\begin\{)|(?<=\$\$)`|(\\end\{[\w*]+\})`", r"\1", text)
         return f"---\n{head}output: moon_reader\n---\n{text.lstrip()}"
     if not _REVEAL_PAGE.search(page):
         return None
@@ -118,6 +78,12 @@ def with_skipped_slides(text: str, asides: Asides) -> str:
     return "".join(marked)
 
 
+def _is_tinted(text: re.Match[str]) -> bool:
+    """Whether the slide that this is on may have a background."""
+    slide = text.string[: text.start()].rpartition("\n---\n")[2]
+    return re.search(r"inverse|background|\bbg-|title-slide", slide) is not None
+
+
 def is_remark(fields: dict[str, Any]) -> bool:
     return re.search("moon_reader|xaringan", str(fields.get("output"))) is not None
 
@@ -136,9 +102,12 @@ def with_slides(text: str, fields: dict[str, Any], asides: Asides, *, is_whole: 
     def styled(found: re.Match[str]) -> str:
         names = found[1][1:].split(".")
         kind = first_kind(kind_of_name(name) for name in names if name != "notes")
+        if not kind and names[-1] in _SHIFTS:
+            return script(_SHIFTS[names[-1]], found[2], found.string[found.end() :][:1])
         if "\n" in found[2] and not kind:
             return f"\n\n{found[2].strip()}\n\n"
-        return asides.mark(kind or ("hidden" if "invisible" in names else None), found[2])
+        is_unseen = "invisible" in names or ("white" in names and not _is_tinted(found))
+        return asides.mark(kind or ("hidden" if is_unseen else None), found[2])
 
     for _ in range(5):  # .center[.bold[text]]
         text = _STYLED.sub(styled, text)

@@ -14,29 +14,32 @@ _UNSEEN = re.compile(
     r"color\s*:\s*(?:transparent|rgba\([^()]*,\s*0\s*\))(?!.*background-clip)"
     r"|font-size\s*:\s*(?:0|[01](?:\.[0-4]\d*)?p[xt])\s*(?:[;!]|$)"
     r"|(?:left|top|text-indent|margin-left)\s*:\s*-(?:\d{4,}px|\d{3,}r?em)"
+    r"|transform\s*:\s*scale[xy]?\(0\)"
+    r"|(?:max-)?(?:height|width)\s*:\s*0(?:px)?\s*;(?!.*padding).*overflow\s*:\s*hidden"
+    r"|overflow\s*:\s*hidden(?!.*padding).*[; ](?:max-)?(?:height|width)\s*:\s*0(?:px)?\s*(?:;|$)"
     r"|opacity\s*:\s*0(?:\.0+)?\s*(?:[;!]|$)(?!.*(?:transition|animation)))",
-    re.IGNORECASE,
+    re.IGNORECASE | re.DOTALL,
 )
 # As Google Docs and Word save a reviewer's comments, and the marks that lead to them.
 _COMMENT = re.compile(r"\bcmnt_ref\d|\bmsocom(?:txt|anchor)\b|mso-element: ?comment")
 
 
-def _property(attributes: Mapping[str, str], name: str) -> str | None:
+def property_of(attributes: Mapping[str, str], name: str) -> str | None:
     found = re.findall(rf"(?i)(?<![\w-]){name}\s*:\s*([^;!]+)", attributes.get("style", ""))
     return found[-1].strip() if found else None
 
 
 def ink_of(attributes: Mapping[str, str]) -> str | None:
-    return _property(attributes, "color") or attributes.get("color")
+    return property_of(attributes, "color") or attributes.get("color")
 
 
 def ground_of(attributes: Mapping[str, str], outer: str | None) -> str | None:
     """The colour behind an element's text, given that behind the element."""
-    if _property(attributes, "background-image") or "background" in attributes:
+    if property_of(attributes, "background-image") or "background" in attributes:
         return None
-    if _property(attributes, "position") in ("absolute", "fixed"):
+    if property_of(attributes, "position") in ("absolute", "fixed"):
         outer = None
-    own = _property(attributes, "background(?:-color)?") or attributes.get("bgcolor")
+    own = property_of(attributes, "background(?:-color)?") or attributes.get("bgcolor")
     return outer if own in (None, "transparent", "none", "inherit") else own
 
 

@@ -46,4 +46,5 @@ def read(data: bytes, asides: Asides) -> PageDraft:
                 text = asides.mark(kind_of_path(posixpath.basename(path)), chapter.text)
                 draft.text = bounded(f"{draft.text}\n\n{text}")
                 draft.problems += problems + chapter.problems
+                draft.doubts += chapter.doubts
     return draft

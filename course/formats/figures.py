@@ -8,10 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from unicodedata import normalize
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 from tutorium.course.album import MAX_ALBUM_MB, Album, Area, Figure, figure_mark
 from tutorium.course.document import LeftOut
+from tutorium.course.formats import svg
 from tutorium.course.formats.notation import UNREAD_PICTURES, picture
 from tutorium.course.formats.ocr import Ocr, if_text, lines_of_type
 from tutorium.course.visibility.labels import kind_of_label, kind_of_path
@@ -26,7 +27,7 @@ OCR_PIXELS = 2000
 
 _FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF"]
 _CARTRIDGE = re.compile(r"^\$IMS[-_]CC[-_]FILEBASE\$")
-_DATA = re.compile(r"data:image/[\w.+-]+;base64,")
+_DATA = re.compile(r"data:image/[\w.+-]+(?:;[\w=-]+)*?(;base64)?,")
 
 
 @dataclass
@@ -43,13 +44,19 @@ class Figures:
     def linked(self, address: str, description: str | None) -> str:
         """A figure in a `data:` address, or in a file of the course. Nothing is fetched."""
         if not address:
-            return picture(description or "")
+            return self.unshown(description)
         if found := _DATA.match(address):
             try:
-                return self.embedded(base64.b64decode(address[found.end() :]), description)
+                data = unquote_to_bytes(address[found.end() :])
+                return self.embedded(base64.b64decode(data) if found[1] else data, description)
             except ValueError:
-                return self.embedded(None, description)
+                return self.unshown(description)
         return self.embedded(self._file(address), description)
+
+    def unshown(self, description: str | None) -> str:
+        """The teacher is told of it, and so is whoever reads the text."""
+        self.problems.append(UNREAD_PICTURES)
+        return picture((description or "").strip() or "…")
 
     def _file(self, address: str) -> bytes | None:
         try:
@@ -72,14 +79,15 @@ class Figures:
     def embedded(
         self, data: bytes | None, description: str | None, crop: Area | None = None
     ) -> str:
-        """One that cannot be shown leaves its description. `None` is no description at all."""
+        """One that cannot be shown leaves its description."""
         is_repeat = hash((data, crop)) in self._seen and data is not None
         self._seen.add(hash((data, crop)))
         if is_repeat and not description:
             return ""  # a logo
         image = opened(Figure(data, crop)) if data and self.album else None
-        if not (data and self.album and image) or max(image.size) < SMALLEST:
-            self.problems += [UNREAD_PICTURES] * (description is None and not image)
+        if not (data and self.album and image):
+            return self.unshown(description)
+        if max(image.size) < SMALLEST:
             return picture(description or "")
         lines = self._text_of(image)
         if lines is None:  # until it has been read, it may be that of a solution
@@ -91,7 +99,7 @@ class Figures:
         self._size += len(data)
         if self._size > MAX_ALBUM_MB << 20:
             self.problems.append(f"only its first {MAX_ALBUM_MB} MB of pictures are shown")
-            return picture(description or "") + said
+            return picture(description or "…") + said
         number = len(self.album.figures) + 1
         self.album.figures[number] = Figure(data, crop)
         return figure_mark(number, description or "") + said
@@ -123,7 +131,8 @@ def opened(figure: Figure) -> "Image | None":
     from PIL import Image, ImageOps
 
     try:
-        image: Image.Image = Image.open(io.BytesIO(figure.data), formats=_FORMATS)
+        data = svg.as_png(figure.data) if svg.is_svg(figure.data) else figure.data
+        image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
         if image.width * image.height > MAX_PIXELS:
             return None
         if figure.crop:

@@ -8,20 +8,16 @@ from bs4 import BeautifulSoup, Comment, Tag, UnusualUsageWarning
 
 from tutorium.course.document import Mark
 from tutorium.course.formats.colours import WHITE
-from tutorium.course.formats.converter import (
-    ASIDE,
-    apply_styles,
-    convert,
-    gather_footnotes,
-    inline_styles,
-)
+from tutorium.course.formats.converter import ASIDE, apply_styles, convert, gather_footnotes
+from tutorium.course.formats.css import inline_styles, mark_covered
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.elements import ground_of, input_text, kind_of_element
 from tutorium.course.formats.formulas import drop_drawn_copies, write_formulas
+from tutorium.course.formats.layers import MASKED
 from tutorium.course.formats.marks import Asides, plain
 from tutorium.course.formats.notation import picture
 from tutorium.course.formats.source import with_marked
-from tutorium.course.visibility.labels import heading_prefix, kind_of_label
+from tutorium.course.visibility.labels import HINT, heading_prefix, kind_of_label, kind_of_name
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
@@ -32,7 +28,9 @@ _FURNITURE = (
     " [role=navigation], [role=search], [role=contentinfo], a.headerlink, a.anchor, .system-message"
 )
 _RESTYLED = re.compile(r"(?<![\w-])(?:color|font-size|background[\w-]*)\s*:")
-_THEME = re.compile(r"(?:^|\})(?!\s*\w*\.[\w-]+\s*\{)[^{}]*+\{[^{}]*background")
+_THEME = re.compile(
+    r"(?:^|\})(?!\s*\w*\.[\w-]+\s*\{)[^{}]*+\{[^{}]*background[\w-]*+\s*:(?!\s*(?:transparent|none))"
+)
 _INLINE = ("a", "b", "strong", "i", "em", "s", "del", "code", "sup", "sub")
 _CAPTION = re.compile(r"admonition-title|callout-title|callout-header|card-header|panel-heading")
 
@@ -57,25 +55,31 @@ def read(text: str, asides: Asides, extension: str = "html", style: str = "") ->
         comment.extract()
     problems: list[str] = []
     drop_drawn_copies(soup)
+    for dialog in () if soup.script else soup.select("dialog:not([open])"):
+        dialog["hidden"] = ""
     for mark in soup.select("a[id^=cmnt]:not([id^=cmnt_ref])"):  # a comment in Google Docs
         (mark.find_parent("div") or mark.parent or mark)["hidden"] = ""
-    known = inline_styles(soup, style)
-    # The page's own colour is known only if no rule that is not followed here may set it.
     sheet = style + "".join(each.string or "" for each in soup.find_all("style"))
-    is_themed = soup.select_one("link[rel=stylesheet]") or _THEME.search(sheet)
+    known = inline_styles(soup, sheet)
+    doubts = [MASKED.format("")] * mark_covered(soup)
+    # The page's own colour is known only if no rule that is not followed here may set it.
+    is_themed = (not style and soup.select_one("link[rel=stylesheet]")) or _THEME.search(sheet)
     grounds = {id(soup): None if is_themed else WHITE}
     for element, outer in [(each, id(each.parent)) for each in soup.find_all(True)]:
         attributes = {k: " ".join(map(str, element.get_attribute_list(k))) for k in element.attrs}
-        is_styled_elsewhere = set(attributes.get("class", "").split()) - known
+        is_styled_elsewhere = not style and set(attributes.get("class", "").split()) - known
         ground = None if is_styled_elsewhere else grounds[outer]
         grounds[id(element)] = ground_of(attributes, ground)
         _wrap_if_marked(element, attributes, ground)
+    for label in soup.select("label:has(+ label)"):  # choices that only CSS sets apart
+        label.append(" ")
     for element in soup.find_all("input"):
         element.replace_with(input_text({key: str(value) for key, value in element.attrs.items()}))
     for element in soup.find_all("select"):
         options = element.select("option[selected]") or element.select("option")
         if not element.find_parent(["header", "footer", "aside"]) and len(options) <= MAX_OPTIONS:
-            element.replace_with(f"({' / '.join(each.get_text(strip=True) for each in options)})")
+            choices = filter(None, (each.get_text(strip=True) for each in options))
+            element.replace_with(f"({' / '.join(choices)})")
     soup.smooth()
     apply_styles(soup)
     write_formulas(soup, problems)
@@ -95,13 +99,14 @@ def read(text: str, asides: Asides, extension: str = "html", style: str = "") ->
             anchors[" ".join(heading.get_text().split())] = str(anchor)
     if first := root.find("h1"):
         title = first.get_text()  # <title> tends to carry the site's name too
-    return PageDraft(plain(convert(root)), title, fields=fields, anchors=anchors, problems=problems)
+    text = plain(convert(root))
+    return PageDraft(text, title, fields=fields, anchors=anchors, problems=problems, doubts=doubts)
 
 
 def _describe_media(root: Tag, asides: Asides, problems: list[str]) -> None:
     for image in root.find_all("img"):
         alt = None if image.get("alt") is None else str(image["alt"])
-        is_ornament = alt == ""
+        is_ornament = alt == "" and not image.find_parent("figure")
         image.replace_with(
             "" if is_ornament else asides.figures.linked(str(image.get("src", "")), alt)
         )
@@ -130,12 +135,19 @@ def _wrap_if_marked(element: Tag, attributes: dict[str, str], ground: str | None
         element.insert(0, prefix)  # it must stay, for its whole section to be recognised
     elif classes == "notes" and element.find("h1"):
         pass  # lecture notes, not a speaker's
+    elif "solution" in classes and (label := element.find(True)) and _is_hint(label):
+        label.name = "b"  # such boxes all have one class, and only their labels tell them apart
     elif kind := kind_of_element(element.name, attributes, ground):
         _wrap(element, kind)
     elif element.name in ("summary", "legend") or _CAPTION.search(classes):
         kind = kind_of_label(element.get_text(" ", strip=True))
         if kind and element.parent:
             _wrap(element.parent, kind)
+
+
+def _is_hint(label: Tag) -> bool:
+    words = label.get_text(" ", strip=True)
+    return label.name == "button" and bool(HINT.search(words)) and not kind_of_name(words)
 
 
 def _wrap(element: Tag, kind: Mark) -> None:

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 from tutorium.course.document import Mark
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import BLANK, Asides
-from tutorium.course.formats.notation import UNREAD_INCLUDES
-from tutorium.course.visibility.labels import TASK_WORD, kind_of_name, words
+from tutorium.course.formats.notation import UNREAD_INCLUDES, picture
+from tutorium.course.visibility.labels import HINT, TASK_WORD, kind_of_name, words
+
+COMPUTED = "(computed value)"
 
 _STRING = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
 _PIECE = re.compile(
@@ -27,13 +29,16 @@ _OPTION = re.compile(r"^[ \t]*#\| *([\w.-]+) *[:=] *(?:!expr )?(.*?),?$\n?", re.
 _ASSIGNED = re.compile(r"(?m)^\s*([\w.]+) *(?:<-|=(?!=)) *([^#\n;]*)")
 _IF = re.compile(rf"if *\((.*?)\) *\{{?\s*({_STRING})\s*\}}?(?: *else *\{{?\s*({_STRING})\s*\}}?)?")
 _CALL = re.compile(r"(?:\w+::)?([\w.$]+)\((.*)\)", re.DOTALL)
+_GRAPHIC = re.compile(rf"\s*(?:knitr::)?include_graphics\(\s*(?:path *= *)?({_STRING})[^()]*\)\s*")
 _SWITCHES = ("include", "echo", "eval")
 _PROSE = ("asis", "block", "block2", "markdown")
 _CONSTANTS = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False}
 _OUTPUTS = {"is_html_output": True, "is_latex_output": False, "interactive": False}
 _FOR_STAFF = re.compile(r"\b(?:key|keys|soln?s?|ans)\b")
-_FOLDED_ANSWER = re.compile(r"(?i)(?!.*\b(?:hint|tip)s?\b).*\b(?:show|our|activity)\b")
-_UNREAD_OUTPUT = "the tables and plots that its code makes are not read; add the rendered page"
+_FOLDED_ANSWER = re.compile(r"(?i)\b(?:show|our|activity)\b")
+_UNREAD_OUTPUT = (
+    "the tables, plots and values that its code makes are not read; add the rendered page"
+)
 _UNFOLLOWED = "it shows or hides a part by {!r}, which cannot be worked out without running it"
 
 
@@ -90,7 +95,7 @@ class _Renderer:
             parts.append(text[position : found.start()])
             position = found.end()
             if found["inline"]:
-                parts.append(self._inline(found["inline"].strip(), found[0]))
+                parts.append(self._inline(found["inline"].strip()))
             elif found["condition"]:
                 parts.append(f"{{{self._condition(found['condition'])}}}")
             else:
@@ -147,7 +152,12 @@ class _Renderer:
         printed = _literal(said[2].strip()) if said and said[1] == "cat" else None
         switches: tuple[str, ...] = ("include", "echo")
         names = [value for key, value in own if not key] + [options.get("type", "")]
-        if engine in _PROSE:
+        caption = _literal(options.get("fig.cap", "")) or options.get("fig-cap", "").strip("\"'")
+        figure = ""
+        is_silent = not _CONSTANTS.get(options.get("echo", "t").lower(), True)
+        if is_silent and (graphic := _GRAPHIC.fullmatch(_OPTION.sub("", body))):
+            text, switches = f"![{caption}](<{_literal(graphic[1])}>)", ("include", "eval")
+        elif engine in _PROSE:
             text, switches = self.render(_OPTION.sub("", body)), _SWITCHES
         elif printed is not None and not _CONSTANTS.get(options.get("echo", "t").lower(), False):
             text, switches = textwrap.dedent(printed), ("include", "eval")
@@ -163,36 +173,32 @@ class _Renderer:
                 words(options.get("eval", ""))
             )
             switches += ("eval",) * bool(is_keyed)
-            if (
-                not _CONSTANTS.get(options.get("echo", "t").lower(), True)
-                and "include" not in options
-            ):
+            if is_silent and "include" not in options:
                 self._draft.problems.append(_UNREAD_OUTPUT)
+                is_run = _CONSTANTS.get(options.get("eval", "t").lower(), False)
+                figure = picture(caption) * (is_run and not any(kind_of_name(v) for _, v in own))
         settings = [self._setting(options[key]) for key in switches if key in options]
         kinds = [each.kind for each in settings if not each.is_on]
         kinds += filter(None, map(kind_of_name, names))
-        return self._asides.mark(max(kinds, default=None), text)  # "solutions" before the others
+        kind = max(kinds, default=None)  # "solutions" before the others
+        return self._asides.mark(kind, text) + f"\n\n{figure}" * bool(figure)
 
-    def _inline(self, code: str, source: str) -> str:
+    def _inline(self, code: str) -> str:
         call = _CALL.fullmatch(code)
         name, arguments = (call[1], _arguments(call[2])) if call else ("", [])
         values = [value for _, value in arguments]
         if found := _IF.fullmatch(code):
             return self._branch(found[1], found[2], found[3] or '""')
         if name in ("ifelse", "if_else") and len(values) == 3:
-            return (
-                self._branch(*values)
-                if all(_literal(v) is not None for v in values[1:])
-                else source
-            )
+            is_plain = all(_literal(each) is not None for each in values[1:])
+            return self._branch(*values) if is_plain else self._computed(code)
         if re.match(r"if *\(", code):
             setting = self._setting(re.sub(r"if *\(((?:[^()]|\([^()]*\))*)\).*", r"\1", code))
             return self._asides.mark(None if setting.is_on else setting.kind, f"`{code}`")
         if name == "hide":  # the calls from here on are those of webexercises
             label = "".join(filter(None, map(_literal, values[:1]))).strip() or "Solution"
-            is_answer = (
-                kind_of_name(label) or TASK_WORD.search(label) or _FOLDED_ANSWER.match(label)
-            )
+            may_be_answer = _FOLDED_ANSWER.search(label) and not HINT.search(label)
+            is_answer = kind_of_name(label) or TASK_WORD.search(label) or may_be_answer
             return f"\n\n::: {'solution' if is_answer else 'box'}\n**{label}**\n\n"
         if name == "unhide":
             return "\n\n:::\n\n"
@@ -204,10 +210,15 @@ class _Renderer:
             return self._choices(code)
         if (value := self._values.get(code)) is not None and code.startswith("params$"):
             return self._asides.mark(kind_of_name(code), value)
-        texts = {key: _literal(value) for key, value in reversed(arguments)}
+        texts = {k: _literal(v) for k, v in reversed(arguments) if v.lower() not in _CONSTANTS}
         if name and all(texts.values()) and (shown := texts.get("display") or texts.get("")):
             return shown  # a term that is only styled or linked
-        return _literal(code) or source
+        return _literal(code) or self._computed(code)
+
+    def _computed(self, code: str) -> str:
+        """A learner sees the value, and not how it is worked out."""
+        self._draft.problems.append(_UNREAD_OUTPUT)
+        return self._asides.mark("hidden", f"`{code}`", blank=COMPUTED)
 
     def _branch(self, condition: str, first: str, second: str) -> str:
         setting = self._setting(condition)
@@ -221,12 +232,23 @@ class _Renderer:
         return shown + ("" if is_markup else self._asides.mark(setting.kind, other))
 
     def _choices(self, code: str) -> str:
-        listed = re.search(r"\bc\((.*)\)", code, re.DOTALL)
-        choices = (
-            (_literal(value.rstrip(") ")) or value.rstrip(") ")) + " (correct)" * (key == "answer")
-            for key, value in _arguments(listed[1] if listed else code)
+        """If they are shuffled for learners, the author's order may give the right one away."""
+        listed = re.search(rf"\bc\(((?:{_STRING}|[^()]|\([^()]*\))*+)\)", code)
+        given = (
+            [(_literal(value), value, key) for key, value in _arguments(listed[1])]
+            if listed
+            else []
         )
-        return self._asides.mark("solutions", f"({' / '.join(choices)})", blank=BLANK)
+        if not given or not all(
+            text or re.fullmatch(r"[-\d.]+", value) for text, value, _ in given
+        ):
+            return self._asides.mark("solutions", f"`{code}`", blank=BLANK)
+        choices = [(text or value, key == "answer") for text, value, key in given]
+        written = (
+            text + self._asides.mark("solutions", " (correct)" * is_right)
+            for text, is_right in (sorted(choices) if "sample(" in code else choices)
+        )
+        return f"({' / '.join(written)})"
 
     def _condition(self, attributes: str) -> str:
         """Quarto's conditional content, as a class that says whether learners see it."""

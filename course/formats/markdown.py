@@ -9,12 +9,14 @@ from markdown_it import MarkdownIt
 
 from tutorium.course.album import FIGURE
 from tutorium.course.formats.boxes import without_boxes
+from tutorium.course.formats.css import styled
 from tutorium.course.formats.decks import is_remark, with_skipped_slides, with_slides
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.fences import mask_code
 from tutorium.course.formats.knitr import as_rendered
+from tutorium.course.formats.layers import MASKED
 from tutorium.course.formats.marks import BLANK, MASK, Asides, Masks, plain
-from tutorium.course.formats.notation import UNREAD_INCLUDES, maths, script
+from tutorium.course.formats.notation import UNREAD_INCLUDES, maths, script, struck
 from tutorium.course.formats.source import with_marked
 from tutorium.course.formats.tags import without_tags
 from tutorium.course.visibility.labels import first_kind, heading_prefix, kind_of_name
@@ -34,11 +36,14 @@ _HEADING_ATTRIBUTES = re.compile(
 )
 _IMAGE = re.compile(r"!\[([^\[\]]{0,2000})\]\(([^()]*(?:\([^()]*\)[^()]*)?)\)(\{[^{}]{0,2000}\})?")
 _SPAN = re.compile(r"\[([^\[\]]{0,2000})\]\{([#.][^{}\n]*)\}")
+# CriticMarkup's changes: what is deleted, replaced and added.
+_CHANGE = re.compile(r"\{--(\w[^{}]*)--\}|\{~~([^{}]*)~>([^{}]*)~~\}|\{\+\+([^{}]+)\+\+\}")
 _NOISE = re.compile(
     r"^import (?:[^\n]*|\{[^{}]*\}) from ['\"].*$|^import ['\"].*$"  # MDX
     r"|^export (?:const|default|function) .*(?:\n.+)*"
     r"|^\[[^\]\n]*\]: *(?:#|<>)(?: .*)?$"  # a link definition used as a comment
     r"|^\([\w-]+\)=$"  # a MyST target
+    r"""|(?<=\))\{target=[^{}\n]*\}"""  # Pandoc's attributes of a link
     r"|\{\{#[^{}\n]*\}\}|\{:[^{}\n]*\}",
     re.MULTILINE,
 )
@@ -72,6 +77,8 @@ def _plain(
     text = mask_code(text, masks, asides, markup=True)
     text = _ROLE.sub(lambda role: _role(role[1], masks.restore(role[2]), role[3], masks), text)
     problems += [UNREAD_INCLUDES] if _INCLUDE.search(text) else []
+    text, is_masked = styled(_CHANGE.sub(_changed, text))
+    draft.doubts += [MASKED.format("")] * is_masked
     text = without_boxes(without_tags(_numbered(text), masks, asides, problems), asides)
     text = with_slides(text, fields, asides, is_whole=is_whole)
     if fields:  # only then does Jekyll fill in a page's variables
@@ -95,6 +102,11 @@ def _plain(
     text = _NOISE.sub("", _SPAN.sub(span, _IMAGE.sub(lambda image: _figure(image, asides), text)))
     asides.rewrite(text, lambda block: _plain(block, draft, masks, asides))
     return masks.restore(text)
+
+
+def _changed(change: re.Match[str]) -> str:
+    deleted, old, new, added = change.groups("")
+    return " ".join(filter(None, [struck(deleted + old, True), new + added]))
 
 
 def _variable(name: str, fields: dict[str, Any], problems: list[str]) -> str:

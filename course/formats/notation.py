@@ -4,7 +4,10 @@ import re
 from functools import cache
 
 UNREAD_INCLUDES = "it includes other files, which are not read as part of it"
-UNREAD_PICTURES = "it has pictures with no description, which are not read"
+UNREAD_PICTURES = (
+    "some of its pictures are not shown, as they are missing, at a web address, under a shape,"
+    " or of a kind that cannot be drawn"
+)
 
 _ORDINAL = re.compile(r"st|nd|rd|th|er|ère|ème|º|ª")
 _SYMBOL_FONT = re.compile(r"(?i)(?:\w{6}\+)?(symbol(?=$|mt|[,-])|webdings|wingdings)[ -]?([23])?")
@@ -29,7 +32,9 @@ def script(mark: str, text: str, following: str = "") -> str:
 
 def maths(tex: str, *, display: bool = False) -> str:
     tex = " ".join(re.sub(r"(?<!\\)%.*\n", "", tex).replace("\\ensuremath", "").split())
-    return tex and (f"$${tex}$$" if display else f"${tex}$")
+    if re.fullmatch(r"(?:\\[ ,:;!]|\\q?quad|[ ~])*", tex):  # it only makes room
+        return ""
+    return f"$${tex}$$" if display else f"${tex}$"
 
 
 def prose(text: str) -> str:

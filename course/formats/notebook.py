@@ -2,7 +2,7 @@
 
 import re
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import msgspec
 
@@ -15,6 +15,7 @@ from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of
 
 MAX_OUTPUT_CHARS = 2000
 
+_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/svg+xml")
 _OUTLINE = re.compile(r"# ?(?:BEGIN )?SOLUTION\b")
 _ATTACHED = re.compile(r"!\[([^\[\]]{0,2000})\]\(attachment:([^()]*)\)")
 
@@ -63,7 +64,8 @@ def read(text: str, asides: Asides, extension: str = "ipynb") -> PageDraft:
             code = with_marked(source, asides, graded=True)
             shown = fenced(with_labelled(code, asides), language)
             printed = _printed(cell, asides, problems)
-            plots = (asides.figures.linked(_address(each.data), "") for each in cell.outputs)
+            addresses = filter(None, (_address(each.data) for each in cell.outputs))
+            plots = (asides.figures.linked(each, "") for each in addresses)
             if output := "\n\n".join(filter(None, [printed and fenced(printed, "text"), *plots])):
                 # Once a solution has run, any later output may give its result away.
                 risk: Mark | None = "solutions" if "solutions" in asides.kinds else None
@@ -81,8 +83,11 @@ def read(text: str, asides: Asides, extension: str = "ipynb") -> PageDraft:
 
 
 def _address(data: dict[str, Any]) -> str:
-    kind = next((each for each in ("image/png", "image/jpeg", "image/gif") if each in data), None)
-    return f"data:{kind};base64,{''.join(map(str, data[kind]))}" if kind else ""
+    kind = next((each for each in _PICTURES if each in data), "")
+    content = "".join(map(str, data.get(kind, "")))
+    return kind and f"data:{kind}" + (
+        f",{quote(content)}" if "svg" in kind else f";base64,{content}"
+    )
 
 
 def _with_attachments(source: str, cell: _Cell, asides: Asides) -> str:

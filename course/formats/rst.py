@@ -18,7 +18,17 @@ _ROLE = re.compile(
 )
 _CODE = {"code", "code-block", "sourcecode", "testcode", "doctest", "ipython"}
 _KEPT = {"table", "list-table", "csv-table", "image", "figure", "sectnum"}
-_DROPPED = {"toctree", "include", "literalinclude", "raw", "index", "contents", "meta", "todo"}
+_DROPPED = {
+    "toctree",
+    "include",
+    "literalinclude",
+    "raw",
+    "index",
+    "contents",
+    "meta",
+    "todo",
+    "role",
+}
 _SETTINGS = {
     "_disable_config": True,
     "file_insertion_enabled": False,
@@ -40,6 +50,7 @@ def read(text: str, asides: Asides, extension: str = "rst") -> PageDraft:
     while field := _FIELD.match(text):
         fields[field[1].lower()] = field[2] or "true"
         text = text[field.end() :]
+    text = re.sub(r":(?:strike|del|strikethrough):`([^`]+)`", r"~~\1~~", text)
     source = _ROLE.sub(r"``\1``", "\n".join(_simplify(text.expandtabs().split("\n"))))
     parts = publish_parts(source, writer="html5", settings_overrides=_SETTINGS)
     draft = html.read(parts["body"], asides)

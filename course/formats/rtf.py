@@ -1,13 +1,16 @@
 """Rich Text Format, by way of HTML. The file holds each automatic number as it was last shown."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from html import escape
 from itertools import groupby
 
 from tutorium.course.document import LeftOut, Mark
 from tutorium.course.formats import html
+from tutorium.course.formats.colours import SMALLEST_POINTS, WHITE, blends
 from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.layers import MASKED, Box, Layer, Stack
 from tutorium.course.formats.marks import Asides
 from tutorium.course.formats.notation import UNREAD_PICTURES, in_font, maths
 from tutorium.course.formats.office.parts import UNREAD_OBJECTS
@@ -42,6 +45,10 @@ _SKIPPED = {
     "nonesttables",
 }
 _OPTIONAL_BUT_READ = {"footnote", "shpinst", "shppict", "fldinst", "cs"}
+_SIDES = (b"left", b"top", b"right", b"bottom")
+_NO_MASK = re.compile(rb"\\shpfblwtxt1|fFilled\}\{\\sv0|fillOpacity|\\shptxt")
+_COLOUR = re.compile(rb"\\red(\d+) ?\\green(\d+) ?\\blue(\d+)")
+_SHADED = re.compile(rb"\\(?:cl)?cbpat[1-9]|\\background|\\shpfblwtxt1")
 _MATHS = "http://schemas.openxmlformats.org/officeDocument/2006/math"
 _FORMULA = "\ufdd0"  # stands for the next formula
 
@@ -77,6 +84,9 @@ class _Group:
     bold: bool = False
     struck: bool = False
     hidden: bool = False
+    tiny: bool = False
+    ink: int = 0  # in the table of colours, where 0 is none
+    marker: int = 0
     in_table: bool = False
     fallback: int = 1  # how many bytes follow a Unicode character, for older readers
 
@@ -84,17 +94,36 @@ class _Group:
 def read(data: bytes, asides: Asides) -> PageDraft:
     if not data.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{\\rtf"):
         raise LeftOut("it is not RTF")
-    parser = _Parser()
+    parser = _Parser(data)
     page = parser.parse(data)
     written = [escape(maths(tex)) for tex in as_tex(parser.formulas, "omml", parser.problems)]
     page = re.sub(f"{_FORMULA}(\\d+);", lambda n: written[int(n[1])] or UNREAD_FORMULA, page)
     draft = html.read(page.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), asides)
     draft.problems += parser.problems
+    layers = dict(enumerate([Layer(has_text=True), *_masks(data)]))
+    draft.doubts += [MASKED.format("")] * Stack(layers).has_masked_text()
     return draft
 
 
+def _masks(data: bytes) -> Iterator[Layer]:
+    """The filled rectangles without text that lie in front of the text."""
+    for shape in re.sub(rb"\s", b"", data).split(rb"\shpinst")[1:]:
+        about = shape.partition(rb"\shprslt")[0]
+        sides = [re.search(rb"\\shp%s(-?\d+)" % name, about) for name in _SIDES]
+        is_mask = rb"\shpwr3" in about and rb"shapeType}{\sv1}" in about
+        if is_mask and all(sides) and not _NO_MASK.search(about):
+            yield Layer(Box(*(int(each[1]) / 20 for each in sides if each)), fill="solid")
+
+
 class _Parser:
-    def __init__(self) -> None:
+    def __init__(self, data: bytes) -> None:
+        table = data.partition(rb"\colortbl")[2].partition(b"}")[0].split(b";")
+        self._colours = {
+            number: "rgb({}, {}, {})".format(*map(int, found.groups()))
+            for number, found in enumerate(map(_COLOUR.search, table))
+            if found
+        }
+        self._paper = None if _SHADED.search(data) else WHITE
         self.problems: list[str] = []
         self.formulas: list[str] = []
         self._flows = [_Flow()]
@@ -176,7 +205,10 @@ class _Parser:
     def _kind(self, group: _Group) -> Mark | None:
         """It serves as a tag too, since `html` knows an element by such a name."""
         names = (self._names.get(("styles", n), "") for n in (group.style, group.character_style))
-        return first_kind([*map(kind_of_name, names), "hidden" if group.hidden else None])
+        paper = self._paper if group.flow is self._flows[0] else None
+        ground = self._colours.get(group.marker, paper)
+        is_unseen = group.hidden or group.tiny or blends(self._colours.get(group.ink), ground)
+        return first_kind([*map(kind_of_name, names), "hidden" if is_unseen else None])
 
     def _word(self, group: _Group, word: str, number: int) -> None:
         is_optional, self._is_optional = self._is_optional, word == "*"
@@ -227,7 +259,14 @@ class _Parser:
                 group.struck = bool(number)
             case "v" | "deleted":
                 group.hidden = bool(number)
+            case "fs":
+                group.tiny = number < 2 * SMALLEST_POINTS
+            case "cf":
+                group.ink = number
+            case "highlight" | "chcbpat" | "cb":
+                group.marker = number
             case "plain":
+                group.ink, group.marker, group.tiny = 0, 0, False
                 group.font, group.shift, group.character_style = 0, "", -1
                 group.bold = group.struck = group.hidden = False
             case "pard":

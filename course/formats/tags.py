@@ -9,7 +9,7 @@ from tutorium.course.formats.colours import WHITE
 from tutorium.course.formats.elements import CAPTIONS, input_text, kind_of_element
 from tutorium.course.formats.html import to_markdown
 from tutorium.course.formats.marks import CLOSE, OPEN, Asides, Masks, fenced
-from tutorium.course.formats.notation import script
+from tutorium.course.formats.notation import script, struck
 from tutorium.course.visibility.labels import TASK_WORD, first_kind, kind_of_label
 
 _TAG = re.compile(
@@ -28,6 +28,7 @@ _MATHS = re.compile(
     r"""<math[\s>].{0,20000}?</math>|<script type=["']math/tex.{0,5000}?</script>""", re.DOTALL
 )
 _SHIFTED = re.compile(r"<(su[pb])>([^<>]{0,300})</\1>(?=(.?))", re.IGNORECASE)
+_STRUCK = re.compile(r"<(span|p|div)\b[^<>]*line-through[^<>]*>(.{0,2000}?)</\1>", re.DOTALL)
 _SAMPLE = re.compile(r"<(sample-output|sample-data)\b[^<>]*>")
 
 _NEVER_SHOWN = {"script", "style", "template", "comment", "svg", "iframe"}
@@ -45,7 +46,7 @@ def without_tags(text: str, masks: Masks, asides: Asides, problems: list[str]) -
     text = _SHORTCODE.sub("", text)
     text = _set_aside(text, _TAG, asides)
     text = _TAG.sub(lambda tag: _image(tag, asides), text) if "<img" in text.lower() else text
-    text = _convert(text, masks, problems)
+    text = _STRUCK.sub(lambda span: struck(span[2], True), _convert(text, masks, problems))
     for _ in range(3):  # an index may have one of its own
         text = _SHIFTED.sub(_script, text)
     closed = {tag["name"].lower() for tag in _TAG.finditer(text) if tag["close"]}
@@ -56,9 +57,7 @@ def _image(tag: re.Match[str], asides: Asides) -> str:
     if tag["name"].lower() != "img":
         return tag[0]
     attributes = _attributes(tag)
-    figure = asides.figures.linked(
-        html.unescape(attributes.get("src", "")), attributes.get("alt", "")
-    )
+    figure = asides.figures.linked(html.unescape(attributes.get("src", "")), attributes.get("alt"))
     return asides.mark(kind_of_element("img", attributes, None), figure)
 
 
@@ -76,7 +75,7 @@ def _script(tag: re.Match[str]) -> str:
 
 def _attributes(tag: re.Match[str]) -> dict[str, str]:
     found = _ATTRIBUTE.findall(tag["attributes"] or "")
-    return {key.lower(): "".join(values) for key, *values in found}
+    return {key.lower(): "".join(values) for key, *values in reversed(found)}
 
 
 def _before(tag: re.Match[str]) -> str:

@@ -14,7 +14,7 @@ MAX_ARCHIVE_MB = 2000
 _ARCHIVE = re.compile(r"\.(?:zip|imscc|mbz|tgz|tar|tar\.gz)\Z", re.IGNORECASE)
 _NEVER = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
 _MEDIA = {
-    **dict.fromkeys(["svg", "bmp", "tif", "tiff", "heic", "ico", "eps"], PICTURE),
+    **dict.fromkeys(["bmp", "tif", "tiff", "heic", "ico", "eps"], PICTURE),
     **dict.fromkeys(
         ["mp4", "mov", "m4v", "webm", "mkv", "avi", "wmv", "flv", "mp3", "m4a", "wav", "ogg"],
         "it is video or sound; add its captions as .vtt or .srt",

@@ -14,7 +14,7 @@ from tutorium.course.formats import FORMATS
 from tutorium.course.sources.tree import File, extension, normal
 
 _FOLLOWED = ("markdown", "html", "notebook")
-_ENDING = re.compile(rb"\.(?:png|jpe?g|gif|webp)\b", re.IGNORECASE)
+_ENDING = re.compile(rb"\.(?:png|jpe?g|gif|webp|svg)\b", re.IGNORECASE)
 _FOR_FIGURES = re.compile(
     r"(?i)(?:^|[/_ -])(?:im(?:g|age)s?|fig(?:ure)?s?|pic(?:ture)?s?|plots?|media|assets|static"
     r"|files|icons?|logos?)/"

@@ -106,6 +106,7 @@ _ANSWER_WORD = re.compile(
 )
 _NOTES_WORD = re.compile(rf"\b(?:{_NOTES})\b")
 _ROLE_WORD = re.compile(rf"\b(?:{_ROLE})\b")
+HINT = re.compile(r"(?i)\b(?:hint|tip)s?\b")
 _HIDDEN_NAME = re.compile(r"(?:content )?hidden|drafts?|private|unpublished|remove (?:cell|input)")
 _LABEL = re.compile(
     rf"(?:q?\d+ )*(?:(?:{_COURSE_CODE} )?{_SUBJECT}{_NUMBER}* )?(?:{_QUALIFIER} ){{0,5}}"

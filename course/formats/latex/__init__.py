@@ -109,6 +109,8 @@ def _usable(text: str, asides: Asides, secrets: Secrets) -> Iterator[tuple[int, 
         whole = re.sub(
             r"^\\(?:newcommand|DeclareRobustCommand)", r"\\renewcommand", text[start:middle]
         )
+        # An environment that is only ever used as a command may lack its end.
+        bodies += ["{}"] * ("environment" in whole[:20] and len(bodies) == 1)
         whole += without_overlays("".join(bodies))
         is_usable = not (name and _KEPT.fullmatch(name)) and not _PROGRAMMING.search(whole)
         yield start, end, whole * is_usable
@@ -131,7 +133,7 @@ def _title(preamble: str, body: str) -> str:
     """With the author and the date, which is often the day when the work is due."""
     text = preamble + body
     parts = []
-    for name in ("title", "subtitle", "author", "date"):
+    for name in ("title", "subtitle", "author", "institute", "date"):
         if found := re.search(rf"(?<!command)(?<!def)\\{name}\s*(?=[\[{{])", text):
             given = argument(text, found.end())[0].replace(" \\and", ",")
             parts.append(f"\\begin{{page{name}}}{given}\\end{{page{name}}}\n\n")
@@ -151,6 +153,9 @@ def _ranked(page: str) -> str:
             line.replace_with(" ")
         title.name = "h1"
         title.string = " ".join(title.get_text().split())
+    for heading in soup.select("h2, h3, h4, h5, h6"):
+        if not heading.get_text(strip=True):  # an untitled frame's
+            heading.decompose()
     for citation in soup.select("span[data-cites]"):
         citation.string = f"[{citation['data-cites']}]"
     for rule in soup.select(".footnotes > hr"):

@@ -33,6 +33,7 @@ ANSWERS = re.compile(
 _DECLARED = re.compile(r"(?:solution|answer)-env\s*=\s*\{?(\w+)")  # as by xsim
 _UNPRINTED = re.compile(r"[<|] *(?:(?:handout|all) *: *)?0 *[|>]")  # on no slide, or in class only
 _OVERLAID = ("only", "uncover", "visible", "onslide", "frame", "action")
+_UNSEEN = ("invisible", "deleted", "pdfcomment", "pdfmargincomment")
 _COLOURED = re.compile(r"colorbox|(?:cell|row|page|column)color|\\begin\{(?:frame|tikz|tcolor)|#\d")
 _PLAIN_SWITCH = re.compile("(?:print|show|with)?(?:solution|answer)s?|false")
 _NEXT_GROUP = re.compile(r"[ \t%]*\n?[ \t]*(?=\{)")
@@ -75,7 +76,7 @@ def with_hidden_tex(text: str, asides: Asides, secrets: Secrets) -> str:
         answer = re.sub(r"^\\\w+\s*\[|\](?:\[[^\[\]]*\])?$", "", found[0])
         return asides.mark("solutions", answer, blank=BLANK) if answer.strip() else "\\fillin{}"
 
-    text = _IN_PLACE.sub(in_place, text)
+    text = re.sub(r"\{\s*\\color\{white\}", r"\\textcolor{white}{", _IN_PLACE.sub(in_place, text))
     work = next((line.start() for line in re.finditer(".+", text) if _is_work(line[0])), len(text))
     kept = []
     start = position = 0
@@ -145,7 +146,7 @@ def _kind(opening: re.Match[str], secrets: Secrets, *, strict: bool) -> Mark | N
         return "hidden"
     if opening["item"]:
         return None
-    if opening["macro"] == "invisible" and not opening["overlay"]:
+    if opening["macro"] in _UNSEEN and not opening["overlay"]:
         return "hidden"
     if opening["macro"] == "textcolor" and opening.string.startswith("white}", opening.end()):
         return None if _COLOURED.search(opening.string) else "hidden"

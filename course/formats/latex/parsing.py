@@ -14,7 +14,7 @@ MAX_TRIALS = 60  # runs of Pandoc, in looking for what it cannot parse
 
 _PRELUDE = (
     r"\newcommand{\today}{}\newcommand{\urlstyle}[1]{}\newcommand{\texttherefore}{∴}"
-    r"\newif\ifprintanswers\printanswerstrue"
+    r"\newcommand{\textcent}{¢}\newif\ifprintanswers\printanswerstrue"
     r"\newcommand{\only}[1]{#1}\newcommand{\uncover}[1]{#1}\newcommand{\visible}[1]{#1}"
     r"\newcommand{\fillin}[1][]{\_\_\_}\newcommand{\ce}[1]{\ensuremath{\mathrm{#1}}}"
 )

@@ -34,6 +34,11 @@ _NO_COLUMN = re.compile(r"\\[A-Za-z]+|\[[^\]]*\]")
 _OVERLAY = re.compile(r"(\\[A-Za-z]+|\\begin\{\w+\})<[\d+.,|@: a-z()-]{1,40}>")
 _SPACER = re.compile(r"\\item\[ *\](?:\s|\\vspace\*?\{[^{}]*\})*+(?=\\item|\\only\{\\item)")
 _ARGUMENT = r"\{(?:[^{}]|\{[^{}]*\})*+\}"
+_DEEP = r"\{(?:[^{}]|" + _ARGUMENT.replace("[^{}]*", r"(?:[^{}]|\{[^{}]*\})*+") + r")*+\}"
+_ALTERNATIVES = re.compile(rf"\\alt<[^<>]{{1,40}}>\s*({_DEEP})\s*({_DEEP})")
+_REPLACED = re.compile(
+    rf"\\only<(?:\d*-)?\d+(?: *\|[^<>]*)?>(?P<own>{_DEEP})(?=(?P<next>[\s%]*\\only<[^<>]*>)\{{)"
+)
 # What Pandoc would drop with its text, or print as text, and what it gets in its place.
 _PLAINER = {
     rf"\\(bonus)?titledquestion({_ARGUMENT})(\[[^\]]*\])?": r"\\question\3 \\textbf\2 ",
@@ -47,6 +52,11 @@ _PLAINER = {
     rf"\\mark(?:both{_ARGUMENT}|right){_ARGUMENT}": "",
     r"\\(?:cmidrule|cline)(?:\[[^\]]*\])?(?:\([^()]*\))?\{[\d -]*\}|\\noalign\{\}": "",
     r"\\endfirsthead(?s:.{0,2000}?)\\endhead|\\end(?:firsthead|head|(?:last)?foot)\b": "",
+    r"(\\begin\{multicols\*?\})\{\d\}": r"\1",
+    rf"\\[hv]?phantom{_ARGUMENT}": "{}",
+    r"\\xout\b": r"\\sout",
+    rf"\\replaced(?:\[[^\]]*\])?({_ARGUMENT})({_ARGUMENT})": r"\\sout\2 \1",
+    r"\\pause\b(?:\[\d+\])?": "",
     r"(\\multirow\{-?\d+\})\{=\}": r"\1{*}",
     r"(\\begin\{thebibliography\})\{[^{}]*\}": r"\1",
     r"\\bibitem(?:\[[^\]]*\])?\{([^{}]*)\}": r"\\par{[\1]} ",
@@ -97,8 +107,16 @@ def _plain_columns(columns: str) -> str:
 
 
 def without_overlays(text: str) -> str:
-    """Every step of a slide at once, and no empty item to make room for one."""
-    return _SPACER.sub("", _OVERLAY.sub(r"\1", text))
+    """Every step of a slide at once, but none that the next replaces with its words and more, and
+    no empty item to make room for one."""
+
+    def step(found: re.Match[str]) -> str:
+        following = argument(text, found.end() + len(found["next"]))[0]
+        words = [set(re.findall(r"(?<![\\\w])\w+", each)) for each in (found["own"], following)]
+        return "" if words[0] <= words[1] else f"{found[0]} "
+
+    text = _ALTERNATIVES.sub(r"\\only<1>\2\\only<2>\1", text)
+    return _SPACER.sub("", _OVERLAY.sub(r"\1", _REPLACED.sub(step, text)))
 
 
 def for_pandoc(body: str) -> str:

@@ -1,28 +1,22 @@
-"""Where a PowerPoint slide's shapes lie, and which of them the audience cannot see."""
+"""A PowerPoint slide's shapes as layers, and the colours of its text and of what is behind that."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from tutorium.course.formats.colours import SMALLEST_POINTS, blends
-from tutorium.course.formats.decks import Box
+from tutorium.course.formats.layers import ANYWHERE, Box, Layer, Stack
 from tutorium.course.formats.office.parts import Part, name_of
+from tutorium.course.formats.office.shapes import EMU, box_of, fill_of, in_groups
+
+_SHAPES = ("{*}sp", "{*}pic", "{*}graphicFrame")
 
 
 def _placeholder(shape: Any) -> Any:
     return shape.find("*/{*}nvPr/{*}ph")
 
 
-def _own_box(shape: Any) -> Box | None:
-    frame = next(iter(shape.xpath("(. | *)/*[local-name()='xfrm']")), None)
-    if (
-        frame is None
-        or (at := frame.find("{*}off")) is None
-        or (size := frame.find("{*}ext")) is None
-    ):
-        return None
-    x, y = int(at.get("x", 0)), int(at.get("y", 0))
-    width, height = int(size.get("cx", 0)), int(size.get("cy", 0))
-    return Box(x, y, x + width, y + height)
+def is_switched_off(shape: Any) -> bool:
+    return any(about.get("hidden") in ("1", "true") for about in shape.iterfind("*/{*}cNvPr"))
 
 
 class Canvas:
@@ -31,13 +25,20 @@ class Canvas:
         master = next(layout.all_related("slideMaster"), None) if layout else None
         theme = next(master.all_related("theme"), None) if master else None
         self._roots = [part.root for part in (slide, layout, master) if part]
-        size = deck.root.find("{*}sldSz")
-        self._page = None if size is None else Box(0, 0, int(size.get("cx")), int(size.get("cy")))
         self._moving = {each.get("spid") for each in slide.root.iter("{*}spTgt")}
         maps = (e for root in self._roots for e in root.iter("{*}overrideClrMapping", "{*}clrMap"))
         self._names = next((dict(each.attrib) for each in maps), {})
         scheme = theme.root.iterfind(".//{*}clrScheme/*/*") if theme else ()
         self._scheme = {name_of(e.getparent()): e.get("lastClr") or e.get("val") for e in scheme}
+        layers = {
+            shape: self._layer(shape, is_own=root is slide.root)
+            for root in reversed(self._roots)
+            for shape in root.iter(*_SHAPES)
+            if root is slide.root or _placeholder(shape) is None
+        }
+        size = deck.root.find("{*}sldSz")
+        sides = () if size is None else [int(size.get(name)) / EMU for name in ("cx", "cy")]
+        self.stack = Stack(layers, Box(0, 0, *sides) if sides else ANYWHERE)
 
     def models(self, shape: Any) -> Iterator[Any]:
         """The shapes in the layout and the master from which a placeholder takes its look."""
@@ -49,61 +50,47 @@ class Canvas:
                         yield from model.iterancestors("{*}sp")
 
     def box(self, shape: Any) -> Box | None:
-        return next(filter(None, map(_own_box, (shape, *self.models(shape)))), None)
+        box = next(filter(None, map(box_of, (shape, *self.models(shape)))), None)
+        return box and in_groups(box, shape)
 
-    def is_unseen(self, shape: Any) -> bool:
-        """Whether it is off the slide, or under a plain rectangle that never moves."""
-        if (box := self.box(shape)) is None or self._moves(shape):
-            return False
-        is_on_page = name_of(shape.getparent()) == "spTree"  # a group has its own coordinates
-        page = self._page if is_on_page and box.right > box.left else None
-        # Text may run out of its box, downwards.
-        if page and not page.overlaps(box._replace(bottom=box.bottom + page.bottom / 20)):
-            return True
-        return any(
-            cover.contains(box) and not self._moves(each)
-            for each in shape.itersiblings("{*}sp")
-            if each.find("{*}spPr/{*}prstGeom[@prst='rect']") is not None
-            and each.find("*/{*}cNvPr[@hidden]") is None
-            and self._colour(each.find("{*}spPr"))
-            and (cover := _own_box(each))
+    def _layer(self, shape: Any, *, is_own: bool) -> Layer:
+        """What a layout or a master draws is only a background."""
+        lineage = [shape, *shape.iterancestors("{*}grpSp")]
+        box = self.box(shape) or ANYWHERE
+        if any(map(is_switched_off, lineage)):
+            return Layer(box)
+        ids = {about.get("id") for each in lineage for about in each.iterfind("*/{*}cNvPr")}
+        role = None if (own := _placeholder(shape)) is None else own.get("type", "")
+        words = "".join(each.text or "" for each in shape.iter("{*}t", "{*}oMath"))
+        has_text = is_own and bool(words.strip()) and role not in ("sldNum", "dt", "ftr")
+        filled = next(filter(fill_of, (shape, *self.models(shape))), shape)
+        is_empty = role is not None and name_of(shape) == "sp" and not has_text
+        return Layer(
+            box,
+            has_text,
+            None if is_empty else fill_of(filled),
+            self._colour(filled.find("{*}spPr")),
+            is_own and not ids.isdisjoint(self._moving),
         )
 
     def is_invisible(self, run: Any) -> bool:
         if (look := run.find("{*}rPr")) is None:
             return False
         is_clear = look.xpath("*[local-name()='noFill'] | */*/*[local-name()='alpha'][@val='0']")
-        if (is_clear and look.find("{*}ln") is None) or int(
-            look.get("sz", 1800)
-        ) < 100 * SMALLEST_POINTS:
+        is_tiny = int(look.get("sz", 1800)) < 100 * SMALLEST_POINTS
+        if is_tiny or (is_clear and look.find("{*}ln") is None):
             return True
         ink = self._colour(look)
         return bool(ink) and blends(ink, self._behind(run))
-
-    def _moves(self, shape: Any) -> bool:
-        about = shape.find("*/{*}cNvPr")
-        return about is not None and about.get("id") in self._moving
 
     def _behind(self, run: Any) -> str | None:
         if (marker := run.find("{*}rPr/{*}highlight/*")) is not None:
             return str(marker.get("val"))
         if (cell := next(run.iterancestors("{*}tc"), None)) is not None:
             return self._colour(cell.find("{*}tcPr"))
-        shape = next(run.iterancestors("{*}sp"), None)
-        if shape is None or self._moves(shape) or (box := self.box(shape)) is None:
-            return None
-        for each in (shape, *self.models(shape)):
-            if _is_filled(each):
-                return self._colour(each.find("{*}spPr"))
-        if name_of(shape.getparent()) != "spTree":
-            return None
-        art = (e for root in self._roots[1:] for e in root.iterfind("{*}cSld/{*}spTree/*"))
-        for each in (*shape.itersiblings(preceding=True), *art):
-            is_drawn = name_of(each) != "sp" or _is_filled(each)
-            if is_drawn and (other := self.box(each)) and other.overlaps(box):
-                return None
         grounds = (each for root in self._roots for each in root.iterfind("{*}cSld/{*}bg/*"))
-        return self._colour(next(grounds, None))
+        paper = self._colour(next(grounds, None))
+        return self.stack.ground(next(run.iterancestors(*_SHAPES)), paper)
 
     def _colour(self, holder: Any) -> str | None:
         """Of a plain fill. One that is tinted or lets anything through is not known."""
@@ -116,9 +103,3 @@ class Canvas:
         if name_of(found) == "schemeClr":
             return self._scheme.get(self._names.get(value, value))
         return str(value)
-
-
-def _is_filled(shape: Any) -> bool:
-    fills = [name_of(each) for each in shape.iterfind("{*}spPr/*") if "Fill" in name_of(each)]
-    styled = shape.find("{*}style/{*}fillRef")
-    return fills != ["noFill"] if fills else styled is not None and styled.get("idx") != "0"

@@ -93,7 +93,7 @@ def figure(element: Any, owner: Part, description: str, figures: Figures) -> str
     """The one picture in a drawing, as it is cropped there."""
     blips = list(element.iter("{*}blip"))
     if len(blips) != 1 or next(element.iter("{*}wsp", "{*}sp"), None) is not None:
-        return figures.embedded(None, description or None)  # something may be drawn over it
+        return figures.unshown(description)  # something may be drawn over it
     crop = None
     if (cut := blips[0].getparent().find("{*}srcRect")) is not None:
         left, top, right, bottom = (_share(cut.get(side, "0")) for side in "ltrb")

@@ -1,6 +1,5 @@
 """PowerPoint decks."""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
@@ -8,11 +7,10 @@ from typing import Any, TypeAlias
 
 from tutorium.course.document import Mark
 from tutorium.course.formats.archive import open_archive
-from tutorium.course.formats.decks import reading_order
 from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.layers import masked, reading_order
 from tutorium.course.formats.marks import PLACE, Asides, plain
 from tutorium.course.formats.notation import (
-    UNREAD_PICTURES,
     in_font,
     numeral,
     picture,
@@ -21,7 +19,7 @@ from tutorium.course.formats.notation import (
     struck,
 )
 from tutorium.course.formats.office import parts
-from tutorium.course.formats.office.canvas import Canvas
+from tutorium.course.formats.office.canvas import Canvas, is_switched_off
 from tutorium.course.formats.office.parts import Part, name_of
 from tutorium.course.formats.tables import Cell, table
 
@@ -49,11 +47,12 @@ def read(data: bytes, asides: Asides) -> PageDraft:
             element.clear()
             element.text = text
         footers: set[str] = set()
+        doubtful = []
         for number, (slide, notes) in slides.items():
             kind: Mark | None = "hidden" if slide.root.get("show") in ("0", "false") else None
-            reader = _Slide(
-                slide, Canvas(slide, deck), asides, draft.problems, set() if kind else footers
-            )
+            canvas = Canvas(slide, deck)
+            doubtful += [number] * (not kind and canvas.stack.has_masked_text())
+            reader = _Slide(slide, canvas, asides, draft.problems, set() if kind else footers)
             body = list(reader.blocks(slide.root.find("{*}cSld/{*}spTree")))
             heading = f"## {reader.title or f'Slide {number}'}"
             draft.title = draft.title or (None if kind else reader.title)
@@ -66,7 +65,7 @@ def read(data: bytes, asides: Asides) -> PageDraft:
             ]
             body.append(asides.mark("notes", "\n\n".join(said)))
             blocks += [f"{PLACE}slide {number}", asides.mark(kind, "\n\n".join([heading, *body]))]
-    draft.text = "\n\n".join(blocks)
+    draft.text, draft.doubts = "\n\n".join(blocks), masked(doubtful)
     return draft
 
 
@@ -92,7 +91,8 @@ class _Slide:
             about = shape.find("*/{*}cNvPr")
             if about is None or _role(shape) in _FURNITURE:
                 continue
-            if about.get("hidden") in ("1", "true") or self._canvas.is_unseen(shape):
+            stack = self._canvas.stack
+            if is_switched_off(shape) or (shape in stack.layers and stack.is_unseen(shape)):
                 unseen = _Slide(self._part, self._canvas, self._asides, [], set())
                 blocks = [*unseen._shape(shape, about)]
                 yield self._asides.mark("hidden", "\n\n".join([unseen.title, *blocks]))
@@ -110,14 +110,14 @@ class _Slide:
             self._problems.append(parts.UNREAD_OBJECTS)
         elif (graphic := shape.find(".//{*}graphicData")) is not None:
             yield from map(plain, parts.graphic(graphic, self._part))
-        elif name_of(shape) == "pic" and not _is_covered(shape):
-            yield parts.figure(
-                shape, self._part, plain(about.get("descr", "")), self._asides.figures
-            )
+        elif name_of(shape) == "pic":
+            figures, description = self._asides.figures, plain(about.get("descr", ""))
+            if self._canvas.stack.is_overdrawn(shape):
+                yield figures.unshown(description)
+            else:
+                yield parts.figure(shape, self._part, description, figures)
         elif description := picture(plain(about.get("descr", ""))):
             yield description
-        elif name_of(shape) == "pic":
-            self._problems.append(UNREAD_PICTURES)
 
     def _text(self, shape: Any, body: Any) -> Iterator[str]:
         models = [
@@ -134,30 +134,6 @@ class _Slide:
 
     def _kind(self, run: Any) -> Mark | None:
         return "hidden" if self._canvas.is_invisible(run) else None
-
-
-def _is_covered(shape: Any) -> bool:
-    """Whether something opaque is drawn over a part of it, as over an answer."""
-    for each in (shape, *shape.iterancestors("{*}grpSp")):
-        for later in each.itersiblings("{*}sp", "{*}pic", "{*}grpSp"):
-            fills = {name_of(child) for child in later.iterfind("{*}spPr/*")}
-            is_filled = later.find("{*}style") is not None or any("Fill" in name for name in fills)
-            is_opaque = name_of(later) != "sp" or (is_filled and "noFill" not in fills)
-            sides = zip(_extents(each), _extents(later), strict=True)
-            if is_opaque and all(one[0] < other[1] and other[0] < one[1] for one, other in sides):
-                return True
-    return False
-
-
-def _extents(shape: Any) -> list[tuple[float, float]]:
-    """Across and down. A placeholder that has no place of its own may be anywhere."""
-    start, size = (shape.find(f"*/{{*}}xfrm/{{*}}{name}") for name in ("off", "ext"))
-    if start is None or size is None:
-        return [(-math.inf, math.inf)] * 2
-    return [
-        (int(start.get(axis, 0)), int(start.get(axis, 0)) + int(size.get(f"c{axis}", 0)))
-        for axis in "xy"
-    ]
 
 
 def _cells(grid: Any, kind: _Kind, asides: Asides) -> Iterator[Cell]:

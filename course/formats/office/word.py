@@ -5,7 +5,6 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import mammoth
@@ -17,9 +16,10 @@ from tutorium.course.formats.archive import open_archive
 from tutorium.course.formats.colours import SMALLEST_POINTS, WHITE, blends
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.figures import Figures
+from tutorium.course.formats.layers import MASKED
 from tutorium.course.formats.marks import Asides, plain
-from tutorium.course.formats.notation import UNREAD_PICTURES, in_font, picture, prose
-from tutorium.course.formats.office import parts
+from tutorium.course.formats.notation import in_font, picture, prose
+from tutorium.course.formats.office import floating, parts
 from tutorium.course.formats.office.numbering import LEVELS, Numbering, W, value
 from tutorium.course.formats.pandoc import UNREAD_FORMULA
 from tutorium.course.visibility.labels import first_kind, kind_of_name
@@ -46,13 +46,14 @@ def read(data: bytes, asides: Asides) -> PageDraft:
         styles = _Styles(main)
         bodies = [main, *main.all_related("footnotes", "endnotes")]
         margins = list(main.all_related("header", "footer"))
+        is_masked, overdrawn = _mark_shapes(main.root)
         for part in bodies + margins:
             _mark(part.root, styles)
             _write_runs(part.root, styles)
         for element, text in list(parts.equations([part.root for part in bodies], problems)):
             element.getparent().replace(element, _run(text, _kind(element)))
         for part in bodies:
-            _write_drawings(part, asides.figures, problems)
+            _write_drawings(part, asides.figures, overdrawn, problems)
             _write_paragraphs(part.root, styles)
             _fill_rows(part.root)
             for run in part.root.iter(f"{W}r"):
@@ -63,6 +64,7 @@ def read(data: bytes, asides: Asides) -> PageDraft:
     text = _spaced(draft.text, asides)
     draft.text = "\n\n".join([text, *(line for line in _margin_lines(margins) if line not in text)])
     draft.problems += problems
+    draft.doubts += [MASKED.format("")] * is_masked
     return draft
 
 
@@ -144,6 +146,22 @@ class _Styles:
         return blends(ink, self._paper)
 
 
+def _mark_shapes(root: Any) -> tuple[bool, set[Any]]:
+    """Whether text may be covered, and the blocks whose pictures may be."""
+    is_masked, overdrawn = False, set[Any]()
+    for stack in floating.stacks(root):
+        is_masked = is_masked or stack.has_masked_text()
+        for shape in filter(stack.is_unseen, stack.layers):
+            is_alone = parts.name_of(shape.getparent()) == "graphicData"
+            (next(shape.iterancestors(f"{W}r")) if is_alone else shape).set(_KIND, "hidden")
+    for anchor in root.iter("{*}anchor"):
+        if anchor.find("*[@hidden='1']") is not None:
+            next(anchor.iterancestors(f"{W}r")).set(_KIND, "hidden")
+        elif anchor.get("behindDoc") in _OFF and anchor.find(".//{*}wsp") is not None:
+            overdrawn.update(*map(floating.around, anchor.iterancestors(f"{W}p")))
+    return is_masked, overdrawn
+
+
 def _mark(root: Any, styles: _Styles) -> None:
     for element in root.xpath("//*[local-name()='del' or local-name()='moveFrom'][*]"):
         element.getparent().remove(element)
@@ -196,12 +214,13 @@ def _write_runs(root: Any, styles: _Styles) -> None:
     etree.strip_tags(root, *(W + name for name in wrappers))
 
 
-def _write_drawings(part: parts.Part, figures: Figures, problems: list[str]) -> None:
+def _write_drawings(
+    part: parts.Part, figures: Figures, overdrawn: set[Any], problems: list[str]
+) -> None:
     """What a text box, a diagram or a chart says comes after the paragraph that it hangs from."""
     etree.strip_tags(part.root, "{*}oMathPara")
     if part.root.find(f".//{W}altChunk") is not None:
         problems.append("it has parts in another format that are not read; save it again in Word")
-    covered = set(_under_shapes(part.root))
     for drawing in reversed(list(part.root.iter(f"{W}drawing", f"{W}pict", f"{W}object"))):
         blocks = [block for box in drawing.iter(f"{W}txbxContent") for block in box]
         for graphic in drawing.iter("{*}graphicData"):
@@ -214,35 +233,17 @@ def _write_drawings(part: parts.Part, figures: Figures, problems: list[str]) -> 
         if (embedded := drawing.find(".//{*}OLEObject")) is not None:
             problems.append(parts.UNREAD_OBJECTS)
             text = UNREAD_FORMULA if "Equation" in embedded.get("ProgID", "") else text
-        elif not blocks and _is_shown(drawing, covered):
-            text = parts.figure(drawing, part, "".join(about[:1]), figures)
-        elif (
-            not (text or blocks) and next(drawing.iter("{*}blip", "{*}imagedata"), None) is not None
-        ):
-            problems.append(UNREAD_PICTURES)
+        elif not blocks and next(drawing.iter("{*}blip", "{*}imagedata"), None) is not None:
+            if drawing.find("*/*[@hidden='1']") is not None:
+                text = ""
+            elif overdrawn.isdisjoint(drawing.iterancestors(f"{W}p")):
+                text = parts.figure(drawing, part, "".join(about[:1]), figures)
+            else:
+                text = figures.unshown("".join(about[:1]))
         for block in reversed(blocks):
             next(drawing.iterancestors(f"{W}p")).addnext(block)
         drawing.clear()
-        drawing.tag, drawing.text = f"{W}t", text
-
-
-def _under_shapes(root: Any) -> Iterator[Any]:
-    """The paragraphs near a floating shape, which may cover a part of their pictures."""
-    for anchor in root.iter("{*}anchor"):
-        if anchor.get("behindDoc") in _OFF and anchor.find(".//{*}wsp") is not None:
-            for paragraph in anchor.iterancestors(f"{W}p"):
-                yield paragraph
-                for is_before in (True, False):
-                    yield from islice(paragraph.itersiblings(preceding=is_before), 3)
-
-
-def _is_shown(drawing: Any, covered: set[Any]) -> bool:
-    about = drawing.find(".//{*}docPr")
-    return (
-        drawing.find(".//{*}blip") is not None
-        and (about is None or about.get("hidden") in _OFF)
-        and covered.isdisjoint(drawing.iterancestors(f"{W}p"))
-    )
+        drawing.tag, drawing.text = f"{W}t", text + " " * text.endswith("…)")
 
 
 def _write_paragraphs(root: Any, styles: _Styles) -> None:

@@ -1,4 +1,4 @@
-"""LibreOffice's texts, slides and spreadsheets."""
+"""LibreOffice's texts, slides, drawings and spreadsheets."""
 
 import re
 from collections.abc import Iterator
@@ -7,16 +7,16 @@ from typing import Any
 from tutorium.course.document import LeftOut
 from tutorium.course.formats import html
 from tutorium.course.formats.archive import open_archive
-from tutorium.course.formats.decks import Box, reading_order
 from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.layers import MASKED, masked, reading_order
 from tutorium.course.formats.marks import PLACE, Asides
+from tutorium.course.formats.notation import struck
 from tutorium.course.formats.office.parts import name_of, parse
+from tutorium.course.formats.opendocument.shapes import box_of, page_of, slide_stack, text_stacks
 from tutorium.course.formats.opendocument.styles import Styles, get
 from tutorium.course.formats.opendocument.writer import HtmlWriter, repeats, rows_of
 from tutorium.course.formats.sheets import MAX_COLUMNS, MAX_ROWS, Sheet, draft_of
 from tutorium.course.formats.tables import Cell
-
-_POINTS = {"cm": 72 / 2.54, "mm": 72 / 25.4, "in": 72, "pt": 1}
 
 
 def read(data: bytes, asides: Asides) -> PageDraft:
@@ -31,22 +31,27 @@ def read(data: bytes, asides: Asides) -> PageDraft:
             parse(archive.read(name)) for name in ("styles.xml", "content.xml") if name in names
         ]
         body = roots[-1].find("{*}body/*")
-        writer = HtmlWriter(archive, Styles(*roots), is_deck=name_of(body) == "presentation")
+        styles, is_deck = Styles(*roots), name_of(body) in ("presentation", "drawing")
+        writer = HtmlWriter(archive, styles, is_deck=is_deck)
         if name_of(body) == "spreadsheet":
             sheets = [
                 Sheet(get(each, "name"), [*_cells(each, writer, asides)], writer.kind(each))
                 for each in body.iterfind("{*}table")
             ]
             draft = draft_of(sheets, asides)
-        elif name_of(body) == "presentation":
-            draft = _slides(body, _page(roots[0]), writer, asides)
+        elif is_deck:
+            draft = _slides(body, roots[0], writer, asides)
         else:
+            stacks = list(text_stacks(body, styles, page_of(roots[0])))
+            for stack in stacks:
+                styles.unseen.update(filter(stack.is_unseen, stack.layers))
             text = writer.inside(body)
             margins = dict.fromkeys(map(writer.inside, roots[0].iterfind(".//{*}master-page/*")))
             said = [
                 each for each in margins if re.search(r"[^\W\d]{5}", re.sub("<[^>]*>", "", each))
             ]
             draft = _draft("".join([text, *said]), asides)
+            draft.doubts += [MASKED.format("")] * any(each.has_masked_text() for each in stacks)
     draft.problems += writer.problems
     return draft
 
@@ -56,39 +61,20 @@ def _draft(page: str, asides: Asides) -> PageDraft:
     return html.read(re.sub(r"</pre>\s*<pre>", "\n", page), asides)
 
 
-def _length(element: Any, name: str) -> float | None:
-    found = re.fullmatch(r"(-?[\d.]+)(cm|mm|in|pt)", get(element, name))
-    return float(found[1]) * _POINTS[found[2]] if found else None
-
-
-def _box(shape: Any) -> Box | None:
-    x, y, width, height = (_length(shape, name) for name in ("x", "y", "width", "height"))
-    if x is None or y is None or not width or not height:
-        return None
-    return Box(x, y, x + width, y + height)
-
-
-def _page(styles: Any) -> Box | None:
-    """The largest that any slide may be."""
-    layouts = list(styles.iter("{*}page-layout-properties"))
-    width, height = (
-        max((_length(each, name) or 0 for each in layouts), default=0)
-        for name in ("page-width", "page-height")
-    )
-    return Box(0, 0, width, height) if width and height else None
-
-
-def _slides(body: Any, page: Box | None, writer: HtmlWriter, asides: Asides) -> PageDraft:
-    deck = PageDraft("")
+def _slides(body: Any, looks: Any, writer: HtmlWriter, asides: Asides) -> PageDraft:
+    deck, doubtful, styles = PageDraft(""), [], writer.styles
+    masters = {get(each, "name"): each for each in looks.iter("{*}master-page")}
     for number, slide in enumerate(body.iterfind("{*}page"), 1):
-        kind = writer.kind(slide)
+        kind, master = writer.kind(slide), masters.get(get(slide, "master-page-name"))
+        stack = slide_stack(slide, master, styles, page_of(looks))
+        paper = styles.paper_of(slide, master)
+        styles.unseen.update(filter(stack.is_unseen, stack.layers))
+        styles.grounds = {shape: stack.ground(shape, paper) for shape in stack.layers}
+        doubtful += [number] * (not kind and stack.has_masked_text())
         title, shapes = "", []
-        boxes = [*map(_box, slide)]
-        order = sorted(reading_order(boxes), key=lambda index: name_of(slide[index]) == "notes")
-        for shape, box in ((slide[index], boxes[index]) for index in order):
-            if box and page and not page.overlaps(box):
-                shapes.append(f'<div class="hidden">{writer.write(shape)}</div>')
-            elif get(shape, "class") == "title" and not title:
+        placed = map(slide.__getitem__, reading_order([*map(box_of, slide)]))
+        for shape in sorted(placed, key=lambda each: name_of(each) == "notes"):
+            if get(shape, "class") == "title" and not (title or writer.kind(shape)):
                 title = " ".join(_draft(writer.write(shape), asides).text.replace("**", "").split())
             elif name_of(shape) == "notes":
                 if "".join(shape.itertext()).strip():
@@ -100,18 +86,19 @@ def _slides(body: Any, page: Box | None, writer: HtmlWriter, asides: Asides) -> 
         text = asides.mark(kind, f"## {title or f'Slide {number}'}\n\n{content.text}")
         deck.text += f"{PLACE}slide {number}\n\n{text}\n\n"
         deck.problems += content.problems
+    deck.doubts = masked(doubtful)
     return deck
 
 
 def _cells(sheet: Any, writer: HtmlWriter, asides: Asides) -> Iterator[Cell]:
-    hidden: list[bool] = []
+    columns: list[Any] = []
     for column in sheet.iter("{*}table-column"):
-        hidden += [bool(writer.kind(column))] * min(
-            repeats(column, "columns-repeated"), MAX_COLUMNS
-        )
+        columns += [column] * min(repeats(column, "columns-repeated"), MAX_COLUMNS - len(columns))
+    hidden = [bool(writer.kind(column)) for column in columns]
+    looks = [get(column, "default-cell-style-name") for column in columns]
     y = filled = 0
     for row in rows_of(sheet):
-        cells = [*_row(row, hidden, writer, asides)]
+        cells = [*_row(row, hidden, looks, writer, asides)]
         times = repeats(row, "rows-repeated")
         for extra in range(min(times, MAX_ROWS + 1 - filled) if cells else 0):
             yield from (cell._replace(row=y + extra) for cell in cells)
@@ -119,7 +106,9 @@ def _cells(sheet: Any, writer: HtmlWriter, asides: Asides) -> Iterator[Cell]:
         y += times
 
 
-def _row(row: Any, hidden: list[bool], writer: HtmlWriter, asides: Asides) -> Iterator[Cell]:
+def _row(
+    row: Any, hidden: list[bool], looks: list[str], writer: HtmlWriter, asides: Asides
+) -> Iterator[Cell]:
     x = 0
     for cell in row:
         times = repeats(cell, "columns-repeated")
@@ -128,6 +117,10 @@ def _row(row: Any, hidden: list[bool], writer: HtmlWriter, asides: Asides) -> It
             if not text and cell.find("{*}p/*") is None:
                 text = " ".join(each.text or "" for each in cell.iterfind("{*}p"))
             text = text or _draft(writer.inside(cell), asides).text
+            if not get(cell, "style-name"):
+                cell.set("{column}style-name", "".join(looks[x : x + 1]))
+            text = struck(text, writer.styles.is_struck(cell))
+            text = asides.mark("hidden" if writer.styles.is_invisible(cell) else None, text)
             spans = repeats(cell, "rows-spanned"), repeats(cell, "columns-spanned")
             for n in range(x, min(x + times, MAX_COLUMNS + 1)):
                 kind = "hidden" if any(hidden[n : n + 1]) else writer.kind(row)

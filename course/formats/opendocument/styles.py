@@ -12,6 +12,8 @@ from tutorium.course.visibility.labels import kind_of_name
 
 LEVELS = 10
 
+_DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:"
+
 
 def get(element: Any, name: str, default: str = "") -> str:
     """An attribute, whatever its namespace."""
@@ -35,6 +37,14 @@ class Styles:
             for e in r.iter("{*}graphic-properties")
         )
         self._paper = None if is_tinted or is_backed else WHITE
+        self._off = {
+            get(each, "name")
+            for root in roots
+            for each in root.iter("{*}layer")
+            if get(each, "display") in ("none", "printer")
+        }
+        self.unseen: set[Any] = set()  # shapes that are covered or off the page
+        self.grounds: dict[Any, str | None] = {}  # the colour behind each shape's text, if known
         self.outline = next(
             (each for root in roots for each in root.iter("{*}outline-style")), None
         )
@@ -54,10 +64,15 @@ class Styles:
         values = (get(each, name) for style in self._chain(element) for each in (style, *style))
         return next(filter(None, values), "")
 
+    def graphic(self, shape: Any, name: str) -> str:
+        """Its text has properties of the same names."""
+        looks = (style.find("{*}graphic-properties") for style in self._chain(shape))
+        return next(filter(None, (get(each, name) for each in looks)), "")
+
     def kinds(self, element: Any) -> Iterator[Mark | None]:
         if name_of(element) in ("p", "h", "span"):
             yield from map(kind_of_name, self.names(element))
-            if not len(element) and self._is_invisible(element):
+            if not len(element) and self.is_invisible(element):
                 yield "hidden"
         looks = (
             get(element, "display"),
@@ -73,10 +88,18 @@ class Styles:
             "filter",
         }:
             yield "hidden"
-        if get(element, "is-hidden") == "true":
+        is_off = self._off and get(element, "layer") in self._off
+        if get(element, "is-hidden") == "true" or is_off or element in self.unseen:
             yield "hidden"
 
-    def _is_invisible(self, text: Any) -> bool:
+    def paper_of(self, *pages: Any) -> str | None:
+        """The colour of a slide, given the slide and its master."""
+        for page in pages:
+            if (fill := self.value(page, "fill")) not in ("", "none"):
+                return self.value(page, "fill-color") if fill == "solid" else None
+        return WHITE
+
+    def is_invisible(self, text: Any) -> bool:
         size = re.fullmatch(r"([\d.]+)pt", self.value(text, "font-size"))
         if size and float(size[1]) < SMALLEST_POINTS:
             return True
@@ -85,9 +108,14 @@ class Styles:
         for each in (text, *text.iterancestors()):
             if (ground := self.value(each, "background-color")) not in ("", "transparent"):
                 return blends(ink, ground)
-            if name_of(each) in ("frame", "custom-shape", "page"):  # it may lie on anything
+            if name_of(each) == "table-cell" and self.grounds:  # a template may fill it
                 return False
+            if each.tag.startswith(_DRAWING) and name_of(each) != "text-box":
+                return blends(ink, self.grounds.get(each))
         return blends(ink, self._paper)
+
+    def is_struck(self, element: Any) -> bool:
+        return self.value(element, "text-line-through-style") not in ("", "none")
 
     def list_style(self, name: str) -> Any:
         return self._lists.get(name)

@@ -39,7 +39,7 @@ class HtmlWriter:
         self.problems: list[str] = []
         self._notes: list[str] = []  # the footnotes of the paragraph that is being written
         self._archive = archive
-        self._styles = styles
+        self.styles = styles
         self._headings: dict[int, int] = {}
         self._lists: dict[str, dict[int, int]] = defaultdict(dict)  # by id, and by style's name
         self._open: list[tuple[str, dict[int, int]]] = []  # each list's style and counts
@@ -47,7 +47,7 @@ class HtmlWriter:
     def kind(self, element: Any) -> Mark | None:
         is_paragraph = name_of(element) in ("p", "h")
         fields = element.iter("{*}hidden-paragraph") if is_paragraph else ()
-        return first_kind(kind for each in (element, *fields) for kind in self._styles.kinds(each))
+        return first_kind(kind for each in (element, *fields) for kind in self.styles.kinds(each))
 
     def inside(self, element: Any) -> str:
         parts = [escape(element.text or "")]
@@ -107,7 +107,7 @@ class HtmlWriter:
         return self.inside(element)
 
     def _paragraph(self, element: Any) -> str:
-        names = self._styles.names(element)
+        names = self.styles.names(element)
         if "Title" in names:
             return f"<h1>{self.inside(element)}</h1>"
         if name_of(element) == "p":
@@ -120,23 +120,21 @@ class HtmlWriter:
         level = int(get(element, "outline-level", "1"))
         number = ""
         if not self._open and get(element, "is-list-header") != "true":
-            number = marker(
-                self._styles.outline, self._headings, level, get(element, "start-value")
-            )
+            number = marker(self.styles.outline, self._headings, level, get(element, "start-value"))
         return f"<h{min(level, 6)}>{escape(number)} {self.inside(element)}</h{min(level, 6)}>"
 
     def _styled(self, element: Any) -> str:
-        font = self._styles.value(element, "font-name").rstrip("1")
+        font = self.styles.value(element, "font-name").rstrip("1")
         if len(element) == 0:
             element.text = in_font(element.text or "", font)
         text = self.inside(element)
-        height = self._styles.value(element, "text-position")
+        height = self.styles.value(element, "text-position")
         if not re.match(r"0%|$", height):
             tag = "sub" if height.startswith(("sub", "-")) else "sup"
             return f"<{tag}>{text}</{tag}>"
-        if self._styles.value(element, "text-line-through-style") not in ("", "none"):
+        if self.styles.is_struck(element):
             return f"<s>{text}</s>"
-        is_bold = self._styles.value(element, "font-weight") == "bold" and "<p" not in text
+        is_bold = self.styles.value(element, "font-weight") == "bold" and "<p" not in text
         return f"<b>{text}</b>" if is_bold else text
 
     def _list(self, element: Any) -> str:
@@ -153,7 +151,7 @@ class HtmlWriter:
             counts = self._lists[earlier] if earlier else {}
             self._lists[get(element, "id")] = self._lists[f" {style}"] = counts
         self._open.append((style, counts))
-        look = self._styles.outline if style == "Outline" else self._styles.list_style(style)
+        look = self.styles.outline if style == "Outline" else self.styles.list_style(style)
         items = []
         start = get(element, "start-value")  # Pandoc's place for it
         for item in element:

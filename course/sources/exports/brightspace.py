@@ -41,6 +41,12 @@ class BrightspaceReader(PackageReader):
                 self.pages[id] = paths
             elif kind in ("d2ldropbox", "d2lnews") and paths:
                 self._tool(paths[0], "folder" if kind == "d2ldropbox" else "item")
+            elif kind == "d2lsyllabus" and paths:
+                self.plan.used.add(paths[0])
+                overview = Place(title="Overview", item="overview", rank=(0, 1))
+                self.make(
+                    "overview.html", parse(self.tree, paths[0]).get("description", ""), overview
+                )
             elif kind not in _RECORDS:
                 reason = (
                     QUIZ if kind in _QUIZZES else "it belongs to another of Brightspace's tools"
@@ -81,8 +87,11 @@ class BrightspaceReader(PackageReader):
             if each.find("*[@text_type='text/plain']") is not None:
                 body = paragraphs(body)
             self.make(f"{posixpath.splitext(record)[0]}_{_safe(id)}.html", body, place)
-            for name in (text(file, "file_name") for file in each.iter("file")):
-                path = f"{record.partition('_')[0]}/{name}"
+            tool = record.partition("_")[0]
+            listed = [f"{tool}/{text(file, 'file_name')}" for file in each.iter("file")]
+            folder = f"_attachment_{tool}/{each.get('id')}/"
+            for path in [*listed, *(path for path in self.tree if path.startswith(folder))]:
+                name = posixpath.basename(path)
                 self.restrict(path, replace(place, title=None, label=title, item=f"{id}/{name}"))
 
     def _tool_state(self, facts: Element) -> Place:

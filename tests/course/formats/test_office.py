@@ -289,7 +289,7 @@ def test_opendocument_text_is_served_only_if_it_can_be_seen(look, around, is_see
 
 
 def test_an_opendocument_slide_is_read_as_it_is_laid_out():
-    shape = '<shape x:x="{}cm" x:y="{}cm" x:width="5cm" x:height="1cm"><p>{}</p></shape>'
+    shape = '<rect x:x="{}cm" x:y="{}cm" x:width="5cm" x:height="1cm"><p>{}</p></rect>'
     shapes = [(1, 1, "Allowed"), (15, 1, "Forbidden"), (1, 3, "pens"), (15, 3, "phones")]
     page = "".join(shape.format(*each) for each in (*shapes, (40, 1, "SECRET")))
     paper = '<page-layout-properties x:page-width="28cm" x:page-height="21cm"/>'

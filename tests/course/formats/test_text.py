@@ -102,7 +102,7 @@ def test_each_passage_of_a_long_table_has_its_header():
         ("a.html", b'<meta charset="iso-8859-2">b\xec\xbe\xed', "běží", ""),
         ("a.py", b"# coding: cp1251\n'\xe4\xe0'", "```python\n# coding: cp1251\n'да'\n```", ""),
         ("a.csv", b'a,b\n1,"2\n3,4\n', "| a | b |\n| --- | --- |\n| 1 | 2 3,4 |", "never closed"),
-        ("a.html", b'A<img src="a.png">', "A", "pictures"),
+        ("a.html", b'A <img src="a.png">', "A (Picture: …)", "pictures"),
         (
             "a.html",
             b'<iframe src="https://v.example/1">',

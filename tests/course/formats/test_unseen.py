@@ -13,9 +13,10 @@ from openpyxl.styles import Font, PatternFill
 from pptx.dml.color import RGBColor as SlideColor
 from pptx.util import Cm
 
-from support.documents import read_file, saved, text_of
+from support.documents import read_file, saved, text_of, zipped
 
 PARAMS = "---\nparams:\n  solutions: true\n  extra: false\n---\n"
+PLACED = "position:absolute;"
 CHUNK = "```{r}\n744\n```"
 
 
@@ -35,6 +36,7 @@ CHUNK = "```{r}\n744\n```"
         ("a.qmd", "```{python}\n#| echo: false\n744\n```"),
         ("a.Rmd", f"<!-- # BEGIN TESTS -->\n{CHUNK}\n<!-- # END TESTS -->"),
         ("a.md", "%% 744 %%"),
+        ("a.md", '<style>div.x, #y { display: none }</style>\n\n<div class="x">744</div>'),
         ("a.md", '<span style="color: #fff">744</span>'),
         ("a.md", '---\n<!-- .slide: data-visibility="hidden" -->\n744\n\n---'),
     ],
@@ -49,7 +51,15 @@ def test_what_markdown_switches_off_is_set_aside(path, block):
     ("source", "text"),
     [
         ("It has `r fitb(744)` legs.", "It has ___ legs."),
-        ('Pick `r mcq(c("7, or so", answer = "8"))`.', "Pick ___."),
+        ('Pick `r mcq(c("7, or so", answer = "8"))`.', "Pick (7, or so / 8)."),
+        ('`r mcq(sample(c(answer = "f(b)", "a")))` `r mcq(choices)`', "(a / f(b)) ___"),
+        ('A `r glossary("tibbles", link = FALSE, display = "tibble")`.', "A tibble."),
+        ("It has `r 93 * 8` legs.", "It has (computed value) legs."),
+        ('```{r, echo=F, fig.cap="A web"}\nplot(web)\n```', "(Picture: A web)"),
+        (
+            'Due {~~3~>5~~} <span style="text-decoration: line-through">May</span>',
+            "Due ~~3~~ 5 ~~May~~",
+        ),
         ('`r hide("Hint")`\nCount.\n`r unhide()`', "**Hint**\n\nCount."),
         ('A `r glossary("tibble")`.', "A tibble."),
         ('`r if (params$solutions) "744" else "Try it."`', "Try it."),
@@ -79,6 +89,13 @@ def test_slides_in_markdown_are_read_finished_and_without_their_markup():
     assert text_of("a.html", page) == expected
     page = "<section data-markdown><textarea>\n  # Sum\n  Note: 744\n</textarea></section><p>B</p>"
     assert text_of("a.html", page).replace("---", "").split() == ["#", "Sum", "B"]
+
+
+def test_remarks_indices_formulas_and_white_text():
+    deck = "R.super[2] .white[744]\n$$\n`\\begin{align}x\\end{align}`\n$$\n"
+    deck += "---\nclass: inverse\n.white[A]"
+    page = f'<textarea id="source">\n{deck}</textarea><script>remark.create()</script>'
+    assert text_of("a.html", page).split() == ["R^2", "$$", r"\begin{align}x\end{align}", "$$", "A"]
 
 
 def test_otters_notebook_reads_as_the_learners_copy():
@@ -112,6 +129,16 @@ def test_latex_leaves_out_what_is_never_printed():
     assert text_of("a.tex", source) == "It has ___ legs. Yes."
 
 
+def test_a_beamer_frame_is_read_once_and_finished():
+    source = (
+        r"\newenvironment{slot}[1]{#1}\newenvironment{other}[2]{}{}\begin{document}\begin{frame}{}"
+        r"\only<1>{48}\only<2->{\emph{48}} \alt<2>{a b}{a} \only<1>{c}\only<2>{d}"
+        r" $e\pause\phantom{744}$"
+        r"{\deleted{744}}\begin{multicols}{2}$\:$\end{multicols}\end{frame}\end{document}"
+    )
+    assert text_of("a.tex", source) == "*48* a b c d $e{}$"
+
+
 @pytest.mark.parametrize(
     ("page", "text"),
     [
@@ -126,6 +153,14 @@ def test_latex_leaves_out_what_is_never_printed():
         ('A<sup><a href="#cmnt1" id="cmnt_ref1">[a]</a></sup>'
          '<div><p><a href="#cmnt_ref1" id="cmnt1">[a]</a>Ill</p><p>744</p></div>', "A"),
         ("<style>.c{text-decoration:line-through}</style><span class=c>3</span> 5", "~~3~~ 5"),
+        ("<style>#a, p > i {display:none}</style><p id=a>744</p><p>A<i>744</i></p>", "A"),
+        ("<style>.m{display:none} p:hover .m{display:block}</style><p><u class=m>A</u>", "A"),
+        ('A<p style="height:0;overflow:hidden">744</p><dialog>744</dialog>', "A"),
+        (f'<p style="{PLACED}left:9px;top:9px">744</p><p style="{PLACED}left:-90px;top:0">744</p>'
+         f'<p style="{PLACED}left:0;top:0;width:9em;height:3em;background:red">A</p>', "A"),
+        ("<select><option></option><option>A</option><option>B</option></select>", "(A / B)"),
+        ("<div class=webex-solution><button>Hint</button> A</div>"
+         "<div class=webex-solution><button>Hint and solution</button>744</div>", "**Hint** A"),
         ("<input type=checkbox checked> pen <input type=checkbox> book", "☒ pen ☐ book"),
     ],
 )  # fmt: skip
@@ -210,6 +245,19 @@ def test_cells_read_as_they_look():
     assert (
         text_of("a.xlsx", saved(book)) == "| Room | Legs | Head |\n| --- | --- | --- |\n| 007 | | |"
     )
+
+
+def test_cells_of_opendocument_and_runs_of_rtf_read_as_they_look():
+    styles = '<style x:name="w"><t x:color="#ffffff"/></style>'
+    styles += '<style x:name="s"><t x:text-line-through-style="solid"/></style>'
+    cells = '<table-cell x:style-name="s"><p>3</p></table-cell><table-cell><p>744</p></table-cell>'
+    columns = '<table-column/><table-column x:default-cell-style-name="w"/>'
+    body = f"<spreadsheet><table>{columns}<table-row>{cells}</table-row></table></spreadsheet>"
+    book = zipped({"content.xml": f'<d xmlns:x="urn:x">{styles}<body>{body}</body></d>'})
+    assert "~~3~~" in text_of("a.ods", book) and "744" not in text_of("a.ods", book)
+    colours = r"{\colortbl;\red255\green255\blue255;\red0\green0\blue99;}"
+    runs = r"A{\cf1 744}{\fs2 744} {\cf1\highlight2 B}"
+    assert text_of("a.rtf", rf"{{\rtf1{colours}{runs}}}") == "A B"
 
 
 def test_files_that_begin_with_the_courses_code_get_titles_of_their_own():

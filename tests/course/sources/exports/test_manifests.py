@@ -130,16 +130,20 @@ def test_brightspace(read):
         "news/hello.txt": "attachedword",
         "news/draft.txt": "draftfileword",
         "quiz_d2l_1.xml": "quizword",
+        "syllabus_d2l.xml": element("syllabus", description="<p>overviewword</p>"),
+        "_attachment_dropbox/essay/task.txt": "taskword",
+        "_attachment_dropbox/hidden/task.txt": "hiddentaskword",
     }
     plan, served = read(
         files,
+        resource("syllabus", "syllabus_d2l.xml", material_type="d2lsyllabus"),
         *(resource(id, f"x\\{id}.html", material_type="content") for id in (*topics, "inner")),
         *(resource(id, f"{id}_d2l.xml", material_type=f"d2l{id}") for id in ("dropbox", "news")),
         resource("quiz", "quiz_d2l_1.xml", material_type="d2lquiz"),
         items=items,
         id="D2L_7",
     )
-    now = {"open", "about", "next", "last", "essay", "hello", "attached"}
+    now = {"open", "about", "next", "last", "essay", "hello", "attached", "overview", "task"}
     assert (served(), served(FAR)) == (now, now | {"later", "coming"})
     assert plan.export == "brightspace:7" and plan.places["x/earned.html"].doubt
     assert (plan.places["x/open.html"].title, plan.places["x/open.html"].chapter) == (
