@@ -218,7 +218,7 @@ class _Renderer:
     def _computed(self, code: str) -> str:
         """A learner sees the value, and not how it is worked out."""
         self._draft.problems.append(_UNREAD_OUTPUT)
-        return self._asides.mark("hidden", f"`{code}`", blank=COMPUTED)
+        return COMPUTED + self._asides.mark("hidden", f"`{code}`")
 
     def _branch(self, condition: str, first: str, second: str) -> str:
         setting = self._setting(condition)

@@ -465,7 +465,7 @@ def test_a_site_whose_configuration_is_broken_serves_nothing(write, toc):
 
 
 def test_no_file_is_passed_over_in_silence(write):
-    names = ["a.svg", "b.mp4", "c.doc", "d.xyz", "Makefile", ".env", "node_modules/e.md", "f.rar"]
+    names = ["a.eps", "b.mp4", "c.doc", "d.xyz", "Makefile", ".env", "node_modules/e.md", "f.rar"]
     course = Read(write(dict.fromkeys(names, "SECRET") | {f"x/{n}.sav": "" for n in range(20)}))
     assert all(name.partition("/")[0] in course.report for name in names)
     assert "and 10 more (10 .sav)" in course.report
