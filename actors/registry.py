@@ -350,7 +350,7 @@ class Registry:
 async def open_registry(node: Node, bus: Bus | None = None) -> AsyncIterator[Registry]:
     """Leaving cancels every actor, as a crash would; `drain` first to spare their turns."""
     async with trio.open_nursery() as nursery:
-        registry = Registry(node, nursery, bus)
+        registry, node.nursery = Registry(node, nursery, bus), nursery
         await registry._beat()  # a node must be alive before it owns anything
         nursery.start_soon(registry._keep_beating)
         nursery.start_soon(registry._keep_probing)

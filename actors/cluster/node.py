@@ -26,6 +26,7 @@ class Node:
     running: set[UUID] = field(default_factory=set)  # conversations that have a turn running
     draining: bool = False  # it is shutting down, and starts no more turns
     health: Health = field(default_factory=Health)
+    nursery: trio.Nursery | None = None  # the registry's, for work that outlasts a turn
 
     @property
     def may_take_over(self) -> bool:

@@ -15,23 +15,19 @@ from tutorium.chatbots.attachments.limits import PIXELS_PER_TOKEN
 from tutorium.core.records import Attachment, Text
 from tutorium.core.text import estimate_tokens
 from tutorium.course.album import FIGURE, PDF_PAGE
-from tutorium.course.material import Findings, Hit, Passage, Picture
+from tutorium.course.material import Hit, Passage, Picture
 from tutorium.course.search.numbered import mentions_in
 from tutorium.course.search.terms import words_of
 
 MOST = 2
 PIXELS = 1024  # along the longer side, which is about 1,000 tokens
-WAIT_SECONDS = 3  # after which the model is asked without those that are not drawn
 WINDOW_SHARE = 1 / 4  # the most that they take of the model's window
 
 
-def wanted(question: str, findings: Findings | None) -> list[tuple[Passage, int]]:
+def wanted(question: str, hits: Sequence[Hit]) -> list[tuple[Passage, int]]:
     """The numbers of the figures that the question names, or else of those in the best passage."""
-    if findings is None:
-        return []
-    hits = findings.hits
     found: dict[tuple[str, int], Passage] = {}
-    for name in (each for each in mentions_in(question) if each.startswith("figure ")):
+    for name in _named_in(question) if hits else ():
         for hit in hits:
             if (number := _captioned(hit.passage, name)) is not None:
                 found.setdefault((hit.passage.page.id, number), hit.passage)
@@ -40,6 +36,15 @@ def wanted(question: str, findings: Findings | None) -> list[tuple[Passage, int]
         for mark in FIGURE.finditer(hit.passage.text) if _is_asked_about(hit, question) else ():
             found.setdefault((hit.passage.page.id, int(mark[2])), hit.passage)
     return [(passage, number) for (_, number), passage in found.items()][:MOST]
+
+
+def may_be_in(listing: str, question: str) -> bool:
+    """Whether a tool's listing of passages is worth looking at for figures."""
+    return "[A figure" in listing or bool(_named_in(question))
+
+
+def _named_in(question: str) -> list[str]:
+    return [each for each in mentions_in(question) if each.startswith("figure ")]
 
 
 def _is_asked_about(hit: Hit, question: str) -> bool:

@@ -15,11 +15,11 @@ import trio
 from msgspec.structs import replace
 
 from tutorium.actors.cluster.node import Node
+from tutorium.actors.course_figures import with_figures
 from tutorium.actors.permit import Permit
 from tutorium.actors.request import (
     attached_files,
     attempts,
-    figures,
     grounding,
     history,
     model_request,
@@ -41,10 +41,10 @@ from tutorium.chatbots.chatbot import BoundModel, Chatbot
 from tutorium.chatbots.citations import MARKER
 from tutorium.chatbots.tools.azure_documents import fetch_citations
 from tutorium.chatbots.tools.calling import CallRefused, Toolbox
-from tutorium.core.errors import StorageUnavailable, Unavailable
+from tutorium.core.errors import StorageUnavailable
 from tutorium.core.languages import translate
 from tutorium.core.records import Body, Call, Message, Output, Reasoning, Spend, Text, Turn
-from tutorium.core.telemetry import count_failure, log, tolerate
+from tutorium.core.telemetry import count_failure, log
 from tutorium.course.languages import language_code
 from tutorium.course.material import Passage
 from tutorium.db.store import CapReached
@@ -156,7 +156,10 @@ class Driver:
             if model is None:
                 return self._quote(ground)
             ground = await self._check_work(model, ground)
-            await self._show_figures(model, ground)
+            asking = self._node, self._chatbot, model, self._turn, ground, self._files
+            question = history.question(self._messages, self._turn.id) or ""
+            most = self._stretch.approach.most_pictures
+            self._files = await with_figures(*asking, question, most)
             composed = self._compose(model, ground, await self._toolbox.offered_to(model))
             if not await self._wait_for_room(model, composed):
                 continue  # to quote, as the budget was spent meanwhile
@@ -201,33 +204,6 @@ class Driver:
             return ground
         told, solutions = checking.briefing(text.text), await course.solutions()
         return dataclasses.replace(ground, checked=told, solutions=solutions)
-
-    async def _show_figures(self, model: BoundModel, ground: Ground) -> None:
-        """Only to a model that is known to see them, which the first figure may have to test."""
-        course, limit = self._chatbot.course, model.picture_limit
-        if course is None or not limit.most_pictures:
-            return
-        question = history.question(self._messages, self._turn.id) or ""
-        if not (wanted := figures.wanted(question, ground.findings)):
-            return
-        if not limit.is_being_tested:  # or a whole class would wait for one learner's test
-            await limit.test(model.stream, self._count_test)
-        most = min(limit.most_pictures, self._stretch.approach.most_pictures) * limit.surely_sees
-        drawn = []
-        with trio.move_on_after(figures.WAIT_SECONDS) as waiting:
-            for passage, number in wanted[: figures.room_in(self._files, most)]:
-                with tolerate("a figure was not drawn", Unavailable, StorageUnavailable):
-                    if picture := await course.picture(passage.page.id, number, figures.PIXELS):
-                        drawn.append((passage, picture))
-        if waiting.cancelled_caught:
-            count_failure("a figure was not drawn", "slow")
-        self._files = figures.shown_in(
-            self._files, drawn, model_request.input_limit(model.settings)
-        )
-
-    async def _count_test(self, usage: Usage) -> None:
-        if spend := attempts.spend_of(Spend(self._turn.id, 0, 0), usage, None):
-            self._outcome.spends.append(spend)
 
     async def _wait_for_room(self, model: BoundModel, composed: Composed) -> bool:
         """For half of the time that is left, so that the answer has the other half."""

@@ -1,7 +1,8 @@
 """How many pictures a model takes in a request. Nothing is guessed from its name.
 
 Its settings may say. Otherwise it is shown a tiny picture when a learner first attaches one, so
-that they can be told before they send it. A refusal in any later request counts too.
+that they can be told before they send it, or first asks about a figure. A refusal in any later
+request counts too.
 """
 
 import logging
@@ -36,6 +37,7 @@ class PictureLimit:
         self._settings = settings
         self._most, self._until = MAX_COUNT, -math.inf
         self._testing = trio.Lock()
+        self.tested = trio.Event()  # once, whatever came of it
 
     @property
     def most_pictures(self) -> int:
@@ -50,8 +52,8 @@ class PictureLimit:
         return self._settings.pictures is True or self._until == math.inf
 
     @property
-    def is_being_tested(self) -> bool:
-        return self._testing.locked()
+    def needs_test(self) -> bool:
+        return self._settings.pictures is None and not (self._is_known() or self._testing.locked())
 
     def _is_known(self) -> bool:
         return trio.current_time() < self._until
@@ -70,6 +72,7 @@ class PictureLimit:
             sees = None
             with trio.move_on_after(TEST_SECONDS):
                 sees = await self._sees(ask, count)
+            self.tested.set()
             if sees is False:
                 self.refused(0)
             elif not self._is_known():
@@ -100,9 +103,11 @@ class PictureLimit:
             return False
         if refusal and refusal.fault != "rejected":
             return None
+        if "green" in answer:
+            return True
         # Some servers refuse in words of their own, and some drop a picture in silence. The same
         # question without the picture shows both.
         failure, read_without, _ = await put()
         if failure:
             return None
-        return not refusal and ("green" in answer or not read or read != read_without)
+        return not refusal and (not read or read != read_without)

@@ -1,16 +1,19 @@
 """Tools over the chatbot's course. None takes a course id, so none can reach another course."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Annotated
 
 import trio
-from msgspec import Meta, Struct
+from msgspec import DecodeError, Meta, Struct
+from msgspec.json import decode
 
 from tutorium.chatbots import passages
 from tutorium.chatbots.tools.kinds import ServerTool, Tool, ToolContext, ToolError, ToolResult
 from tutorium.chatbots.tools.names import LOOKUP, MAX_QUERY_CHARACTERS, SEARCH, STRUCTURE
-from tutorium.course.material import Course, PageInfo, Passage
+from tutorium.core.records import Call
+from tutorium.course.material import Course, Hit, PageInfo, Passage
 from tutorium.course.search.even_cover import even_cover
 
 RESULTS = 5
@@ -66,6 +69,20 @@ async def _lookup(context: ToolContext, arguments: PageReference) -> ToolResult:
     given = even_cover(whole, passages.cost, MAX_PAGE_TOKENS)
     extent = passages.extent(page.info.title, len(given), len(whole))
     return ToolResult(_cited(context, given), f"{_CITE} {extent}")
+
+
+async def results_of(course: Course, call: Call) -> Sequence[Hit]:
+    """What a call of the search or the lookup gives now. A whole page has no best passage."""
+    with suppress(DecodeError):
+        if call.name == SEARCH:
+            query = decode(call.arguments, type=SearchArguments).query.strip()
+            hits = await course.search(query[:MAX_QUERY_CHARACTERS], RESULTS)
+            return [hit for hit in hits if hit.relevant]
+        if call.name == LOOKUP:
+            page = await course.page(decode(call.arguments, type=PageReference).page.strip())
+            whole = await trio.to_thread.run_sync(page.passages) if page else ()
+            return [Hit(passage, 0, relevant=False) for passage in whole]
+    return ()
 
 
 def _cited(context: ToolContext, found: Sequence[Passage]) -> str:

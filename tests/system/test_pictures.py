@@ -7,13 +7,16 @@ import pypdfium2
 import trio
 
 from support.documents import zipped
-from support.fake_model import FakeModel
+from support.fake_model import Call, FakeModel, Gate, Reply
 from support.learner import open_learner, text_of
 from support.pdfs import Pdf, coloured, colours_in, scanned
 from support.pictures import pictures_in
 from support.programs import find_program
 from support.server import running_tutor
 from support.teacher import got, open_teacher, sql
+from tutorium.actors.request import figures
+from tutorium.chatbots.models import picture_limit
+from tutorium.chatbots.tools.names import SEARCH
 
 NO_FOLDER = {"courses": {"c": {"id": "c"}}, "chatbots": {"tutor": {"course": "c"}}}
 WEBS = """# Webs
@@ -115,18 +118,42 @@ async def test_a_model_that_takes_no_pictures_is_told_of_the_figure(database_url
     assert "A figure, which you cannot see" in json.dumps(body) and not pictures_in(body)
 
 
-async def test_no_turn_waits_for_the_picture_test_of_another(database_url, tmp_path):
+async def test_no_turn_waits_for_the_picture_test_and_a_search_by_tool_gets_figures(
+    database_url, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(picture_limit, "TEST_SECONDS", 600)
     (tmp_path / "walks.pdf").write_bytes(FILES["walks.pdf"])
-    tables = NO_FOLDER | {"courses": {"c": {"id": "c", "folder": str(tmp_path)}}}
-    with FakeModel("An answer.") as fake:
+    tables = {
+        "courses": {"c": {"id": "c", "folder": str(tmp_path)}},
+        "chatbots": {"tutor": {"course": "c", "grounding": "auto"}},
+    }
+    gate = Gate()
+
+    def reply(body):
+        if "What colour is the picture" in json.dumps(body):
+            return Reply(gate, "Green")
+        if body["input"][-1].get("role") == "user" and body.get("tools"):
+            return Reply(Call(SEARCH, {"query": "A random walk wanders"}))
+        return "An answer."
+
+    with FakeModel(reply) as fake:
         async with (
             running_tutor(database_url, fake, tables=tables) as site,
             open_learner(site.url, "tutor") as learner,
         ):
-            await pages_of(site, 1)
-            async with site.tutor._services.chatbot("tutor").model.picture_limit._testing:
-                with trio.fail_after(20):
-                    assert text_of(await learner.ask("What is a random walk?")) == "An answer."
+            ids = await pages_of(site, 1)
+            chatbot = site.tutor._services.chatbot("tutor")
+
+            async def sent():
+                assert text_of(await learner.ask("What is a random walk?")).startswith("An answer")
+                body = next(b for b in reversed(fake.requests) if "output" in b["input"][-1])
+                return [colours_in(each) for each in pictures_in(body)]
+
+            assert await sent() == []
+            gate.open()
+            await chatbot.model.picture_limit.tested.wait()
+            assert await chatbot.course.picture(ids["walks.pdf"], 1, figures.PIXELS)
+            assert await sent() == [{"lime"}]
 
 
 async def test_drafted_scans_and_a_photo_are_all_read_behind_the_rest(database_url):

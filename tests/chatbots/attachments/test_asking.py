@@ -176,7 +176,7 @@ async def test_each_providers_refusal_is_understood_at_once(provider):
     ("replies", "most", "tested_again"),
     [
         ([Reply("Blue", usage=(90, 1)), Reply("Blue", usage=(20, 1))], 4, False),
-        ([Reply("Green", usage=(20, 1)), Reply("Blue", usage=(20, 1))], 4, False),
+        ([Reply("Green", usage=(20, 1))], 4, False),
         ([Reply("Blue", usage=(20, 1)), Reply("Blue", usage=(20, 1))], 0, True),  # it drops them
         ([Status(400, error("Unsupported image format.")), Status(401)], 4, True),
         ([Status(503)], 4, True),
