@@ -42,9 +42,9 @@ _PLAIN = 'grounding = "auto"'
 _REAL = "budget.tokens = 1_000_000_000_000"
 
 
-def peers_programs(home):
+def peers_programs(home, file="requirements.txt"):
     """The `bin` of a virtual environment that has the pinned peers, made if need be."""
-    requirements, installed = BENCHMARKS / "peers" / "requirements.txt", home / "requirements.txt"
+    requirements, installed = BENCHMARKS / "peers" / file, home / "requirements.txt"
     if not installed.exists() or installed.read_text() != requirements.read_text():
         print(f"Installing the peers in {home}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
@@ -83,18 +83,16 @@ class Server:
 
 
 @contextmanager
-def _running(command, **options):
+def running(command, port, **options):
+    """Yields the process once it listens on `port`."""
     with subprocess.Popen(command, **options) as process:
         try:
+            wait_for(lambda: accepts(port) or process.poll() is not None, 180)
+            if process.poll() is not None:
+                raise RuntimeError(f"{process.args[1]} ended with status {process.returncode}")
             yield process
         finally:
             process.kill()
-
-
-def _await_port(process, port):
-    wait_for(lambda: accepts(port) or process.poll() is not None, 180)
-    if process.poll() is not None:
-        raise RuntimeError(f"{process.args[1]} ended with status {process.returncode}")
 
 
 @contextmanager
@@ -110,9 +108,8 @@ def open_stage(programs, peer_transport, course_folder):
         ports = {"http": free_port(), "https": free_port()}
         command = [programs / "python", BENCHMARKS / "harness" / "model.py"]
         model = stack.enter_context(
-            _running([*command, *map(str, ports.values()), folder / "model.pem"])
+            running([*command, *map(str, ports.values()), folder / "model.pem"], ports["http"])
         )
-        _await_port(model, ports["http"])
         yield Stage(programs, peer_transport, course_folder, folder, postgres_url, model, ports)
 
 
@@ -120,7 +117,7 @@ class Stage:
     def __init__(self, programs, peer_transport, course, folder, postgres_url, model, model_ports):
         self._course = course
         self.programs, self.folder, self.model = programs, folder, model
-        self._peer_transport, self._model_ports = peer_transport, model_ports
+        self._peer_transport, self.model_ports = peer_transport, model_ports
         self.socket_folder = psycopg.conninfo.conninfo_to_dict(postgres_url)["host"]
         self._numbers = itertools.count()
         with self.connect("postgres") as connection:
@@ -140,6 +137,12 @@ class Stage:
 
     def connect(self, database):
         return psycopg.connect(self.database_url(database), autocommit=True)
+
+    def new_database(self):
+        name = f"database_{next(self._numbers)}"
+        with self.connect("postgres") as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return name
 
     def query(self, database, sql):
         with self.connect(database) as connection:
@@ -166,12 +169,9 @@ class Stage:
             yield started
 
     def _start(self, stack, name, real, *, socket_folder=None, database=None, **ours):
-        if database is None:
-            database = f"{name}_{next(self._numbers)}"
-            with self.connect("postgres") as connection:
-                connection.execute(f"CREATE DATABASE {database}")
+        database = database or self.new_database()
         scheme = "https" if real else "http"
-        model_url = f"{scheme}://127.0.0.1:{self._model_ports[scheme]}/v1"
+        model_url = f"{scheme}://127.0.0.1:{self.model_ports[scheme]}/v1"
         database_url = self.database_url(database, socket_folder)
         common = {"SSL_CERT_FILE": str(self.folder / "ca.pem"), "no_proxy": "127.0.0.1"}
         start = self._start_ours if name == "tutorium" else self._start_peer
@@ -239,6 +239,5 @@ class Stage:
         port = free_port()
         python = sys.executable if name == "relay" else self.programs / "python"
         command = [python, BENCHMARKS / "peers" / f"with_{name}.py", str(port)]
-        process = stack.enter_context(_running(command, env=env | settings))
-        _await_port(process, port)
+        process = stack.enter_context(running(command, port, env=env | settings))
         return port, "", process.pid
