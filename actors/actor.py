@@ -121,6 +121,7 @@ class Actor:
                 self._let_go()
                 self._close_tabs()
                 self._nursery.cancel_scope.cancel()
+        del self.writer  # it refers back, and the collector seldom looks at what has lived so long
 
     def _idle_seconds(self) -> float:
         if self.writer.state is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from contextvars import copy_context
 from datetime import UTC, datetime
 from functools import partial
 from uuid import UUID, uuid4
@@ -54,6 +55,8 @@ class Registry:
     def __init__(self, node: Node, nursery: trio.Nursery, bus: Bus | None) -> None:
         self.node = node
         self._nursery = nursery
+        # In the context of the request that started it, an actor would keep that request alive.
+        self._context = copy_context()
         self._actors: dict[UUID, Actor] = {}
         self._readers: set[Reader] = set()
         self._unserved: dict[UUID, float] = {}  # conversations of unknown chatbots, and since when
@@ -162,7 +165,8 @@ class Registry:
     def _actor(self, conversation_id: UUID, state: State | None = None) -> Actor:
         if conversation_id not in self._actors:
             actor = self._actors[conversation_id] = Actor(self.node, conversation_id, state)
-            self._nursery.start_soon(actor.run, partial(self._actors.__delitem__, conversation_id))
+            retire = partial(self._actors.__delitem__, conversation_id)
+            self._context.run(self._nursery.start_soon, actor.run, retire)
         return self._actors[conversation_id]
 
     async def _post(

@@ -1,3 +1,7 @@
+import gc
+import weakref
+
+import quart
 import trio
 
 from support.fake_model import Call, Gate, Reasoning, Reply, Silence, Text, asked
@@ -215,6 +219,21 @@ async def test_a_command_that_races_with_retirement_is_not_lost(learner):
         await trio.sleep(number / 4000)
         assert kinds(events_of(await learner.send("Hi")))[-1] == "Done"
     await eventually(lambda: not learner.site.registry._actors)
+
+
+async def test_an_actor_holds_no_request_and_goes_without_the_collector(learner):
+    registry = learner.site.registry
+    await learner.ask("Hi")
+    [actor] = registry._actors.values()
+    assert not actor._nursery.parent_task.context.run(quart.has_request_context)
+    gc.disable()
+    try:
+        registry.node.timers = Timers(idle=0)
+        actor.order("check")
+        actor = weakref.ref(actor)
+        await eventually(lambda: actor() is None)
+    finally:
+        gc.enable()
 
 
 async def test_a_silent_stream_gets_blank_lines(learner, fake):
