@@ -19,7 +19,7 @@ MAX_CELL_CHARACTERS = 32_767  # Excel's limit, in UTF-16 units
 _SIGNS = "=+@＝＋＠－-"
 _FORMULA = re.compile(rf"[\t\r\n]|[\s\ufeff\"]*[{_SIGNS}]")
 # What a spreadsheet would turn into another value, such as 1/2 into a date or 007 into 7.
-_CONVERTED = re.compile(r"(?!(?:0|[1-9]\d{0,10})\Z)(?=\D*\d)[\d\s.,:/%$€£()eE+-]{1,40}\Z")
+_CONVERTED = re.compile(r"(?!(?:0|[1-9]\d{0,10})\Z)(?=[\d\s.,:/%$€£()eE+-]{1,40}\Z)\D*\d")
 # A spreadsheet that expects the other separator ignores our quotes, and starts a cell after that
 # separator and at each line. Code is full of signs in such places, so only what reads as a formula
 # that could reach out is marked: a link to a program, or a call as spreadsheets write them.
@@ -31,6 +31,15 @@ _REACHING = re.compile(
     ))""",
     re.VERBOSE,
 )
+# By the separator that it expects, each place where it starts a cell, if a sign begins that cell.
+_SIGNED_CELLS = {
+    separator: re.compile(rf'[{separator}\t\r\n](?=([ "]*[{_SIGNS}][^{separator}\t\r\n]*))')
+    for separator in ("", ",", ";")
+}
+
+
+def _marked(start: re.Match[str]) -> str:
+    return f"{start[0]}'" if _REACHING.match(start[1]) else start[0]
 
 
 def _defused(text: str, separator: str) -> str:
@@ -38,10 +47,8 @@ def _defused(text: str, separator: str) -> str:
     if _FORMULA.match(text) or _CONVERTED.match(text):
         text = f"'{text}"
     for ends in "", ";" if separator == "," else ",":  # a cell ends with its line, or sooner
-        first, *rest = re.split(rf"(?<=[{ends}\t\r\n])", text)
-        text = first + "".join(f"'{each}" if _REACHING.match(each) else each for each in rest)
-    units = text.encode("utf-16-le")
-    if len(units) > 2 * MAX_CELL_CHARACTERS:
+        text = _SIGNED_CELLS[ends].sub(_marked, text)
+    if len(units := text.encode("utf-16-le")) > 2 * MAX_CELL_CHARACTERS:
         return units[: 2 * (MAX_CELL_CHARACTERS - 1)].decode("utf-16-le", "ignore") + "…"
     return text
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from tutorium.chatbots.citations import MARKER
 from tutorium.db.teacher_views import CitedPassage
 
-_CODE = r"^[ >]*(?P<fence>```|~~~)(?s:.*?)(?:^[ >]*(?P=fence)|\Z)|`[^`\n]+`"
-_PIECES = re.compile(rf"{_CODE}|{MARKER.pattern}", re.MULTILINE)
+# Each kind of piece begins with a fixed character, so that a search can skip all others.
+_CODE = r"\n[ >]*(?P<fence>```|~~~).*+(?:\n.*+)*?(?:\n[ >]*(?P=fence)|\Z)|`[^`\n]+`"
+_PIECES = re.compile(rf"{_CODE}|{MARKER.pattern}")
 
 
 class Numbering:
@@ -29,9 +30,11 @@ class Numbering:
         return f"[{list(self._used).index(source.passage) + 1}]"
 
     def renumbered(self, answer: str) -> str:
-        return _PIECES.sub(self._piece, answer)
+        return _PIECES.sub(self._piece, f"\n{answer}")[1:]
 
     def _piece(self, found: re.Match[str]) -> str:
+        if "【" not in found[0]:
+            return found[0]
         cited = "".join(self.cite(int(number)) for number in MARKER.findall(found[0]))
         # After code, since within it "[1]" would be an index.
         return MARKER.sub("", found[0]) + ("\n" if cited and found["fence"] else "") + cited
