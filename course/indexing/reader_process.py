@@ -5,6 +5,7 @@ libraries never enter the server's memory. Requests are lines of JSON. Replies a
 after its length.
 """
 
+import gc
 import hashlib
 import os
 import resource
@@ -208,6 +209,7 @@ def _serve() -> None:
     with suppress(ValueError, OSError):  # a lower limit may be in force already
         resource.setrlimit(resource.RLIMIT_DATA, (READ_MEMORY_GB << 30, READ_MEMORY_GB << 30))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy would set memory aside for every core
+    gc.set_threshold(50_000)  # a reading makes many objects, and few of them are in cycles
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not pass for a reply
 

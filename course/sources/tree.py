@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from shutil import rmtree
 from typing import TypeAlias
 
@@ -119,7 +119,8 @@ class Plan:
 
 
 def extension(path: str) -> str:
-    return PurePosixPath(path).suffix[1:].lower()
+    stem, _, ending = path.rpartition("/")[2].rpartition(".")
+    return ending.lower() if stem else ""
 
 
 def normal(name: str) -> str:
