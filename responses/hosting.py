@@ -1,6 +1,6 @@
 """Runs a Quart-Trio app on Hypercorn, so that no client can end, hold or bloat the process.
 
-This is the only module that reaches into Hypercorn, and it does so for safety alone:
+This is the only module that reaches into Hypercorn, and it does so for safety:
 
 - An error on one connection ends that connection.
 - A response may last, or stay silent, for any time. A request may not: it has `patience_seconds`
@@ -9,6 +9,8 @@ This is the only module that reaches into Hypercorn, and it does so for safety a
 - Only HTTP/1.1 is spoken. HTTP/2 has its own ways to stall, which these limits would not see.
 - A WebSocket's message may be as large as a body, and is never compressed.
 - Requests are not logged, since a URL may hold a token.
+
+It also frames the chunks of a streamed body itself, which lets `direct_writer` send one at once.
 """
 
 import errno
@@ -16,8 +18,9 @@ import logging
 import os
 import socket
 import struct
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from math import inf
 from typing import Any, cast
 
@@ -31,7 +34,7 @@ from hypercorn.protocol.ws_stream import WSStream
 from hypercorn.trio.lifespan import Lifespan
 from hypercorn.trio.task_group import TaskGroup
 from hypercorn.trio.worker_context import WorkerContext
-from hypercorn.typing import ConnectionState, LifespanState
+from hypercorn.typing import ASGIReceiveCallable, ConnectionState, LifespanState
 from quart import Quart
 
 from tutorium.responses.failures import report
@@ -45,7 +48,18 @@ _ACCEPTS_PER_WAKE = 32  # keeps up with a class arriving, yet leaves some to oth
 _CHUNK_BYTES = 65_536
 _STILL_SENDING = (h11.SEND_BODY, h11.ERROR, None)  # a WebSocket has no state of h11's
 _EXTENSIONS = b"sec-websocket-extensions"
+_NOT_STREAMED = {b"content-length", b"content-encoding"}
 _EXHAUSTED = {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM}
+_WRITER = "tutorium.direct_writer"  # an extension of ASGI
+
+
+def direct_writer(scope: Mapping[str, Any]) -> Callable[[bytes], bool] | None:
+    """What adds to a request's streamed body from any task, if this module is the server.
+
+    It never waits. It returns False, having taken nothing, unless the client is keeping up.
+    """
+    writer: Callable[[bytes], bool] | None = (scope.get("extensions") or {}).get(_WRITER)
+    return writer
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -89,15 +103,14 @@ async def serve(
     config.include_server_header = False
     if most := app.config["MAX_CONTENT_LENGTH"]:
         config.websocket_max_message_size = most
-    asgi = ASGIWrapper(cast(Any, app))
     state: LifespanState = {}
-    lifespan = Lifespan(asgi, config, state)
+    lifespan = Lifespan(ASGIWrapper(cast(Any, app)), config, state)
     context = WorkerContext(max_requests=None)
     connections: set[_Connection] = set()
 
     async def converse(connection: _Connection) -> None:
         try:
-            await connection.run(asgi, config, context, ConnectionState(state.copy()))
+            await connection.run(app, config, context, ConnectionState(state.copy()))
         except Exception as error:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]
@@ -170,6 +183,17 @@ class _Http1(H11Protocol):
         return isinstance(stream, WSStream) and stream.buffer.length > stream.buffer.max_length
 
 
+def _is_chunked(scope: Mapping[str, Any], start: Mapping[str, Any]) -> bool:
+    """Whether the body that follows this head goes out as it is, in chunks."""
+    names = {name.lower() for name, _ in start["headers"]}
+    is_usual = scope["http_version"] == "1.1" and scope["method"] != "HEAD"
+    return is_usual and start["status"] == 200 and not names & _NOT_STREAMED
+
+
+def _chunk(data: bytes) -> bytes:
+    return b"%x\r\n%b\r\n" % (len(data), data)
+
+
 class _Connection:
     """Stands in for Hypercorn's `TCPServer`, between a socket and Hypercorn's HTTP.
 
@@ -188,16 +212,18 @@ class _Connection:
         self._reader = trio.CancelScope()
         self._receive = trio.CancelScope()
         self._waiting_write = trio.StrictFIFOLock()
+        self._unsent = bytearray()  # what the kernel had no room for
         self._unbroken_bytes = 0
 
     async def run(
-        self, app: ASGIWrapper, config: Config, context: WorkerContext, state: ConnectionState
+        self, app: Quart, config: Config, context: WorkerContext, state: ConnectionState
     ) -> None:
         with self._socket, self._everything:
             trio.SocketStream(self._socket)  # sets TCP_NODELAY, and keeps the kernel's queue short
             peer, here = self._client.getpeername()[:2], self._client.getsockname()[:2]
             async with TaskGroup() as tasks:
-                http = _Http1(app, config, context, tasks, state, False, peer, here, self._send)
+                asgi = ASGIWrapper(cast(Any, partial(self._respond, app, tasks)))
+                http = _Http1(asgi, config, context, tasks, state, False, peer, here, self._send)
                 with self._reader, suppress(OSError, trio.TooSlowError):
                     await self._read(http)
                 await http.handle(Closed())
@@ -233,15 +259,43 @@ class _Connection:
             elif not self.idle:
                 self._deadline = inf
 
+    async def _respond(
+        self,
+        app: Quart,
+        tasks: TaskGroup,
+        scope: Any,
+        receive: ASGIReceiveCallable,
+        send: Callable[[Any], Awaitable[None]],
+    ) -> None:
+        """Run one request. Hypercorn writes the response's head and its end."""
+        is_streaming = False
+
+        def write_directly(data: bytes) -> bool:
+            if not (is_streaming and data) or self._unsent:
+                return False
+            self._put(_chunk(data))
+            if self._unsent:
+                tasks.spawn(self._drain)
+            return True
+
+        async def send_part(part: Any) -> None:
+            nonlocal is_streaming
+            if is_streaming and part.get("more_body") and part.get("body"):
+                return await self._write(_chunk(part["body"]))
+            is_streaming &= bool(part.get("more_body"))
+            await send(part)
+            if part["type"] == "http.response.start":
+                is_streaming = _is_chunked(scope, part)
+
+        scope["extensions"][_WRITER] = write_directly
+        try:
+            await app(scope, receive, send_part)
+        finally:
+            is_streaming = False
+
     async def _send(self, event: Event) -> None:
         if isinstance(event, RawData):
-            data = event.data
-            sent = 0 if self._waiting_write.locked() else self._offer(data)
-            self._unbroken_bytes += sent
-            # A long response to a quick reader must let other tasks run too.
-            if sent < len(data) or self._unbroken_bytes > _CHUNK_BYTES:
-                self._unbroken_bytes = 0
-                await self._write(memoryview(data)[sent:])
+            await self._write(event.data)
         elif isinstance(event, Updated):
             self.idle = event.idle
             self._deadline = trio.current_time() + self._patience_seconds if self.idle else inf
@@ -249,7 +303,20 @@ class _Connection:
         elif isinstance(event, Closed):
             self.close()
 
-    def _offer(self, data: bytes | memoryview) -> int:
+    async def _write(self, data: bytes) -> None:
+        self._put(data)
+        self._unbroken_bytes += len(data)
+        # A long response to a quick reader must let other tasks run too.
+        if self._unsent or self._unbroken_bytes > _CHUNK_BYTES:
+            self._unbroken_bytes = 0
+            await self._drain()
+
+    def _put(self, data: bytes) -> None:
+        sent = 0 if self._unsent else self._offer(data)
+        if sent < len(data):
+            self._unsent += memoryview(data)[sent:]
+
+    def _offer(self, data: bytes | bytearray) -> int:
         """Return how many bytes the kernel takes now."""
         try:
             return self._client.send(data)
@@ -259,15 +326,15 @@ class _Connection:
             self.drop()
             return 0
 
-    async def _write(self, data: memoryview) -> None:
+    async def _drain(self) -> None:
         try:
             async with self._waiting_write:
                 with trio.move_on_after(self._patience_seconds) as stall:
-                    while data:
+                    while self._unsent:
                         await self._socket.wait_writable()
-                        if sent := self._offer(data):
-                            data = data[sent:]
+                        if sent := self._offer(self._unsent):
+                            del self._unsent[:sent]
                             stall.relative_deadline = self._patience_seconds
         finally:
-            if data:
+            if self._unsent:
                 self.drop()

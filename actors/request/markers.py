@@ -16,6 +16,7 @@ CitationKey: TypeAlias = tuple[UUID, int]  # a turn, and the number of one of it
 # Models also write 【1】, 【1, 2†source】 and 【0:1†source; 0:2†source】.
 _INSIDE = r"\d[\d:,;，、 ]{0,60}(?:†[^【】\n]{0,80})?"
 _PIECES = re.compile(rf"【({_INSIDE})】|`+|[^`【\n]+|[【\n]")
+_SPECIAL = re.compile("[`【\n]")
 _FENCE = 3  # backticks
 # The start of a marker, at the end of what has arrived so far.
 _UNFINISHED = re.compile(rf"【(?:{_INSIDE})?\Z")
@@ -41,6 +42,8 @@ class MarkerFilter:
         self._waiting = ""  # markers, for the code's end
 
     def feed(self, text: str) -> str:
+        if self._has_words and not (self._held or self._ticks or _SPECIAL.search(text)):
+            return text  # as most pieces are
         text, self._held = self._held + text, ""
         if "【" in text and (unfinished := _UNFINISHED.search(text)):
             text, self._held = text[: unfinished.start()], unfinished[0]

@@ -6,6 +6,7 @@ actor, it looks for the new log, sends `Reset`, and reads that one from its star
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
 import trio
@@ -69,17 +70,23 @@ class Reader:
         if turn_log is not None:
             self._attach(turn_log)
 
-    async def read(self) -> bytes | None:
-        """Whole NDJSON lines, a blank line after long silence, or None after the last event."""
-        piece = await self._next()
+    async def read(self, offer: Callable[[bytes], bool] | None = None) -> bytes | None:
+        """Whole NDJSON lines, a blank line after long silence, or None after the last event.
+
+        While this waits, new lines go to `offer` first, in the task that published them. Those
+        that it accepts have been read. It is never offered the last event.
+        """
+        piece = await self._next(offer and (lambda piece: offer(piece.as_lines())))
         return None if piece is None else piece.as_lines() or b"\n"
 
-    async def read_events(self) -> list[Event] | None:
+    async def read_events(
+        self, offer: Callable[[list[Event]], bool] | None = None
+    ) -> list[Event] | None:
         """As `read`, for code in this process. The list is empty after long silence."""
-        piece = await self._next()
+        piece = await self._next(offer and (lambda piece: offer(piece.as_events())))
         return None if piece is None else piece.as_events()
 
-    async def _next(self) -> _Piece | None:
+    async def _next(self, offer: Callable[[_Piece], bool] | None) -> _Piece | None:
         while (piece := self._take()) is None:
             if self.over:
                 return None
@@ -91,11 +98,23 @@ class Reader:
             elif self._turn_log.status == "live":
                 self._waiting.add(self)
                 try:
-                    await self._turn_log.wait()
+                    await self._turn_log.wait(partial(self._pass_on, self._turn_log, offer))
                 finally:
                     self._waiting.discard(self)
         self._spoke = trio.current_time()
         return piece
+
+    def _pass_on(self, turn_log: TurnLog, offer: Callable[[_Piece], bool] | None) -> bool:
+        """Whether `offer` took all that is new. Anything else is left to `_take`."""
+        end = len(turn_log.lines)
+        flows = turn_log.status == "live" and not turn_log.stalled
+        awaits_text = not (self._resettable or self._has_text)
+        if not (offer and flows and 0 < end - self._read <= _MOST_LINES) or awaits_text:
+            return False
+        if not offer(_Piece(b"", turn_log, self._read, end)):
+            return False
+        self._read, self._spoke = end, trio.current_time()
+        return True
 
     def nudge(self, now: float) -> None:
         """One clock wakes every silent reader, which is cheaper than a timeout on each wait."""

@@ -12,13 +12,13 @@ from collections.abc import Iterable
 from typing import Literal
 from uuid import UUID
 
-import trio
 from msgspec import Struct
 
 from tutorium.actors.stream import events
 from tutorium.actors.stream.events import Event
 from tutorium.core.errors import Invalid
 from tutorium.core.records import Message, Turn
+from tutorium.responses.listeners import Hear, Listeners, wake_up
 
 _CURSOR = re.compile(r"([0-9a-f]{32})\.([0-9a-z]{1,24})\.([0-9]{1,9})")
 
@@ -56,7 +56,7 @@ class TurnLog:
         self.stalled = False  # its turn has waited too long for the store to take a write
         self._events: list[Event | None] = []  # those of the first so many lines
         self._cursor = f"{turn_id.hex}.{self.generation}.%d".encode()
-        self._waiting = trio.lowlevel.ParkingLot()
+        self._readers = Listeners()
 
     @classmethod
     def of_stored(
@@ -70,11 +70,14 @@ class TurnLog:
         return Cursor(self.turn_id, self.generation, read)
 
     def publish(self, *new: Event) -> None:
-        assert self.status == "live"
         for event in new:
-            self._events.append(event)
-            self.lines.append(events.encode(event, self._cursor % (len(self.lines) + 1)))
+            self._add(event)
         self.wake()
+
+    def _add(self, event: Event) -> None:
+        assert self.status == "live"
+        self._events.append(event)
+        self.lines.append(events.encode(event, self._cursor % (len(self.lines) + 1)))
 
     def events_between(self, start: int, stop: int) -> list[Event]:
         """A log that was mirrored from another node, or unpacked, has only lines to go by."""
@@ -83,8 +86,9 @@ class TurnLog:
 
     def end(self, turn: Turn, messages: list[Message]) -> None:
         """Only once the turn's ending or suspension is committed."""
-        self.publish(events.last(turn))
+        self._add(events.last(turn))
         self.status, self.stamp = "ended", stamp(turn, messages)
+        self.wake()
 
     def stall(self) -> None:
         """Its readers stop waiting. The turn is not over, and they can resume it later."""
@@ -98,12 +102,11 @@ class TurnLog:
             self.wake()
 
     def wake(self) -> None:
-        if self._waiting:
-            self._waiting.unpark_all()
+        self._readers.notify()
 
-    async def wait(self) -> None:
-        """Until woken, which does not promise a new line."""
-        await self._waiting.park()
+    async def wait(self, hear: Hear = wake_up) -> None:
+        """Until a `wake` at which `hear` returns False. A wake does not promise a new line."""
+        await self._readers.listen(hear)
 
 
 class PackedLog:

@@ -5,11 +5,12 @@ from types import TracebackType
 from typing import Annotated, Any, Self, TypeAlias
 
 import msgspec
-from quart import Response
+from quart import Response, request
 from quart.wrappers.response import ResponseBody
 
 from tutorium.actors.stream.reader import Reader
 from tutorium.http.operations import Media
+from tutorium.responses.hosting import direct_writer
 
 Events: TypeAlias = Annotated[
     Response,
@@ -37,6 +38,7 @@ class _Body(ResponseBody):
         self._reader = reader
         self._on_hang_up = on_hang_up
         self._after = after
+        self._write = direct_writer(request.scope)
 
     async def __aenter__(self) -> Self:
         return self
@@ -51,7 +53,7 @@ class _Body(ResponseBody):
         return self
 
     async def __anext__(self) -> bytes:
-        if self._reader is None or (lines := await self._reader.read()) is None:
+        if self._reader is None or (lines := await self._reader.read(self._write)) is None:
             raise StopAsyncIteration
         if self._reader.over and self._after and (after := await self._after()):
             opened = lines.removesuffix(b"}\n")

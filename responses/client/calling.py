@@ -268,27 +268,40 @@ class _HttpModel:
 
     async def _read(self, stream: httpx.AsyncByteStream, decoder: Decoder, flow: Flow) -> Completed:
         framer = EventFramer()
+        result: Completed | None = None
         # Content types are often wrong, so a body counts as a stream from its first event on.
         document: bytearray | None = bytearray()
+
+        def take(piece: bytes) -> None:
+            nonlocal result, document
+            for data in framer.feed(piece):
+                document = None
+                if result := decoder.event(data):
+                    flow.finished = True
+                    return
+            decoder.flush()
+            if decoder.text_seen:
+                flow.ticker = self._ticker
+            elif document is not None and len(document) <= MAX_EVENT_BYTES:
+                document += piece
+
+        flow.take = take
         try:
             async for piece in stream:
-                for data in framer.feed(piece):
-                    document = None
-                    if result := decoder.event(data):
-                        return result
-                decoder.flush()
-                if decoder.text_seen:
-                    flow.ticker = self._ticker
-                elif document is not None and len(document) <= MAX_EVENT_BYTES:
-                    document += piece
-            for data in framer.feed(b"\n\n"):  # a last event that lacks its blank line
-                if result := decoder.event(data):
-                    return result
+                take(piece)
+                if result:
+                    break
+            if not result:
+                take(b"\n\n")  # a last event may lack its blank line
         except _BROKEN as error:
             return decoder.end(self._broken(error))
         except ModelError:
             decoder.flush()
             raise
+        finally:
+            flow.take = None  # that cycle would keep the whole round until a full collection
+        if result:
+            return result
         if document is None or _SSE_START.match(document):
             return decoder.end()
         return _whole(bytes(document), decoder)

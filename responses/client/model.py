@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
+from msgspec import Struct
+
 from tutorium.responses.wire import Item, Json, Usage
 
 
@@ -20,8 +22,7 @@ class ItemAdded:
     item: Item
 
 
-@dataclass(frozen=True, slots=True)
-class TextDelta:
+class TextDelta(Struct, frozen=True, gc=False):  # far quicker to make than a dataclass
     """More of a message's text or refusal. Neighbours from one read come joined."""
 
     slot: int

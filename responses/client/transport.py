@@ -109,17 +109,28 @@ class _Body(httpx.AsyncByteStream):
         return self
 
     async def __anext__(self) -> bytes:
-        exchange = self._exchange
-        if self._flow.ticker and not (self._behind or exchange.body or exchange.complete):
-            await self._flow.ticker.wait()
-            exchange.read_nowait()
+        exchange, flow = self._exchange, self._flow
+        if flow.ticker and not (self._behind or exchange.body or exchange.complete):
+            await flow.ticker.wait(self._read_at_tick)
         while not exchange.body:
-            if exchange.complete:
+            if exchange.complete or flow.finished:
                 raise StopAsyncIteration
             await self._wait()
             exchange.read_nowait()
-        piece = b"".join(exchange.body)
-        exchange.body.clear()
+        return self._piece()
+
+    def _read_at_tick(self) -> bool:
+        """Whether the reader has taken a piece, and the next one can wait for a tick too."""
+        exchange, flow = self._exchange, self._flow
+        exchange.read_nowait()
+        if not (flow.take and exchange.body):
+            return False
+        flow.take(self._piece())
+        return not (self._behind or exchange.complete or flow.finished)
+
+    def _piece(self) -> bytes:
+        piece = b"".join(self._exchange.body)
+        self._exchange.body.clear()
         self._behind = len(piece) >= _BACKLOG_BYTES
         return piece
 

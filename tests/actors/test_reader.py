@@ -3,6 +3,7 @@ from uuid import uuid4
 
 import pytest
 import trio
+import trio.testing
 
 from tutorium.actors.cluster.timers import Timers
 from tutorium.actors.stream import events
@@ -35,6 +36,29 @@ async def test_code_in_this_process_reads_the_events_themselves(only_lines):
     assert read == [events.Reset(), delta, events.Done()]
     assert (read[1] is delta) != only_lines
     assert await reader.read_events() is None
+
+
+async def test_lines_are_offered_as_they_come_but_never_twice_and_never_the_last():
+    turn, offered, read = Turn(uuid4(), "ended", ending="done"), [], []
+    turn_log = TurnLog.of_stored(turn.id, [])
+    reader = Reader(turn.id, None, set(), Timers(), turn_log)
+
+    def offer(lines):
+        offered.append(lines)
+        return b"refused" not in lines
+
+    async def follow():
+        while lines := await reader.read(offer):
+            read.append(lines)
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(follow)
+        for text in ("taken", "refused", "taken"):
+            await trio.testing.wait_all_tasks_blocked()
+            turn_log.publish(events.Delta(text, uuid4()))
+        turn_log.end(turn, [])
+    assert offered == turn_log.lines[1:4]
+    assert read == turn_log.lines[::2]
 
 
 async def test_a_reader_that_takes_no_reset_is_interrupted_once():

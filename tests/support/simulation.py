@@ -138,7 +138,15 @@ class Chat:
                 reader = await registry.submit(world.chatbot, self.id, command())
                 on_accepted()
                 self.last_turn = reader.turn_id
-            while lines := await reader.read():
+            taken = []
+
+            def take_some(lines):
+                """As a socket with little room does."""
+                taken.extend([lines] * (has_room := len(taken) < 2))
+                return has_room
+
+            while lines := await reader.read(take_some):
+                lines, taken[:] = b"".join([*taken, lines]), []
                 for line in lines.split(b"\n"):
                     if not line:
                         continue

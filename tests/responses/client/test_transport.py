@@ -189,7 +189,28 @@ async def test_the_ticker_wakes_all_together_and_outlives_its_first_waiter(autoj
     async with trio.open_nursery() as nursery:
         for arguments in [(0.25,), (0.5,), (1.25, 0.5), (1.5,), (7.5,)]:
             nursery.start_soon(wait, *arguments)
-    assert woken == [1, 1, 1.75, 8]
+    assert woken == [1, 1, 2, 8]
+
+
+async def test_each_waiter_is_called_once_a_tick_and_gets_its_own_error(autojump_clock):
+    ticker, calls, failed = Ticker(1), {}, []
+
+    async def wait(ticks):
+        def at_tick():
+            calls.setdefault(ticks, []).append(trio.current_time())
+            return len(calls[ticks]) < ticks or (ticks % 2 and 1 / 0)
+
+        await trio.sleep(ticks / 10)
+        try:
+            await ticker.wait(at_tick)
+        except ZeroDivisionError:
+            failed.append((ticks, trio.current_time()))
+
+    async with trio.open_nursery() as nursery:
+        for ticks in range(1, 7):
+            nursery.start_soon(wait, ticks)
+    assert calls == {ticks: list(range(1, ticks + 1)) for ticks in range(1, 7)}
+    assert failed == [(1, 1), (3, 3), (5, 5)]
 
 
 @pytest.fixture

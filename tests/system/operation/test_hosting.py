@@ -5,6 +5,7 @@ import sys
 import textwrap
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from itertools import takewhile
 from types import SimpleNamespace
 
 import h2.connection
@@ -15,7 +16,7 @@ import trio.testing
 from quart import request
 from quart_trio import QuartTrio
 
-from tutorium.responses.hosting import listen, serve
+from tutorium.responses.hosting import direct_writer, listen, serve
 
 CHUNK = b"x" * 65_536
 
@@ -41,6 +42,18 @@ async def served(host="127.0.0.1", **options):
             finally:
                 site.ended.set()
 
+        return body()
+
+    @app.get("/direct")
+    async def direct():
+        async def body():
+            yield b"before "
+            site.began.set()
+            await site.written.wait()
+            yield b"after"
+
+        site.write, site.written = direct_writer(request.scope), trio.Event()
+        site.taken_early = site.write(b"ahead of the head")
         return body()
 
     @app.get("/flood")
@@ -135,6 +148,27 @@ async def test_an_offer_of_http2_is_declined():
 async def test_a_silent_stream_outlasts_every_timeout():
     async with served(patience_seconds=0.5) as site:
         assert (await fetch(f"{site.url}/pause/1.2")).text == "before after"
+
+
+async def test_direct_writes_stop_when_the_client_falls_behind_and_none_is_lost():
+    async with served() as site, httpx.AsyncClient(trust_env=False) as client:
+        async with client.stream("GET", f"{site.url}/direct") as response:
+            await site.began.wait()
+            pieces = (b"%05d" % number * 10_000 for number in range(1_000))
+            taken = list(takewhile(site.write, pieces))
+            site.written.set()
+            assert await response.aread() == b"".join([b"before ", *taken, b"after"])
+        assert 0 < len(taken) < 1_000
+        assert not site.taken_early and not site.write(b"past the end")
+
+
+async def test_a_body_without_chunks_takes_no_direct_write():
+    async with served() as site:
+        stream = await site.send(b"GET /direct HTTP/1.0\r\n\r\n")
+        await site.began.wait()
+        assert not site.write(b"between ")
+        site.written.set()
+        assert (await read_to_end(stream)).endswith(b"\r\n\r\nbefore after")
 
 
 async def test_a_reader_that_never_reads_is_dropped_with_little_buffered():
