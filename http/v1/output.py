@@ -40,7 +40,7 @@ class _Message:
         self._footnotes = footnotes
         self._length = 0
 
-    async def write(self, delta: str) -> None:
+    def write(self, delta: str) -> None:
         text = ""
         for index, piece in enumerate(MARKER.split(delta)):
             if index % 2 == 0:
@@ -50,7 +50,7 @@ class _Message:
                 text += f"[{self._footnotes.setdefault(int(piece), len(self._footnotes) + 1)}]"
                 self.cited.append((int(piece), start, self._length + len(text)))
         self._length += len(text)
-        await self._part.write(text)
+        self._part.write_nowait(text)
 
     def annotate(self, transcript: Transcript | None, language: str) -> None:
         citations = {each.number: each for each in transcript.citations} if transcript else {}
@@ -95,8 +95,17 @@ async def relay(
     footnotes: dict[int, int] | None = None if hide_citations or as_json else {}
     message: _Message | None = None
     last: Event | None = None
+
+    def go_on(events: list[Event]) -> bool:
+        """Take a lone delta of the open message, which is what nearly every piece is."""
+        match events:
+            case [Delta(text, message_id)] if message and message.id == message_id:
+                message.write(text)
+                return True
+        return False
+
     async with AsyncExitStack() as open_message:
-        while (events := await reader.read_events()) is not None:
+        while (events := await reader.read_events(go_on)) is not None:
             for last in events:
                 if not isinstance(last, Delta):
                     continue
@@ -107,7 +116,7 @@ async def relay(
                     item = await open_message.enter_async_context(stream.message())
                     part = await open_message.enter_async_context(item.text())
                     message = _Message(last.message_id, part, footnotes)
-                await message.write(last.text)
+                message.write(last.text)
 
         transcript = await read_turn()
         if message:

@@ -72,6 +72,9 @@ class _Deltas:
                     await text.aclose()
             return
         await trio.lowlevel.checkpoint()
+        self.write_nowait(scope, text)
+
+    def write_nowait(self, scope: object, text: str) -> None:
         self._draft.expect(scope)
         if not isinstance(text, str):
             raise ProtocolError(f"a delta is a string, not {type(text).__name__}")
@@ -106,6 +109,10 @@ class PartBuilder:
 
     async def write(self, text: str | AsyncIterable[str]) -> None:
         await self._deltas.write(self, text)
+
+    def write_nowait(self, text: str) -> None:
+        """As `write`, but it lets no other task run."""
+        self._deltas.write_nowait(self, text)
 
     def annotate(self, annotation: object) -> None:
         """Add a citation or another annotation. It is sent when the text is whole."""

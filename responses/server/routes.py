@@ -12,6 +12,7 @@ from typing import TypeAlias
 import trio
 from quart import Blueprint, Response, current_app, request
 
+from tutorium.responses.hosting import direct_writer
 from tutorium.responses.server.callers import Callers
 from tutorium.responses.server.compaction import Compaction
 from tutorium.responses.server.context import Handler
@@ -187,7 +188,8 @@ class ResponseRoutes:
             tied = None if run.background else run
             if tied:
                 tied.expect_reader()
-            frames = run.read(-1, self._settings.keep_alive_seconds or inf)
+            write = direct_writer(request.scope)
+            frames = run.read(-1, self._settings.keep_alive_seconds or inf, write)
             reply = self._event_reply(frames, tied)
         else:
             response = run.snapshot()

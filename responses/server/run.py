@@ -9,7 +9,7 @@
   accepted, and again and again while it runs, which renews its lease.
 """
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from math import inf
 
@@ -17,6 +17,7 @@ import msgspec
 import trio
 
 from tutorium.responses.foreign import foreign_code
+from tutorium.responses.listeners import Listeners
 from tutorium.responses.server.archive import SERVER_STOPPED, Archive, key_of
 from tutorium.responses.server.codec import to_wire
 from tutorium.responses.server.context import Context, Handler
@@ -87,7 +88,7 @@ class ResponseRun:
         self._final: Json | None = None
         self._frames: list[bytes] = []
         self._published = 0
-        self._readers = trio.lowlevel.ParkingLot()
+        self._readers = Listeners()
         self._scope = trio.CancelScope()
         self._stopped: Json | None = None
         self._started = trio.Event()
@@ -121,22 +122,33 @@ class ResponseRun:
         """A client that leaves before the body begins is noticed only by its absence."""
         self._scope.relative_deadline = READER_SECONDS
 
-    async def read(self, after: int, seconds: float) -> AsyncGenerator[bytes, None]:
-        """Yield the frames numbered above `after`, and nothing after `seconds` of silence."""
-        position = after + 1
+    async def read(
+        self, after: int, seconds: float, offer: Callable[[bytes], bool] | None = None
+    ) -> AsyncGenerator[bytes, None]:
+        """Yield the frames numbered above `after`, and nothing after `seconds` of silence.
+
+        While this waits, each new frame goes to `offer` first, and is not yielded if accepted.
+        """
+        position, spoke = after + 1, trio.current_time()
         self._scope.deadline = inf
-        while True:
-            if position < len(self._frames):
-                frames = self._frames[position : position + FRAMES_PER_WRITE]
+
+        def pass_on() -> bool:
+            nonlocal position, spoke
+            is_next = position == len(self._frames) - 1 and self._final is None
+            if not (is_next and offer and offer(self._frames[position])):
+                return False
+            position, spoke = position + 1, trio.current_time()
+            return True
+
+        while position < len(self._frames) or self._final is None:
+            frames = self._frames[position : position + FRAMES_PER_WRITE]
+            if frames or trio.current_time() >= spoke + seconds:
                 position += len(frames)
                 yield b"".join(frames)
-            elif self._final is not None:
-                return
+                spoke = trio.current_time()
             else:
-                with trio.move_on_after(seconds) as silence:
-                    await self._readers.park()
-                if silence.cancelled_caught:
-                    yield b""
+                with trio.move_on_at(spoke + seconds):
+                    await self._readers.listen(pass_on)
 
     async def main(self, handler: Handler) -> None:
         """Ignores outside cancellation, so that an ending is always stored."""
@@ -163,7 +175,7 @@ class ResponseRun:
         self._started.set()
         if self._creation.stream:
             self._frames.append(frame)
-            self._readers.unpark_all()
+            self._readers.notify()
 
     async def _handle(self, handler: Handler) -> None:
         draft = self._draft
@@ -262,7 +274,7 @@ class ResponseRun:
     async def _keep_publishing(self) -> None:
         while True:
             if self._published == len(self._frames):
-                await self._readers.park()
+                await self._readers.listen()
             await trio.sleep(PUBLISH_SECONDS if await self._publish() else RETRY_SECONDS)
 
     async def _publish(self) -> bool:

@@ -48,7 +48,8 @@ def test_a_seed_gives_the_same_run_again():
 
 
 def caught(promise):
-    return any(promise in each for seed in range(100) for each in simulate(seed).violations)
+    """Any change to scheduling deals the seeds anew, and some faults show in one of a hundred."""
+    return any(promise in each for seed in range(1000) for each in simulate(seed).violations)
 
 
 def test_it_fails_without_the_fence(monkeypatch):
