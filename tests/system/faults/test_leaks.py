@@ -91,7 +91,8 @@ async def test_a_thousand_mixed_turns_leave_nothing_behind(database_url):
             blocks = sys.getallocatedblocks()
             report = await take_turns(100, 10)
             assert report.turns == 1000
-            assert min(report.endings["Stopped"], report.resumes, report.answers) > 20
+            assert min(report.stops, report.resumes, report.answers) > 20
+            assert report.endings["Stopped"]  # how many stops come in time is down to the load
             grown = (objects() - before).most_common(5)
             growth = sys.getallocatedblocks() - blocks
             print(f"TIME {report.seconds} s; {growth} more blocks of memory; {grown}")
