@@ -44,6 +44,8 @@ def sockets(database):
 def objects():
     # Trio keeps up to a thousand finished cancel scopes in its heap of deadlines.
     trio._core._run.GLOBAL_RUN_CONTEXT.runner.deadlines._prune()
+    # Python's cache of methods keeps up to 4,096 copies of the names that C code looks up.
+    getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
     gc.collect()
     return Counter(type(each).__qualname__ for each in gc.get_objects())
 
