@@ -21,7 +21,10 @@ OPENS = phrase("Opens: {what}")
 MOVED = phrase("Dates that the teacher has changed:")
 BY_TEACHER = phrase("The teacher set this date, and it holds over any other.")
 
-_PUNCTUATION = re.compile(r"([\\`*_\[\]<>$])")
+
+def escaped(text: str) -> str:
+    """Markdown that shows this text as it is."""
+    return re.sub(r"([\\`*_\[\]<>$])", r"\\\1", text)
 
 
 def _day(day: date, language: str) -> str:
@@ -40,7 +43,7 @@ def heading(agenda: Agenda, language: str) -> str | None:
 
 def _line(each: CourseDate, language: str) -> str:
     when = " – ".join(_day(day, language) for day in (each.day, each.last) if day)
-    what = _PUNCTUATION.sub(r"\\\1", each.text)
+    what = escaped(each.text)
     if each.kind == "opens" or (
         each.kind == "due" and each.source and each.text == each.source.page.title
     ):

@@ -1,7 +1,5 @@
 """Quote mode: with no language model, an answer quotes what search found. Pure."""
 
-import re
-
 from tutorium.actors.request import agenda_text
 from tutorium.actors.request.composing import Ground
 from tutorium.actors.turn.distress import Need
@@ -25,7 +23,6 @@ REPLIES: dict[SmallTalk, str] = {
     "thanks": phrase("You're welcome! Ask again whenever you like."),
     "other": phrase("Ask a question about the course whenever you like."),
 }
-_PUNCTUATION = re.compile(r"([\\`*_\[\]<>$])")
 
 
 def _passages(ground: Ground, need: Need | None) -> tuple[Passage, ...]:
@@ -88,7 +85,7 @@ def paragraphs(
 
 
 def _quote(number: int, passage: Passage, language: str) -> str:
-    source = _PUNCTUATION.sub(r"\\\1", passages.source(passage, language))
+    source = agenda_text.escaped(passages.source(passage, language))
     text = passages.text_in(language, passage.text.strip())
     lines = "\n".join(f"> {line}".rstrip() for line in text.splitlines())
     warning = f"*{translate(OLD_DATES, language)}*\n\n" * passage.has_old_dates

@@ -61,11 +61,9 @@ def _within(period: Period, dates: Sequence[CourseDate]) -> Agenda | None:
     """None if it finds nothing, and the question is about more than the calendar can deny."""
     if period.only_due:  # a calendar that knows of no deadline cannot say that nothing is due
         dates = [each for each in dates if each.kind == "due"]
-    found = [
-        each
-        for each in dates
-        if each.day <= period.last and period.first <= (each.last or each.day)
-    ]
+    inside = (d for d in dates if d.day <= period.last and period.first <= (d.last or d.day))
+    # Slides and their handout say the same.
+    found = list({(each.day, each.time, each.kind, each.text): each for each in inside}.values())
     if period.kind:
         found = [each for each in found if period.kind.search(each.text)]
     if not found and not (dates and (period.is_all or period.only_due) and not period.kind):

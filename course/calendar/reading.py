@@ -28,7 +28,7 @@ from tutorium.course.visibility.decision import NOT_YET, Decision, Verdict, as_t
 
 MAX_DATES = 2_000
 MAX_CHARACTERS = 200  # of what is said of one date
-TERM_DAYS = 270  # a date so long before the page's term, and in passing, is a reading's
+TERM_DAYS = 270  # a day that is farther from a term's middle is no part of it
 YEARS_BACK = 1  # an older date is history, or data
 
 _STATED = re.compile(r"(?ms)^(?:Due|Closes(?!.*^Due)): [^\n]*\((\d{4}-\d\d-\d\d)\), ([^\n]+)")
@@ -45,6 +45,9 @@ def read_calendar(
     """By day. `verdicts` are those that the index was built from."""
     language = index.words.vocabulary.language
     with_dates = {index.outline[page].id for page in index.pages[index.words.having(DATED)]}
+    # In a course that is called "Spring 2019", "Midterm on 5/6" is no date of this year.
+    term = _term_of(index.name, ()) or today
+    now = term if abs(today - term).days > TERM_DAYS else today
     found: list[CourseDate] = []
     for verdict in verdicts:
         entry, page = verdict.entry, verdict.page
@@ -60,7 +63,7 @@ def read_calendar(
                 due = _at(entry.place.due, zone, replace(about, id=id, kind="due"))
                 own.append(_as_stated(due, entry.place.preface))
             shift = timedelta(text_shift(entry))
-            near = as_time(entry.written_near).date() if shift else today
+            near = as_time(entry.written_near).date() if shift else now
             worded = _named(about, entry.path, language, near)
             if entry.id in with_dates:
                 stated = entry.place.preface.split("\n")
@@ -91,8 +94,7 @@ def shifted_words(text: str, near: date, days: int, language: str) -> str:
     """With each of its plain dates moved. One that has no year is taken to be `near` that day."""
 
     def moved(written: WrittenDate) -> str:
-        said = written.readings[0]
-        day = said.within(_first_year([said], near))
+        day = written.readings[0].nearest(near)
         return str(day + timedelta(days)) if day else "…"
 
     return _restated(text, [each for each in dates_in(text, language) if each.sure], moved)
@@ -147,7 +149,7 @@ def _named(about: CourseDate, path: str, language: str, today: date) -> list[Cou
     for name in (about.text, PurePosixPath(path).stem):
         for written in (each for each in dates_in(name, language) if each.sure):
             said = written.readings[0]
-            if day := said.within(_first_year([said], today)):
+            if day := said.nearest(today):
                 kind: DateKind = "due" if DUE.search(name) else "session"
                 return [replace(about, id=name, day=day, kind=kind, guessed=not said.year)]
     return []
@@ -169,7 +171,7 @@ def _written(
     for each, said in zip(found, days, strict=True):
         if each.quoted in stated or (day := said.within(year + (said[:2] < begins))) is None:
             continue
-        if anchor and not each.is_own and (anchor - day).days > TERM_DAYS:
+        if anchor and not each.is_own and (anchor - day).days > TERM_DAYS:  # a reading's
             continue
         until = each.until and each.until.readings[0]
         last = until.within(day.year + (until[:2] < said[:2])) if until else None

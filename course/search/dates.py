@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from tutorium.core.languages import LANGUAGES
-from tutorium.course.search.numbered import ends_with_kind
+from tutorium.course.search.numbered import ORDINALS, ends_with_kind
 
 MAX_RANGE_DAYS = 31  # a longer range, such as the term, is about none of its days
 
@@ -20,11 +20,7 @@ MONTHS = "january february march april may june july august september october no
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _LEAP_YEAR = 2000
 _ALSO_VERBS = ("may", "march", "mar")
-_ORDINALS = """
-    first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
-    fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth
-"""
-_SPELLED = {word: day for day, word in enumerate(_ORDINALS.split(), 1)}
+_SPELLED = {word: day for day, word in enumerate(ORDINALS.split(), 1)}
 _SPELLED |= {f"twenty-{word}": 20 + day for word, day in _SPELLED.items() if day < 10}
 _SPELLED |= {"thirtieth": 30, "thirty-first": 31}
 
@@ -76,6 +72,10 @@ class Day(NamedTuple):
             return date(self.year or year, self.month, self.day)
         except ValueError:
             return None
+
+    def nearest(self, near: date) -> date | None:
+        options = filter(None, (self.within(near.year + shift) for shift in (-1, 0, 1)))
+        return min(options, key=lambda each: abs(each - near), default=None)
 
     @property
     def mark(self) -> str:

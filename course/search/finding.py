@@ -1,7 +1,7 @@
 """From a learner's message to the passages for its turn."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import filterfalse, islice
@@ -21,6 +21,7 @@ from tutorium.course.search.preparing import TASK
 from tutorium.course.search.query import Query, read_query
 from tutorium.course.search.ranking import Ranking, best, rank
 from tutorium.course.search.small_talk import small_talk
+from tutorium.course.search.terms import words_of
 from tutorium.course.search.wholes import asks_nothing_narrower, whole_in
 from tutorium.course.search.words import Positions
 from tutorium.course.visibility.labels import TASK_WORD
@@ -129,7 +130,8 @@ class Finder:
         if found is None:
             return None
         name, numbers = found
-        hits = tuple(Hit(self._index.passage(number), 1, relevant=True) for number in numbers)
+        passages = _distinct(map(self._index.passage, numbers))
+        hits = tuple(Hit(passage, 1, relevant=True) for passage in passages)
         quotes = even_cover([hit.passage for hit in hits], lambda passage: 1, QUOTES)
         return Findings(hits, True, tuple(quotes), whole=name)
 
@@ -186,8 +188,8 @@ class Finder:
         for number in scores.keys() & unwanted.tolist():
             scores[number] *= TASK_FACTOR
         least = QUOTE_SHARE * max(scores.values())
-        order = sorted(scores, key=lambda number: -scores[number])[:QUOTES]
-        quotes = [self._index.passage(number) for number in order if scores[number] >= least]
+        order = sorted(scores, key=lambda number: -scores[number])
+        quotes = _distinct(self._index.passage(n) for n in order if scores[n] >= least)[:QUOTES]
         if all(map(_is_bare_slide, quotes)):
             others = (self._index.passage(n) for n, _ in ranked if ranking.relevant[n])
             quotes[:0] = islice(filterfalse(_is_bare_slide, others), 1)
@@ -211,6 +213,14 @@ class Finder:
 
     def _hit(self, ranking: Ranking, number: int, score: float) -> Hit:
         return Hit(self._index.passage(number), score, bool(ranking.relevant[number]))
+
+
+def _distinct(passages: Iterable[Passage]) -> list[Passage]:
+    """Slides often come twice under one title, with their pauses and without."""
+    first: dict[tuple[str | None, ...], Passage] = {}
+    for each in passages:
+        first.setdefault((each.page.title, each.heading, *words_of(each.text)), each)
+    return list(first.values())
 
 
 def _is_bare_slide(passage: Passage) -> bool:

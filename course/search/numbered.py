@@ -55,21 +55,23 @@ _WHOLES = ("week", "chapter", "part", "unit", "lecture", "section")
 _ALIKE = (_WORK, _WHOLES, ("slide", "page"))
 # "The first part of a traceback" and "my second question" name nothing in the course.
 _EVERYDAY = {"part", "section", "question", "problem", "task", "test", "unit", "module", "q"}
+ORDINALS = """
+    first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
+    fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth
+"""
 _SPELLED = {
     word: str(number)
     for words in (
         "one two three four five six seven eight nine ten eleven twelve",
-        "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth",
+        ORDINALS,
         "- ii iii iv - vi vii viii ix - xi xii",
         "一 二 三 四 五 六 七 八 九 十",
     )
     for number, word in enumerate(words.split(), 1)
     if word != "-"
 }
-_ORDINAL = "|".join(list(_SPELLED)[12:24])
-_CARDINAL = "|".join(
-    word for word in _SPELLED if word.isascii() and word not in _ORDINAL.split("|")
-)
+_ORDINAL = "|".join(ORDINALS.split())
+_CARDINAL = "|".join(word for word in _SPELLED if word.isascii() and word not in ORDINALS.split())
 _NAME = "|".join(sorted(_KIND, key=len, reverse=True)).replace(" ", "[ _-]")
 _LETTER = r"[a-zà-ÿа-я]"
 _NUMBER = r"\d{1,3}(?:[.-]\d{1,3}){0,2}(?!\d)"
@@ -81,7 +83,7 @@ _NUMBERED = re.compile(
     rf")|第? ?(?P<counted>\d{{1,3}}|[一二三四五六七八九十]) ?(?P<counter>[周週章课課节页题장]|주차)"
 )
 _ANY_NUMBERED = re.compile(rf"\b([^\W\d_]{{3,20}})[ _#-]{{0,2}}({_NUMBER})\b")
-_LEADING = re.compile(rf"\W{{0,3}}({_NUMBER})(?!\w)")
+_LEADING = re.compile(rf"\W{{0,3}}({_NUMBER})(?![^\W_])")
 _DOTTED = re.compile(r"(?<![\w.])\d{1,2}(?:\.\d{1,2}){1,2}(?![\w.]\w|\w)")
 _FIRST_CELL = re.compile(r"^\| *([^|\n]*?) *\|", re.MULTILINE)
 

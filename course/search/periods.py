@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from tutorium.core.languages import LANGUAGES
-from tutorium.course.search.dates import MONTHS, WEEKDAYS, Day, dates_in, vocabulary
+from tutorium.course.search.dates import MONTHS, WEEKDAYS, dates_in, vocabulary
 from tutorium.course.search.terms import empty_terms, words_of
 
 MAX_CHARACTERS = 300  # a longer message is about more than the calendar
@@ -18,11 +18,19 @@ DUE = re.compile(
     r"|määräai|inlämn|lämna|rendre|remise|échéance|date limite|entreg|plazo|vence)",
     re.IGNORECASE,
 )
-WORK = re.compile(
-    r"\b(?:exams?\b|examen|midterm|quiz|tests?\d*\b|homework|hw\d*\b|assignment|problem set|essay"
-    r"|projects?\b|klausur|prüfung|hausaufgabe|tent[at]|koe\b|kotitehtäv|prov\b|läx|devoir|tarea)",
-    re.IGNORECASE,
-)
+# Each names one kind of work, by whichever word the learner or the course has for it.
+_KINDS_OF_WORK = [
+    re.compile(rf"\b(?:{words})", re.IGNORECASE)
+    for words in (
+        r"exams?\b|examen|examination|mid-?term|finals\b|final\W*$|tests?\d*\b|klausur|prüfung"
+        r"|tent(?!ativ)[at]|koe\b|prov\b",
+        r"homework|hw\d*\b|assignment|problem set|hausaufgabe|kotitehtäv|läx|devoir|tarea",
+        "quiz",
+        "essay",
+        r"projects?\b",
+    )
+]
+WORK = re.compile("|".join(each.pattern for each in _KINDS_OF_WORK), re.IGNORECASE)
 MEETING = re.compile(
     r"\b(?:class(?:es)?\b|lectures?\b|labs?\b|sessions?\b|seminar|meet|holiday|break\b|trip\b"
     r"|office hours|schedul|calendar|timetable|syllabus|vorlesung|termin|unterricht|luen[tn]o"
@@ -35,22 +43,14 @@ _FILLER = re.compile(
     r"|durchg|passier|los$|käsit|käy|läpi|tapahtu|ohjelma|aihe|olemme|ollaan|meillä|opi|händer"
     r"|gått|igenom|ämne|faut$|dois$|prévu|programme|vus?$|limite|étudi|visto|toca|pasa|tema).*"
 )
-# Each names one kind of work, by whichever word the learner or the course has for it.
-_KINDS_OF_WORK = [
-    re.compile(rf"\b(?:{words})", re.IGNORECASE)
-    for words in (
-        r"exams?\b|examen|examination|midterm|finals\b|final\W*$|tests?\d*\b|klausur|prüfung|tent[at]"
-        r"|koe\b|prov\b",
-        r"homework|hw\d*\b|assignment|problem set|hausaufgabe|kotitehtäv|läx|devoir|tarea",
-        "quiz",
-        "essay",
-        "project",
-    )
-]
 _ON_DAY = re.compile(r"\b(?:on|of|am|den|le|el) \Z")
-WHEN = "when|wann|milloin|när|quand|cuándo"
+# As a question, and not as in "it fails when I run it".
+WHEN = (
+    r"^\W*(?:\w+\W+)?when\b|\bwhen(?:['’]s| and| is| are| was| will| do(?:es)?| can)\b"
+    r"|\b(?:wann|milloin|när|quand|cuándo)\b"
+)
 
-_WHEN = re.compile(rf"^\W*(?:\w+\W+)?(?:{WHEN})\b|\b(?:opens?|available|released)\b", re.IGNORECASE)
+_WHEN = re.compile(rf"{WHEN}|\b(?:opens?|available|released)\b", re.IGNORECASE)
 _SO_FAR = re.compile(
     r"\b(?:so far|(?:un)?til+ now|up to now|to date|bisher|bis jetzt|tähän (?:mennessä|asti)"
     r"|hittills|jusqu'(?:ici|à (?:présent|maintenant))|hasta (?:ahora|hoy))\b"
@@ -138,7 +138,7 @@ def _days(text: str, today: date, language: str) -> tuple[date, date, str] | Non
         or DUE.search(text)
         or MEETING.search(text)
     ):
-        days = [_nearest(each.readings[0], today) for each in dates]
+        days = [each.readings[0].nearest(today) for each in dates]
         rest = text[: dates[0].start] + text[dates[-1].end :]
         if known := sorted(filter(None, days)):
             if "week of" in rest:
@@ -176,11 +176,6 @@ def _days(text: str, today: date, language: str) -> tuple[date, date, str] | Non
 
 def _cut(found: re.Match[str]) -> str:
     return f"{found.string[: found.start()]} {found.string[found.end() :]}"
-
-
-def _nearest(day: Day, today: date) -> date | None:
-    options = filter(None, (day.within(today.year + shift) for shift in (-1, 0, 1)))
-    return min(options, key=lambda each: abs(each - today), default=None)
 
 
 def _week(day: date) -> tuple[date, date]:

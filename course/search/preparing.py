@@ -9,11 +9,12 @@ from tutorium.course.document import Served, Span
 from tutorium.course.search.dates import dates_in, days_of, without_dates
 from tutorium.course.search.meaning import passage_text, searchable
 from tutorium.course.search.numbered import mentions_in, names_of
-from tutorium.course.search.respelling import joined_in
+from tutorium.course.search.spelling import joined_in
 from tutorium.course.search.terms import Counts, Vocabulary, operators_of, words_of
 
 TASK = "a task"  # the mark of a passage that sets work, and so explains little
 PRACTICE = "for practice"  # and of one on a review sheet, or the like
+SYLLABUS = "in the syllabus"
 # And of one that gives a fact, which often stands with no word of the question that asks for it.
 DATED, TIMED, PLACED, ADDRESSED = "a date", "a time", "a place", "an address"
 
@@ -26,10 +27,13 @@ _FACTS = {
 }
 _FOR_PRACTICE = re.compile(
     r"(?<![a-z])(?:(?<!best )(?<!good )(?<!in )practi[cs]e(?![a-z])|revision|work ?sheet"
-    r"|problem ?set"
     r"|(?<!peer )(?<!code )(?<!literature )review(?![a-z])|(?:sample|mock|past) (?:exam|question"
     r"|prob)"
     r"|self test|exercises|übungs|probeklausur|harjoitukset|kertaus|övningar|exercices|ejercicios)"
+)
+_SYLLABUS = re.compile(
+    r"syllabus|course (?:outline|info|handbook)|kursinfo|kursplan|kurssin tiedot|plan de cours"
+    r"|guía docente"
 )
 _TASK_HEADING = re.compile(
     r"\W*(?:programming )?(?:exercise|task|problem \d|challenge|quiz|aufgabe|übung|\w*tehtävä"
@@ -68,6 +72,12 @@ def prepare(path: str, document: Served, vocabulary: Vocabulary) -> Prepared:
     return Prepared(counts, digests)
 
 
+def facts_in(text: str, language: str) -> set[str]:
+    """The marks of its days, and of the kinds of fact that it gives."""
+    days = {day.mark for day in days_of(dates_in(text, language))}
+    return {*days, *[DATED] * bool(days), *(m for m, each in _FACTS.items() if each.search(text))}
+
+
 def _names(labels: list[str], language: str) -> set[str]:
     """A file "07 February" is of that day, and is not number 7."""
     names, undated = set[str](), []
@@ -75,15 +85,18 @@ def _names(labels: list[str], language: str) -> set[str]:
         dates = [each for each in dates_in(label, language) if each.sure]
         names.update(day.mark for day in days_of(dates))
         undated.append(without_dates(label, dates).strip(" _-"))
-    if _FOR_PRACTICE.search(re.sub("[_-]", " ", " | ".join(labels).lower())):
+    named = re.sub("[_-]", " ", " | ".join(labels).lower())
+    if re.search("(?<!practice )problem ?set", named):
+        names.add(TASK)
+    elif _FOR_PRACTICE.search(named):
         names.add(PRACTICE)
+    if _SYLLABUS.search(named):
+        names.add(SYLLABUS)
     return names | names_of(undated)
 
 
 def _terms(document: Served, span: Span, language: str) -> list[str]:
     text = re.sub(r"\]\([^()\s]*\)|```\w*", " ", passage_text(document, span))
     is_task = any(map(_TASK_HEADING.match, span.headings[-2:])) or _TASK_TEXT.search(text[:300])
-    marks = {day.mark for day in days_of(dates_in(text, language))}
-    marks.update(mark for mark, pattern in _FACTS.items() if pattern.search(text))
-    marks.update([DATED] * any(mark.startswith("date ") for mark in marks), [TASK] * bool(is_task))
+    marks = {*facts_in(text, language), *[TASK] * bool(is_task)}
     return [*words_of(text), *joined_in(text), *operators_of(text), *mentions_in(text), *marks]

@@ -11,8 +11,7 @@ from tutorium.course.search.numbered import Numbered, asked_for, plain
 from tutorium.course.search.pasted import take_apart
 from tutorium.course.search.periods import WHEN, period_in
 from tutorium.course.search.preparing import ADDRESSED, DATED, PLACED, PRACTICE, TASK, TIMED
-from tutorium.course.search.respelling import question_words
-from tutorium.course.search.spelling import mend
+from tutorium.course.search.spelling import mend, question_words
 from tutorium.course.search.terms import is_symbol, operators_of, words_of
 from tutorium.course.search.words import WordIndex
 from tutorium.course.visibility.labels import TASK_WORD
@@ -26,6 +25,7 @@ FEW_WORDS = 4  # only in a question with so few subjects is an operator one of t
 
 ALIKE = 0.8  # how well "chapter 2" is answered by week 2
 MENTIONED = 0.75  # and by a passage that only speaks of it
+GRADED = 0.6  # and a wish to practise by the course's homework
 
 _KEYWORD = "if|for|or|and|not|in|is|with|as|from|do|let|where|having|all|any"
 # An empty word is a subject when it is quoted, or asked about: what does `or` do?
@@ -35,8 +35,8 @@ _NAMED = re.compile(
     re.IGNORECASE,
 )
 _ASKS_FOR = {
-    DATED: re.compile(rf"\b(?:{WHEN}|dates?|days?|weeks?|due|deadlines?)\b"),
-    TIMED: re.compile(rf"\b(?:{WHEN}|times?|days?|hours|meets?|held|long is|often)\b"),
+    DATED: re.compile(rf"{WHEN}|\b(?:dates?|days?|weeks?|due|deadlines?)\b"),
+    TIMED: re.compile(rf"{WHEN}|\b(?:times?|days?|hours|meets?|held|long is|often)\b"),
     PLACED: re.compile(r"\b(?:where|wo|missä|où|dónde|(?:class)?room|locat\w+|building|held)\b"),
     ADDRESSED: re.compile(r"\b(?:e-?mail|contact|reach|who)\b"),
 }
@@ -120,7 +120,7 @@ def read_query(message: str, index: WordIndex, today: date | None = None) -> Que
         days=days,
         facts=tuple(mark for mark, asks in _ASKS_FOR.items() if asks.search(rest)),
         wholes=() if names_more else wholes,
-        practice={PRACTICE: 1, TASK: ALIKE} if practice else {},
+        practice={PRACTICE: 1, TASK: GRADED} if practice else {},
         numbered=numbered,
         lacking=lacking,
         foreign=foreign,

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from tutorium.course.indexing.embedding import EmbeddedQuery
 from tutorium.course.search.index import Index
 from tutorium.course.search.meaning import MeaningScores, highest
+from tutorium.course.search.preparing import SYLLABUS, facts_in
 from tutorium.course.search.query import Query
+from tutorium.course.search.terms import sentences_of, words_of
 from tutorium.course.search.words import Positions, Scores, WordScores
 
 
@@ -34,6 +36,9 @@ PAGE_WEIGHT = 0.5  # a page that is all about the subject beats a mention elsewh
 PAGE_WORDS_SHARE = 0.15
 NEIGHBOUR_SHARE = 0.2  # of a better neighbour's lead, since an answer often runs on into the next
 FACT_WEIGHT = 0.065  # of having a time, when the question is "when?"
+STATED_WEIGHT = 0.35  # and of having it in one sentence with what the question names
+STATED_CANDIDATES = 12
+SYLLABUS_WEIGHT = 0.2  # and of being the syllabus's word on it, in a course with other pages
 DAY_WEIGHT = 0.3  # of having the date that was asked about
 PRACTICE_WEIGHT = 0.4
 EXACT_WEIGHT = 0.15  # of having the operator or the error that was asked about
@@ -78,6 +83,15 @@ def rank(index: Index, query: Query, vector: EmbeddedQuery | None) -> Ranking:
     scores += FACT_WEIGHT * facts * (scores > 0)
     scores += exact * (NUMBERED_WEIGHT if query.numbered else EXACT_WEIGHT)
     relevant, near = _relevant(query, words, meaning, exact), _near(query, words, meaning)
+    if query.facts and query.subjects and not query.lacking:
+        names_all = words.coverage > 0.99
+        if len(index.outline) > 1:
+            scores += SYLLABUS_WEIGHT * names_all * index.words.match([{SYLLABUS: 1}])
+        candidates = scores * (facts > 0) * names_all
+        for number in highest(candidates, STATED_CANDIDATES):
+            if candidates[number] > 0 and _states(index, number, query):
+                scores[number] += STATED_WEIGHT
+                relevant[number] |= not query.numbered
     for marks, weight in (
         (dict.fromkeys(query.days, 1.0), DAY_WEIGHT),
         (query.practice, PRACTICE_WEIGHT),
@@ -90,6 +104,17 @@ def rank(index: Index, query: Query, vector: EmbeddedQuery | None) -> Ranking:
     if meaning is not None:
         scores = _with_neighbours(scores, index.pages)
     return Ranking(scores, relevant, near)
+
+
+def _states(index: Index, passage: int, query: Query) -> bool:
+    """Whether it says when the midterm is, and does not only speak of the midterm."""
+    vocabulary = index.words.vocabulary
+    wanted = set(vocabulary.stems([*query.subjects]))
+    return any(
+        wanted.issubset(vocabulary.stems(words_of(sentence)))
+        and not facts_in(sentence, vocabulary.language).isdisjoint(query.facts)
+        for sentence in sentences_of(index.text(passage))
+    )
 
 
 def _with_neighbours(scores: Scores, pages: Positions) -> Scores:

@@ -55,9 +55,14 @@ _FILLERS = """
 def _plain(text: str) -> str:
     """Without case, accents, punctuation or drawn-out letters, and with a space after each word."""
     text = unicodedata.normalize("NFKD", text.casefold())
-    kept = (each for each in text if not unicodedata.combining(each) and each not in "'’")
-    spaced = (" " if unicodedata.category(each)[0] in "PZC" else each for each in kept)
-    return "".join(f"{word} " for word in re.sub(r"(\w)\1\1+", r"\1", "".join(spaced)).split())
+    spaced = text.translate({ord(each): _kept(each) for each in set(text) if not each.isalnum()})
+    return "".join(f"{word} " for word in re.sub(r"(\w)\1\1+", r"\1", spaced).split())
+
+
+def _kept(sign: str) -> str:
+    if unicodedata.combining(sign) or sign in "'’":
+        return ""
+    return " " if unicodedata.category(sign)[0] in "PZC" else sign
 
 
 _KINDS: dict[str, SmallTalk | None] = {

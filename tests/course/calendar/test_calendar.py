@@ -110,6 +110,14 @@ def test_the_term_that_a_page_names_outweighs_the_years_of_its_readings():
     assert [each.day.year for each in dates] == [2027] * 4
 
 
+def test_an_old_courses_dates_without_a_year_are_not_taken_for_this_years():
+    assert calendar("# Statistics\n\nMidterm on 5/6", "index.md")
+    settings = CourseSettings(id="c", name="Statistics, Spring 2019")
+    entry, page = Entry(id="a", path="a.md"), read_file("a.md", b"# Loops\n\nMidterm on 5/6")
+    index = IndexBuilder(settings).build([ServedPage(entry, page)], settings)
+    assert not read_calendar(index, [Verdict(entry, page=page)], None, TODAY)
+
+
 def test_history_data_and_code_are_not_the_courses_dates():
     assert not calendar(
         "# Notes\n\nThe Bastille fell on 14 July. Add 1/2 and 3/4. The exam of 5 May 1998 was hard."

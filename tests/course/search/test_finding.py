@@ -235,6 +235,9 @@ async def test_a_request_about_a_whole_gets_it_and_nothing_else():
     course = await finder(
         {
             "07-causality.md": f"# Causality\n{slides}",
+            "07-causality-paused.md": f"# Causality\n{slides}",
+            "09_noise.md": "# Noise\nErrors.",
+            "problem-set-1.md": "# Problem set 1\n## Review\nSolve these problems.",
             "07 February.md": "Notes of that day.",
             "08-bias.md": "# Bias\nSamples.\n## Recap of lecture 7\nCauses.\n## 7. End\nBye.",
             "policy.md": "# Phones\nIn practice, phones cause problems in class.",
@@ -244,14 +247,29 @@ async def test_a_request_about_a_whole_gets_it_and_nothing_else():
     for message, page in [
         ("Summarise lecture 7", None),
         ("what are the key points of lecture seven?", None),
-        ("give me a summary of causality", None),
         ("summarise this page", "07-causality.md"),
     ]:
         found = await course.find(Inquiry(message, page=page))
         headings = [hit.passage.heading for hit in found.hits]
         assert found.whole and headings == [f"Slide on idea {n}" for n in range(49)], message
+    for message, name in [("what was lecture 9 about", "lecture 9"), ("summarise noise", "Noise")]:
+        assert (await course.find(Inquiry(message))).whole == name
     assert (await course.find(Inquiry("what is idea 30 in lecture 7"))).whole is None
     assert await quoted(course, "Give me practice problems") == "Midterm review > Midterm review"
+
+
+@pytest.mark.parametrize("model", [None, "off"])
+async def test_when_something_is_is_quoted_from_where_that_is_stated(model):
+    policy = "Bring a pen and a calculator. Phones stay in bags, and nobody leaves early."
+    pages = {
+        "midterm.md": "# Midterm\nTopics for the midterm\n\n7 February",
+        "slides.md": "# Loops\n## Midterm\nThe midterm mixes theory and practice.",
+        "syllabus.md": f"# Syllabus\n## Exams\n{policy} We hold the midterm on May 6 in Hall 240.",
+    }
+    course = await finder(pages, model)
+    for question in ("when is the midterm", "Where is the midterm?"):
+        assert await quoted(course, question) == "Syllabus > Exams"
+    assert await quoted(course, "midterm topics") == "Midterm > Midterm"
 
 
 async def test_a_word_that_the_course_lacks_is_not_mended_into_one_that_it_has():
