@@ -121,8 +121,10 @@ async def pdf(bench, scale):
         def draw(at):
             return learner.client.get(f"pages/{id}/pictures/{numbers[at]}")
 
-        await bench.repeat("A node's first page picture", size, site, lambda _: draw(-1), 1)
-        await bench.repeat("Another page's", size, site, draw, min(20, len(numbers) - 1))
+        await bench.repeat("A node's first page picture", size, site, draw, 1)
+        await bench.repeat(
+            "Another page's", size, site, lambda at: draw(at + 1), min(15, len(numbers) - 1)
+        )
 
 
 async def ocr(bench, scale):
