@@ -65,7 +65,7 @@ async def _responses(bench, server, scale):
             lambda _: create(20, previous_response_id=previous),
         ),
     ):
-        await bench.repeat(f"{server.name}: {label}", size, server, work, 30)
+        await bench.repeat(f"{server.name}: {label}", size, server, work, 60)
     label = f"{server.name}: one of {callers} paced streams"
     with bench.timing(label, f"{deltas} deltas", server, callers):
         await asyncio.gather(*(create(deltas, 0.02, stream=True) for _ in range(callers)))
