@@ -47,7 +47,7 @@ _CORK |= dict(
     )
 )
 _LARGE_SIGNS = dict(
-    zip("PXQYRZHIS[T\\pqrs\x10\x11\x12\x13\x14\x15", "∑∑∏∏∫∫∮∮⋃⋃⋂⋂√√√√()()[]", strict=True)
+    zip("PXQYRZHIS[T\\pqrs\x10\x11\x12\x13\x14\x15!", "∑∑∏∏∫∫∮∮⋃⋃⋂⋂√√√√()()[])", strict=True)
 )
 _JOINED_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
 _LETTERS = re.compile("[A-Za-zÀ-ӿ]{3}")
@@ -72,6 +72,7 @@ class TextLayer:
     glyphs: list[Word] = field(default_factory=list)
     unnamed: bool = False  # a font does not say which characters it draws
     has_formulas: bool = False
+    is_sideways: bool = False  # the last glyph so far is slanted, or runs up or down
 
 
 def read_layer(text: Any, upright: Any) -> TextLayer:
@@ -139,14 +140,17 @@ def _style(text: Any, index: int, upright: Any, last: Style, font: str, layer: T
     raw.FPDFText_GetMatrix(text, index, matrix)
     size = abs(raw.FPDFText_GetFontSize(text, index)) * math.hypot(matrix.a, matrix.b)
     along = upright.a * matrix.a + upright.c * matrix.b
-    if along < 0.9 * math.hypot(matrix.a, matrix.b):
-        return last._replace(font=font)  # slanted or sideways: it goes with the text before it
+    baseline = round(upright.on_point(x.value, y.value)[1], 1)
+    goes_on, layer.is_sideways = layer.is_sideways, along < 0.9 * math.hypot(matrix.a, matrix.b)
+    if layer.is_sideways:  # it makes one line, or ends the line beside which it begins
+        is_apart = not goes_on and abs(baseline - last.y) > 2 * last.size
+        return Style(baseline if is_apart else last.y, min(last.size, round(size, 1) or 1), font)
     if font != last.font or not font:
         layer.has_formulas |= _MATHS.search(font) is not None
         layer.unnamed |= raw.FPDFText_HasUnicodeMapError(text, index) == 1 and not (
             _MATHS.search(font) or in_font("a", font) != "a"
         )
-    return Style(round(upright.on_point(x.value, y.value)[1], 1), round(size, 1) or 1, font)
+    return Style(baseline, round(size, 1) or 1, font)
 
 
 def accented(glyphs: list[Word]) -> list[Word]:

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 from typing import Any, TypeAlias
 
 from tutorium.course.formats.pdf.geometry import Rect, Word, around
-from tutorium.course.formats.pdf.lines import Line, lines_of, with_fractions
+from tutorium.course.formats.pdf.lines import Line, lines_of, with_fractions, with_roots
 from tutorium.course.formats.pdf.order import top_down, with_late_words_in_place
 from tutorium.course.formats.tables import Cell
 
@@ -31,7 +31,7 @@ def blocks_of(words: list[Word], rules: list[Rect]) -> list[Line | Grid]:
     """The page's lines and tables. Every word is in just one of them."""
     rules = rules if len(rules) <= MAX_RULES else []
     # A fraction's parts are level with its line, so they are joined first.
-    words = with_late_words_in_place(with_fractions([*words], rules))
+    words = with_late_words_in_place(with_fractions(with_roots([*words], rules), rules))
     owners: dict[int, Grid] = {}
     for boxes in _ruled(rules):
         inside = _sorted_into([word for word in words if id(word) not in owners], boxes)

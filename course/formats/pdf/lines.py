@@ -1,11 +1,11 @@
-"""Words into lines, with their exponents, indices and fractions."""
+"""Words into lines, with their exponents, indices, fractions and roots."""
 
 import re
 from bisect import bisect
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import attrgetter
 
 from tutorium.course.formats.notation import script
@@ -166,6 +166,25 @@ def _fold(words: list[Word], middle: int, bar: Rect) -> bool:
     first = words[start]
     words[start:end] = [Word(text, *around([above, bar, below]), style, first.spaced, first.index)]
     return True
+
+
+def with_roots(words: list[Word], rules: list[Rect]) -> list[Word]:
+    """Only the bar that goes on from a root's sign tells how much stands under it."""
+    for index, sign in enumerate(words):
+        if not sign.text.endswith("√"):
+            continue
+        bars = [r for r in rules if abs(r.left - sign.right) < 2 and r.right > sign.right + 2]
+        bar = min(bars, key=lambda rule: abs(rule.top - sign.top), default=None)
+        if bar is None or abs(bar.top - sign.top) > 2 * sign.style.size:
+            continue
+        room = bar._replace(bottom=bar.top + 3 * sign.style.size)
+        under = [*takewhile(room.holds, words[index + 1 : index + 100])]
+        if under:
+            inner = Line(with_fractions([*under], [rule for rule in rules if rule != bar]))
+            text = f"{sign.text[:-1]}\\sqrt{{{inner.text}}}"
+            root = Word(text, *around([sign, inner]), inner.style, sign.spaced, sign.index)
+            words[index : index + 1 + len(under)] = [root]
+    return words
 
 
 def mark_struck(glyphs: list[Word], rules: list[Rect]) -> None:

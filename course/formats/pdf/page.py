@@ -13,7 +13,7 @@ from tutorium.course.formats.pdf.geometry import Rect, Word, spelled
 from tutorium.course.formats.pdf.glyphs import accented, drawn_spaces, read_layer, words_of
 from tutorium.course.formats.pdf.lines import lines_of, mark_struck
 from tutorium.course.formats.pdf.scans import areas_to_read, levelled, read_areas
-from tutorium.course.formats.pdf.unseen import sort_by_sight, upright_sheet
+from tutorium.course.formats.pdf.unseen import PageView, sort_by_sight
 
 
 @dataclass
@@ -40,8 +40,8 @@ class Sight:
 
 
 def read_page(page: Any) -> Sight:
-    text = page.get_textpage()
-    sheet = upright_sheet(page, text)
+    sheet = PageView(page)
+    text = sheet.text
     layer = read_layer(text, sheet.upright)
     drawings = read_drawings(page, sheet.upright)
     glyphs, scanned, unseen = sort_by_sight(sheet, text.raw, layer.glyphs, drawings)
@@ -78,7 +78,7 @@ def read_page(page: Any) -> Sight:
 
 def finish_page(page: Any, sight: Sight, ocr: Ocr) -> None:
     """Adds what is `unread`. Raises `LeftOut`."""
-    scan = read_areas(upright_sheet(page, page.get_textpage()), sight.words, sight.unread, ocr)
+    scan = read_areas(PageView(page), sight.words, sight.unread, ocr)
     mark_struck(scan.words, scan.strikes)
     if scan.is_all_text:
         sight.figures = []

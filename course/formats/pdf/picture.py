@@ -18,7 +18,7 @@ from tutorium.course.formats.pdf.drawings import read_drawings
 from tutorium.course.formats.pdf.geometry import Rect
 from tutorium.course.formats.pdf.glyphs import read_layer
 from tutorium.course.formats.pdf.scans import turned
-from tutorium.course.formats.pdf.unseen import PageView, sort_by_sight, switch, upright_sheet
+from tutorium.course.formats.pdf.unseen import PageView, sort_by_sight, switch
 from tutorium.course.material import Strip
 
 BLANK = "#eee"
@@ -38,11 +38,9 @@ def draw_page(data: bytes, layout: Layout, order: Order) -> tuple[Image.Image, l
             bands.append((top - 0.003, bottom + 0.003))
     with pypdfium2.PdfDocument(data) as pdf:
         pdf.init_forms()
-        page = pdf[order.number - 1]
-        text = page.get_textpage()
-        sheet = upright_sheet(page, text)
+        sheet = PageView(pdf[order.number - 1])
         if layout.has_unseen:
-            _switch_off_unseen(sheet, text)
+            _switch_off_unseen(sheet, sheet.text)
         picture = turned(sheet.render(order.pixels / sheet.side).to_pil(), layout.turn)
     for top, bottom in bands:
         band = 0, top * picture.height, picture.width, bottom * picture.height

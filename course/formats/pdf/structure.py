@@ -71,8 +71,9 @@ def drop_running_lines(pages: list[PageBlocks], body: float) -> list[list[Line]]
         for line in lines
         if line.text == str(number) and len(page) > 1
     }
-    for lines in slide_numbers.values():
-        running.update(lines if len(lines) > max(2, sum(map(bool, pages)) / 3) else ())
+    least = max(2, sum(map(bool, pages)) / 3)
+    numbered = {place for place, lines in slide_numbers.items() if len(lines) > least}
+    running.update(line for place in numbered for line in slide_numbers[place])
     for (_, rest, offset), places in found.items():
         if len(places) < max(2, min(3, len(pages)), len(pages) // (3 if rest == "\n" else 8)):
             continue
@@ -85,7 +86,18 @@ def drop_running_lines(pages: list[PageBlocks], body: float) -> list[list[Line]]
         running.update(lines if only_number else lines[1:])
     for page in pages:
         page[:] = [block for block in page if block not in running]
+        _drop_number_at(numbered, page)
     return [[line for line in lines if line in running] for lines in margins]
+
+
+def _drop_number_at(places: set[tuple[int, int]], page: PageBlocks) -> None:
+    """A full slide's last line is level with its number, which would read as a part of it."""
+    for index, line in enumerate(page) if places else ():
+        if isinstance(line, Line) and len(line.words) > 1:
+            *rest, last = line.words
+            place = round(last.style.y / 4), round(last.right / 4)
+            if place in places and _SLIDE_NUMBER.fullmatch(last.text):
+                page[index] = Line(rest)
 
 
 def _is_numbered_title(line: Line) -> bool:

@@ -44,23 +44,29 @@ _BATCH = 64  # objects that are compared with the others at once
 class PageView:
     """The part of a page that a viewer shows, turned so that its text is upright."""
 
-    def __init__(self, page: Any, upright: Any, rotation: int) -> None:
-        self.page, self.upright = page, upright
-        self.box = Rect(*upright.on_rect(*page.get_bbox()))
+    def __init__(self, page: Any) -> None:
+        self.page, self.text = page, page.get_textpage()
+        turns = _turns(page, self.text)
+        if (rotation := -90 * turns % 360) != page.get_rotation():
+            # PDFium lists a line's pieces from left to right as the page is shown.
+            page.set_rotation(rotation)
+            self.text.close()
+            self.text = page.get_textpage()
+        cos, sin = ((1, 0), (0, 1), (-1, 0), (0, -1))[turns]
+        self.upright = pypdfium2.PdfMatrix(cos, -sin, -sin, -cos)
+        self.box = Rect(*self.upright.on_rect(*page.get_bbox()))
         self.side = max(self.box.right - self.box.left, self.box.bottom - self.box.top, 1)
         self.scale = min(max(PIXELS, self.side), MAX_PIXELS) / self.side
-        self._rotation = (rotation - page.get_rotation()) % 360
 
     def render(self, scale: float, **options: Any) -> Any:
-        return self.page.render(scale=scale, rotation=self._rotation, **options)
+        return self.page.render(scale=scale, **options)
 
     def pixels(self, **options: Any) -> Pixels:
         pixels: Pixels = self.render(self.scale, **options).to_numpy()
         return pixels
 
     def blank(self) -> Pixels:
-        sides = [math.ceil(side * self.scale) for side in self.page.get_size()]
-        width, height = sides[:: -1 if self._rotation % 180 else 1]
+        width, height = (math.ceil(side * self.scale) for side in self.page.get_size())
         return np.full((height, width, 3), 255, np.uint8)
 
     def in_pixels(self, box: Placed, scale: float) -> tuple[int, int, int, int]:
@@ -87,13 +93,12 @@ class PageView:
         return slice(max(0, int(start * self.scale)), int(end * self.scale) + 1)
 
 
-def upright_sheet(page: Any, text: Any) -> PageView:
+def _turns(page: Any, text: Any) -> int:
+    """The quarter turns by which most of its text is off level."""
     count = text.count_chars()
     angles = (raw.FPDFText_GetCharAngle(text.raw, n) for n in range(0, count, count // 20 + 1))
     tally = Counter(round(angle / (math.pi / 2)) % 4 for angle in angles)
-    turns = max(tally, key=tally.__getitem__, default=-page.get_rotation() // 90 % 4)
-    cos, sin = ((1, 0), (0, 1), (-1, 0), (0, -1))[turns]
-    return PageView(page, pypdfium2.PdfMatrix(cos, -sin, -sin, -cos), -90 * turns)
+    return max(tally, key=tally.__getitem__, default=int(-page.get_rotation() // 90 % 4))
 
 
 def switch(objects: Iterable[Any], *, on: bool) -> None:
@@ -187,11 +192,11 @@ def _marks(
     left, top, right, bottom, y, size = places.T[:, :, None]
     is_level = (top < y) & (y <= bottom)
     is_whole = (y - size / 2 > sheet.box.top) & (y < sheet.box.bottom)
-    xs, ys = left + (right - left) * _ACROSS, y - size * _UP
+    middle = np.where(is_level, y - 0.3 * size, (top + bottom) / 2)
+    xs, ys = left + (right - left) * _ACROSS, np.where(is_level, y - size * _UP, middle)
     new, old = sheet.grids(drawn, xs, ys), sheet.grids(before, xs, ys)
     paper = old[:, :1].copy()
     if len(mixed := np.flatnonzero((old != paper).any(axis=(1, 2)))):
-        middle = np.where(is_level, y - 0.3 * size, (top + bottom) / 2)
         xs, ys = (left + right) / 2 + size * _AROUND, middle + size * _AROUND
         paper[mixed] = np.median(sheet.grids(before, xs[mixed], ys[mixed]), axis=1, keepdims=True)
     marks = (abs(new - paper) - abs(old - paper)).max(axis=(1, 2)) * (is_level & is_whole)[:, 0]

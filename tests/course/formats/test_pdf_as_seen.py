@@ -78,6 +78,18 @@ def test_a_text_on_top_of_an_unseen_one_does_not_bring_it_out(hiding, other, tex
     assert text_of("a.pdf", handwritten(drawing)).split() == f"{QUESTION} {text}".split()
 
 
+@pytest.mark.parametrize("rotation", [90, 180, 270])
+def test_a_page_that_is_shown_turned_is_read_forwards(rotation):
+    pieces = "BT /F 12 Tf 50 700 Td (Count ) Tj (the ) Tj (legs.) Tj ET"
+    assert text_of("a.pdf", handwritten(pieces, page=f"/Rotate {rotation}")) == "Count the legs."
+
+
+def test_sideways_text_is_a_line_of_its_own():
+    title = "0 690 595 30 re f 1 g BT /F 12 Tf 50 700 Td (Box plots) Tj ET "
+    label = "0 g BT /F 12 Tf 0 1 -1 0 80 400 Tm (hours a week) Tj ET"
+    assert text_of("a.pdf", handwritten(title + label)).split("\n")[-1] == "hours a week"
+
+
 def test_a_correction_on_a_patch_replaces_what_is_under_it():
     old = "BT /F 12 Tf 50 700 Td (The exam is on 5 May in the hall.) Tj ET "
     patch = "1 g 135 696 35 14 re f 0 g BT /F 12 Tf 136 700 Td (9 Jun) Tj ET"
@@ -251,6 +263,25 @@ def test_slides_are_named_by_their_cover_and_headed_by_their_titles():
         pdf.put(50, 100 + len(title) * 9, f"{title} are in most of the series that we meet.")
     assert document_of("07_NoPause.pdf", pdf.data).title == "Time series: Lecture 7"
     assert "# Seasons\n" in text_of("a.pdf", pdf.data)
+
+
+def test_a_slides_number_is_no_part_of_a_line_beside_it():
+    pdf = Pdf()
+    for number, (y, line) in enumerate(
+        [(100, HEAP), (200, ROOT), (300, "It sorts."), (800, "n = 1")]
+    ):
+        pdf.add_page()
+        pdf.put(50, y, line)
+        pdf.put(500, 800, str(number + 5))
+    assert text_of("a.pdf", pdf.data).endswith("It sorts.\n\nn = 1")
+
+
+def test_a_root_reaches_as_far_as_its_bar():
+    pdf = Pdf()
+    start = pdf.put(50, 100, "\xd6", font="symbol")
+    pdf.line(start, 91, end := pdf.put(start, 100, "a + b"), 91)
+    pdf.put(end + 3, 100, "+ c is the sum")
+    assert text_of("a.pdf", pdf.data) == "\\sqrt{a + b} + c is the sum"
 
 
 def test_a_late_formula_keeps_a_high_exponent_and_its_number():
