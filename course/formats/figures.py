@@ -89,10 +89,11 @@ class Figures:
             return self.unshown(description)
         if max(image.size) < SMALLEST:
             return picture(description or "")
-        lines = self._text_of(image)
+        labels = svg.labels(data) if svg.is_svg(data) else None
+        lines = [] if labels else self._text_of(image)
         if lines is None:  # until it has been read, it may be that of a solution
             return picture(description or "")
-        if any(kind_of_label(re.split("[:.]", line)[0]) for line in lines):
+        if any(kind_of_label(re.split("[:.]", line)[0]) for line in labels or lines):
             self.problems.append("a picture that seems to show a solution or a note is left out")
             return ""
         said = f" (Text in the picture: {' '.join(lines).replace('|', '/')})" * bool(lines)

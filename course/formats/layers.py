@@ -3,7 +3,7 @@ and what cannot be seen."""
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, dropwhile
 from typing import Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from tutorium.course.formats.notation import some
@@ -99,12 +99,20 @@ class Stack(Generic[_Key]):
     def has_masked_text(self) -> bool:
         """Whether text may be covered: in part by a blank rectangle, or wholly by anything else."""
         return any(
-            _is_wide(cover, layer) if cover.fill == "solid" else cover.box.contains(layer.box)
+            (_is_wide(cover, layer) if cover.fill == "solid" else cover.box.contains(layer.box))
+            and not self._is_labelled(cover)
             for key, layer in self.layers.items()
             if layer.has_text and not self.is_unseen(key)
             for cover in self._covers(key)
             if not cover.has_text
         )
+
+    def _is_labelled(self, cover: Layer) -> bool:
+        """Whether a text box lies on it, as in a diagram."""
+        above = dropwhile(lambda each: each is not cover, self.layers.values())
+        texts = (each.box for each in above if each.has_text)
+        middles = (Box(*[(b.left + b.right) / 2, (b.top + b.bottom) / 2] * 2) for b in texts)
+        return any(map(cover.box.contains, middles))
 
     def is_overdrawn(self, key: _Key) -> bool:
         """Whether anything filled lies on any of it. A picture is then not shown bare."""

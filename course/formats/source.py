@@ -19,7 +19,7 @@ _MARKER = re.compile(
 )
 # Otter's tests, and what it leaves out of the learners' copy. In plain code these mean nothing.
 _GRADER = re.compile(r"[ \t\"']*(?:<!--[ \t]*)?#+ ?(BEGIN|END) (TESTS|IGNORE|PLUGIN)\W*")
-_PROMPT = re.compile(r"\W*(?:BEGIN|END) PROMPT\W*")
+_PROMPT = re.compile(r"\W*(?:(?:BEGIN|END) PROMPT|END QUESTION)\W*")
 _HIDDEN_CELL = re.compile(
     r"\s*(?:#+ ?(?i:hidden(?: test)?|ignore) ?#*$|#\| ?hide$"
     r"|(?:# ?)?(?:ASSIGNMENT CONFIG|BEGIN (?:QUESTION|ASSIGNMENT))$)",

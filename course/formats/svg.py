@@ -4,7 +4,8 @@ import re
 import tempfile
 from typing import Any
 
-PIXELS = 1600  # along the longer side
+PIXELS = 1200  # along the longer side
+PLOT_CHARS = 300
 ICON_PIXELS = 50  # a smaller figure is drawn at its own size
 
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
@@ -15,13 +16,27 @@ def is_svg(data: bytes) -> bool:
     return _OPENING.match(data) is not None
 
 
+def _parsed(data: bytes) -> Any:
+    from lxml import etree
+
+    return etree.fromstring(data.strip(), etree.XMLParser(resolve_entities="internal"))
+
+
+def labels(data: bytes) -> list[str] | None:
+    """All the words of a plot, or None if it has many, or they may be drawn in another way."""
+    root = _parsed(data)
+    found = ["".join(each.itertext()).strip() for each in root.iter("{*}text")]
+    is_plot = root.find(".//{*}image") is None and 0 < sum(map(len, found)) <= PLOT_CHARS
+    return found if is_plot else None
+
+
 def as_png(data: bytes) -> bytes:
     """Raises `ValueError` or `SyntaxError` if it cannot be drawn as a browser would draw it."""
     import resvg_py
     from lxml import etree
     from PIL import ImageFont
 
-    root = etree.fromstring(data.strip(), etree.XMLParser(resolve_entities="internal"))
+    root = _parsed(data)
     if any(not each.getparent().tag.endswith("switch") for each in root.iter("{*}foreignObject")):
         raise ValueError("it holds HTML")
     for element in root.iter(etree.Element):

@@ -103,6 +103,7 @@ def test_a_box_is_hidden_if_it_cannot_be_seen_and_held_if_a_part_may_not_be(make
     assert fate(make([text, ("", OVER_ALL)])) == "hidden"
     assert fate(make([("744", (-2000, 100, 200, 20))])) == "hidden"
     assert fate(make([text, ("", OVER_A_PART)])) == "held"
+    assert fate(make([text, ("", OVER_A_PART), ("A", OVER_A_PART)])) == "served"
     assert fate(make([text, ("", BESIDE)])) == "served"
     assert fate(make([("", OVER_ALL), text])) == "served"
 

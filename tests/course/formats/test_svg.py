@@ -35,11 +35,17 @@ BLUE = svg('<rect width="200" height="100" fill="blue"/>')
 def test_a_figure_is_shown_in_its_place(path, content):
     document = document_of(path, content, album=(album := Album()), files=lambda _: BLUE.encode())
     assert serve(document).text.endswith("![](picture:1)") and not document.problems
-    assert opened(album.figures[1]).getcolors() == [(1600 * 800, (0, 0, 255))]
+    assert opened(album.figures[1]).getcolors() == [(1200 * 600, (0, 0, 255))]
 
 
 def test_text_is_drawn_though_its_font_is_missing():
     assert (0, 0, 0) in colours('<text y="50" font-size="40" font-family="Unknown">Legs</text>')
+
+
+def test_a_plot_that_is_labelled_as_a_solution_is_left_out():
+    plot = svg('<text y="50">Solution: 744</text>').encode()
+    document = document_of("a.md", "A ![](a.svg)", album=(album := Album()), files=lambda _: plot)
+    assert serve(document).text == "A" and not album.figures
 
 
 def test_a_figure_gets_no_other_file(tmp_path):

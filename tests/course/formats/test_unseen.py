@@ -35,6 +35,7 @@ CHUNK = "```{r}\n744\n```"
         ("a.qmd", '::: {.content-visible when-meta="params.extra"}\n744\n:::'),
         ("a.qmd", "```{python}\n#| echo: false\n744\n```"),
         ("a.Rmd", f"<!-- # BEGIN TESTS -->\n{CHUNK}\n<!-- # END TESTS -->"),
+        ("a.qmd", "# BEGIN SOLUTION\n744\n# END SOLUTION\n\n# END QUESTION"),
         ("a.md", "%% 744 %%"),
         ("a.md", '<style>div.x, #y { display: none }</style>\n\n<div class="x">744</div>'),
         ("a.md", '<span style="color: #fff">744</span>'),
