@@ -14,7 +14,7 @@ from tutorium.course.album import MAX_ALBUM_MB, Album, Area, Figure, figure_mark
 from tutorium.course.document import LeftOut
 from tutorium.course.formats import svg
 from tutorium.course.formats.notation import UNREAD_PICTURES, picture
-from tutorium.course.formats.ocr import Ocr, if_text, lines_of_type
+from tutorium.course.formats.ocr import Ocr, if_text, may_be_text
 from tutorium.course.visibility.labels import kind_of_label, kind_of_path
 
 if TYPE_CHECKING:
@@ -89,11 +89,10 @@ class Figures:
             return self.unshown(description)
         if max(image.size) < SMALLEST:
             return picture(description or "")
-        labels = svg.labels(data) if svg.is_svg(data) else None
-        lines = [] if labels else self._text_of(image)
+        lines = self._text_of(image)
         if lines is None:  # until it has been read, it may be that of a solution
             return picture(description or "")
-        if any(kind_of_label(re.split("[:.]", line)[0]) for line in labels or lines):
+        if any(kind_of_label(re.split("[:.]", line)[0]) for line in lines):
             self.problems.append("a picture that seems to show a solution or a note is left out")
             return ""
         said = f" (Text in the picture: {' '.join(lines).replace('|', '/')})" * bool(lines)
@@ -109,7 +108,7 @@ class Figures:
         """The lines of a picture of text, or None if it may be one and is not read."""
         glance = image.copy()
         glance.thumbnail((GLANCE_PIXELS, GLANCE_PIXELS), reducing_gap=1)
-        if lines_of_type(glance) < 3:
+        if not may_be_text(glance):
             return []
         if self.ocr is None:
             self.awaits_ocr = True

@@ -15,7 +15,6 @@ from tutorium.course.formats.elements import ground_of, input_text, kind_of_elem
 from tutorium.course.formats.formulas import drop_drawn_copies, write_formulas
 from tutorium.course.formats.layers import MASKED
 from tutorium.course.formats.marks import Asides, plain
-from tutorium.course.formats.notation import picture
 from tutorium.course.formats.source import with_marked
 from tutorium.course.visibility.labels import HINT, heading_prefix, kind_of_label, kind_of_name
 
@@ -110,9 +109,11 @@ def _describe_media(root: Tag, asides: Asides, problems: list[str]) -> None:
         image.replace_with(
             "" if is_ornament else asides.figures.linked(str(image.get("src", "")), alt)
         )
-    for drawing in root.find_all("svg"):
-        labels = drawing.select("desc, text, foreignobject")
-        drawing.replace_with(picture("; ".join(each.get_text(" ") for each in labels)))
+    for drawing in root.find_all("svg"):  # one with no words is taken for an icon
+        words = "; ".join(
+            each.get_text(" ") for each in drawing.select("desc, text, foreignobject")
+        )
+        drawing.replace_with(words.strip() and asides.figures.unshown(words))
     for frame in root.select("iframe[src], embed[src], object[data], video[src], audio[src]"):
         address = str(frame.get("src") or frame.get("data"))
         address = address if address.startswith("http") else ""

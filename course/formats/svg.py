@@ -5,29 +5,14 @@ import tempfile
 from typing import Any
 
 PIXELS = 1200  # along the longer side
-PLOT_CHARS = 300
 ICON_PIXELS = 50  # a smaller figure is drawn at its own size
 
-_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff\0)?\s*<")
 _SELF_CONTAINED = re.compile(r"#|data:image/(?:png|jpe?g|gif|webp);")
 
 
 def is_svg(data: bytes) -> bool:
     return _OPENING.match(data) is not None
-
-
-def _parsed(data: bytes) -> Any:
-    from lxml import etree
-
-    return etree.fromstring(data.strip(), etree.XMLParser(resolve_entities="internal"))
-
-
-def labels(data: bytes) -> list[str] | None:
-    """All the words of a plot, or None if it has many, or they may be drawn in another way."""
-    root = _parsed(data)
-    found = ["".join(each.itertext()).strip() for each in root.iter("{*}text")]
-    is_plot = root.find(".//{*}image") is None and 0 < sum(map(len, found)) <= PLOT_CHARS
-    return found if is_plot else None
 
 
 def as_png(data: bytes) -> bytes:
@@ -36,7 +21,7 @@ def as_png(data: bytes) -> bytes:
     from lxml import etree
     from PIL import ImageFont
 
-    root = _parsed(data)
+    root = etree.fromstring(data.strip(), etree.XMLParser(resolve_entities="internal"))
     if any(not each.getparent().tag.endswith("switch") for each in root.iter("{*}foreignObject")):
         raise ValueError("it holds HTML")
     for element in root.iter(etree.Element):

@@ -4,9 +4,11 @@ import pytest
 
 from support.documents import document_of
 from support.pdfs import coloured
+from tutorium.chatbots.passages import listing
 from tutorium.course.album import Album, Figure
 from tutorium.course.formats.figures import opened
 from tutorium.course.formats.notation import UNREAD_PICTURES
+from tutorium.course.material import PageInfo, Passage
 from tutorium.course.visibility.cuts import serve
 
 
@@ -42,18 +44,14 @@ def test_text_is_drawn_though_its_font_is_missing():
     assert (0, 0, 0) in colours('<text y="50" font-size="40" font-family="Unknown">Legs</text>')
 
 
-def test_a_plot_that_is_labelled_as_a_solution_is_left_out():
-    plot = svg('<text y="50">Solution: 744</text>').encode()
-    document = document_of("a.md", "A ![](a.svg)", album=(album := Album()), files=lambda _: plot)
-    assert serve(document).text == "A" and not album.figures
-
-
 def test_a_figure_gets_no_other_file(tmp_path):
     (file := tmp_path / "red.png").write_bytes(coloured("red"))
     assert colours(f'<image href="{file}" width="200" height="100"/>') == {(255, 255, 255)}
 
 
 @pytest.mark.parametrize("data", [b"<svg", svg("<foreignObject/>").encode(), b"\x01\0\0\0 EMF"])
-def test_what_cannot_be_drawn_is_told_in_the_report_and_in_the_text(data):
+def test_what_cannot_be_drawn_is_told_in_the_report_and_to_the_model(data):
     document = document_of("a.md", "![](a.svg)", album=Album(), files=lambda _: data)
     assert (serve(document).text, document.problems) == ("(Picture: …)", [UNREAD_PICTURES])
+    passage = Passage(PageInfo("a", "a.md", "A"), serve(document).text)
+    assert "A figure, which you cannot see" in listing([passage], 1)
