@@ -94,7 +94,10 @@ def read(data: bytes, asides: Asides) -> PageDraft:
             album.pdf = data
             album.layouts[index + 1] = layout = _layout(sight, bookmarks[index], blocks, known)
             layout.repeats = [(line.text, sight.sheet.shares(line)) for line in repeats[index]]
-    return PageDraft("\n\n".join(parts) * has_text, title, problems=problems)
+    draft = PageDraft("\n\n".join(parts) * has_text, title, problems=problems)
+    if filled := [number for number, sight in enumerate(sights, 1) if sight.is_filled_in]:
+        draft.doubts.append(f"answers may be written by hand on {some(filled, 'page')}")
+    return draft
 
 
 def _with_figures(page: PageBlocks, sight: Sight, number: int) -> list[Block]:

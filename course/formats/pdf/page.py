@@ -32,6 +32,7 @@ class Sight:
     turn: float = 0  # degrees to the left by which a scan was turned
     by_ocr: bool = False
     is_doubtful: bool = False  # OCR could not read much of it
+    is_filled_in: bool = False  # that stands among print
 
     @property
     def may_be_drawn(self) -> bool:
@@ -88,6 +89,7 @@ def finish_page(page: Any, sight: Sight, ocr: Ocr) -> None:
     sight.rules += scan.rules
     sight.unread, sight.turn = [], scan.turn
     sight.by_ocr, sight.is_doubtful = bool(scan.words), scan.is_doubtful
+    sight.is_filled_in = scan.is_filled_in
 
 
 def _slanting_lines(glyphs: list[Word]) -> list[list[Word]]:

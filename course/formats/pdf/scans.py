@@ -1,5 +1,6 @@
 """Scanned pages, and pictures of text on a page, as words like any others."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -36,6 +37,7 @@ class Recognised:
     strikes: list[Rect] = field(default_factory=list)  # strokes that may run through text
     turn: float = 0  # degrees to the left by which the page was turned to make its lines level
     is_doubtful: bool = False  # much of it could not be read, as with handwriting
+    is_filled_in: bool = False  # that stands among print
     is_all_text: bool = False  # there is no figure in it
 
 
@@ -108,13 +110,16 @@ def _read_scan(
     sure, turn, (rules, strikes), lines, level = max(tries, key=lambda each: each[0])
     kept = [_placed(line, page, scale) for line in lines if confidence(line) >= SURE / 2]
     width, height = (side / scale for side in picture.size[:: -1 if round(turn / 90) % 2 else 1])
+    is_doubtful = sure < 0.6 * sum(map(len, lines))
+    long_lines = Counter(_is_sure(line) for line in lines if len(line) > 3)
     return Recognised(
         Rect(page.left, page.top, page.left + width, page.top + height),
         levelled(kept),
         [_in_points(rule, page, scale) for rule in rules],
         [_in_points(rule, page, scale) for rule in rules + strikes],
         turn,
-        is_doubtful=sure < 0.6 * sum(map(len, lines)),
+        is_doubtful,
+        is_filled_in=is_doubtful and min(long_lines[True], long_lines[False]) > 1,
         is_all_text=_share_of_ink(
             level, [word for line in lines if _is_sure(line) for word in line]
         )

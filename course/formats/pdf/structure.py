@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count, groupby, pairwise
 from typing import NamedTuple, TypeAlias
 
-from tutorium.course.formats.pdf.geometry import SCANNED
+from tutorium.course.formats.pdf.geometry import SCANNED, Word
 from tutorium.course.formats.pdf.glyphs import BREAK_HYPHEN
 from tutorium.course.formats.pdf.grids import Grid
 from tutorium.course.formats.pdf.lines import Line
@@ -51,15 +51,13 @@ def drop_running_lines(pages: list[PageBlocks], body: float) -> list[list[Line]]
     """A header or footer recurs at one height, the same but for the page's number. Its first
     stays. Labels of tasks and solutions always stay, as hiding goes by them. Returns what each
     page lost."""
+    _drop_slide_numbers(pages, body)
     margins = [_margins(page, body) for page in pages]
     found: dict[tuple[int, str, int | None], list[tuple[int, Line]]] = defaultdict(list)
-    slide_numbers = defaultdict(list)
     for number, lines in enumerate(margins):
         for line in lines:
             height = round(line.style.y / 4)
             found[height, line.text, None].append((number, line))
-            if _SLIDE_NUMBER.fullmatch(line.text):  # the steps of a slide share its number
-                slide_numbers[height, round(line.right / 4)].append(line)
             for match in _NUMBER.finditer(line.text):
                 rest = line.text[: match.start()] + line.text[match.end() :]
                 found[height, rest, int(match[0]) - number].append((number, line))
@@ -71,9 +69,6 @@ def drop_running_lines(pages: list[PageBlocks], body: float) -> list[list[Line]]
         for line in lines
         if line.text == str(number) and len(page) > 1
     }
-    least = max(2, sum(map(bool, pages)) / 3)
-    numbered = {place for place, lines in slide_numbers.items() if len(lines) > least}
-    running.update(line for place in numbered for line in slide_numbers[place])
     for (_, rest, offset), places in found.items():
         if len(places) < max(2, min(3, len(pages)), len(pages) // (3 if rest == "\n" else 8)):
             continue
@@ -86,18 +81,26 @@ def drop_running_lines(pages: list[PageBlocks], body: float) -> list[list[Line]]
         running.update(lines if only_number else lines[1:])
     for page in pages:
         page[:] = [block for block in page if block not in running]
-        _drop_number_at(numbered, page)
     return [[line for line in lines if line in running] for lines in margins]
 
 
-def _drop_number_at(places: set[tuple[int, int]], page: PageBlocks) -> None:
-    """A full slide's last line is level with its number, which would read as a part of it."""
-    for index, line in enumerate(page) if places else ():
-        if isinstance(line, Line) and len(line.words) > 1:
-            *rest, last = line.words
-            place = round(last.style.y / 4), round(last.right / 4)
-            if place in places and _SLIDE_NUMBER.fullmatch(last.text):
-                page[index] = Line(rest)
+def _drop_slide_numbers(pages: list[PageBlocks], body: float) -> None:
+    """They are known by their place, as the steps of a slide share one. A full slide's last line
+    may be level with it."""
+
+    def place(end: Word) -> tuple[int, int]:
+        return round(end.style.y / 4), round(end.right / 4)
+
+    outer = (line for page in pages for line in _margins(page, body))
+    tally = Counter(place(line.words[-1]) for line in outer if _SLIDE_NUMBER.fullmatch(line.text))
+    least = max(2, sum(map(bool, pages)) / 3)
+    for page in pages if tally else ():
+        for line in [each for each in lines_in(page) if tally[place(each.words[-1])] > least]:
+            at, rest = page.index(line), line.words[:-1]
+            if _SLIDE_NUMBER.fullmatch(line.text):
+                del page[at]
+            elif rest and _SLIDE_NUMBER.fullmatch(line.words[-1].text):
+                page[at] = Line(rest)
 
 
 def _is_numbered_title(line: Line) -> bool:

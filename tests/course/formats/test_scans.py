@@ -15,7 +15,7 @@ from support.programs import find_program
 from tutorium.course.album import Album
 from tutorium.course.document import LeftOut
 from tutorium.course.formats import tesseract
-from tutorium.course.formats.ocr import Ocr
+from tutorium.course.formats.ocr import Found, Ocr
 from tutorium.course.visibility.cuts import serve
 
 LINES = [
@@ -62,6 +62,18 @@ def test_a_solution_in_a_picture_of_one_line_is_hidden(ocr):
     assert document_of("a.pdf", pdf.data).unfinished
     page = serve(document_of("a.pdf", pdf.data, ocr=ocr))
     assert page.text == LINES[0] and "744" in page.cuts[0].text
+
+
+@pytest.mark.parametrize(
+    ("sureness", "is_held"), [((95, 40), True), ((95, 90), False), ((40, 40), False)]
+)
+def test_a_printed_sheet_with_handwriting_on_it_is_held(sureness, is_held):
+    lines = [
+        [Found("legs", x, y, x + 80, y + 30, sureness[row % 2]) for x in range(200, 700, 100)]
+        for row, y in enumerate(range(300, 700, 100))
+    ]
+    document = document_of("a.pdf", scanned(*LINES), ocr=Ocr(lambda picture: lines))
+    assert document.doubts == ["answers may be written by hand on page 1"] * is_held
 
 
 def test_a_scan_that_cannot_be_read_says_why():
