@@ -5,6 +5,7 @@ only if another value fits it clearly better, so a paraphrase that fits none is 
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Set
 from typing import NamedTuple
@@ -36,6 +37,7 @@ _OF_ANY_DATE = frozenset(
         "weeks",
     ]
 )
+_WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ÿ]{2})")  # within a sentence of a PDF
 
 
 class _Place(NamedTuple):
@@ -100,7 +102,7 @@ class Places:
         """Its first line names its source."""
         pieces = [
             piece
-            for line in passage.split("\n")
+            for line in _WRAP.sub(" ", passage).split("\n")
             for piece in ([line] if line.startswith("|") else sentences_of(line))
         ]
         parsed = list(map(self._parse, pieces))

@@ -5,7 +5,7 @@ Search cannot tell whether the course answers a question, so it is the answer th
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import cache, cached_property
 from itertools import islice, product
@@ -104,9 +104,7 @@ class ValueCheck:
         self._unread = shown
         self._question = question[:MAX_CHARACTERS]
         self._language = language
-        self._places: Callable[[Kind], Places] = cache(
-            lambda kind: Places(self._of_this_term, kind, language)
-        )
+        self._places: dict[Kind, Places] = {}
 
     @cached_property
     def _shown(self) -> list[str]:
@@ -126,6 +124,11 @@ class ValueCheck:
     @cached_property
     def _passages(self) -> list[str]:
         return [each for text in self._shown for each in passages.read(text).values()]
+
+    def _places_of(self, kind: Kind) -> Places:
+        if kind not in self._places:
+            self._places[kind] = Places(self._of_this_term, kind, self._language)
+        return self._places[kind]
 
     @property
     def _of_this_term(self) -> list[str]:
@@ -163,7 +166,7 @@ class ValueCheck:
             value
             for value, statement in self._claims(answer)
             if value.kind in _BEFORE
-            and self._places(value.kind).belie(value, statement, self._question)
+            and self._places_of(value.kind).belie(value, statement, self._question)
             and not self._given.has(value)
         )
 
