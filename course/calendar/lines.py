@@ -31,11 +31,12 @@ _SCHEDULE_COLUMN = re.compile(
 )
 _WEEK_OF = re.compile(r"\bweek(?: of| beginning| starting)?\W*$", re.IGNORECASE)
 _EXAMPLE = re.compile(r"(?:for )?example\b|suppose\b", re.IGNORECASE)
-# What stands before the date of the page itself.
+# What stands before the date of the page itself, or of an article: “Title,” The Times, 3 May.
 _STAMP = re.compile(
     r"(?:\b(?:version|as of|updated|revised|modified|printed|accessed|retrieved|published online"
     r"|päivitetty|uppdaterad|mis à jour|actualizado)|(?m:^)\W*(?:draft|stand))"
-    r"(?: on| le| el)?[ :,*]*\Z",
+    r"(?: on| le| el)?[ :,*]*\Z|\bv\Z"
+    rf"|[,.?]”(?:\s(?!{WEEKDAY}|due)\*?(?-i:[A-Z])[\w.*-]{{0,20}}){{1,5}},\s\Z",
     re.IGNORECASE,
 )
 _BRACKET = re.compile(r"\(([^()|]*)\Z")
@@ -71,7 +72,7 @@ class _Cell(NamedTuple):
 def found_in(page: Served, language: str) -> Iterator[Found]:
     text = page.text
     dates = dates_in(_CODE.sub(lambda code: re.sub(".", " ", code[0]), text), language)
-    dates = [d for d in dates if not _STAMP.search(text, max(d.start - 30, 0), d.start)]
+    dates = [d for d in dates if not _STAMP.search(text, max(d.start - 70, 0), d.start)]
     in_runs = {each.start for each in _in_runs(dates, text)}
     waiting = [each._replace(sure=each.sure or each.start in in_runs) for each in dates[::-1]]
     has_fractions = all(text[d.start : d.end] in _FRACTIONS for d in dates if not d.sure)
@@ -161,14 +162,16 @@ def _row(
         f"{name} {rest}" if rest.isdigit() else f"{name}: {rest}" if DUE.search(name) else rest
         for name, _, own, rest in cells
         if rest and not own and (by_weeks or not _ONLY_DAYS.fullmatch(rest))
-    ] or [_plain(cell.text) for cell in dated if cell not in only_dates]
+    ]
+    beside = [_plain(cell.text) for cell in dated if cell not in only_dates]
     quoted = line if line in header else f"{header}\n{line}"
     for cell in dated:
         name, dates_row = cell.column, cell in only_dates
         if dates_row:
             label = name if len(only_dates) > 1 and not _ONLY_DAYS.fullmatch(name) else ""
             rest = f"{name} {cell.rest}" if cell.rest.isdigit() else cell.rest
-            text = "; ".join(dict.fromkeys(filter(None, [*said, label, rest])))
+            about = said if said or rest else beside
+            text = "; ".join(dict.fromkeys(filter(None, [*about, label, rest])))
             is_due = bool(DUE.search(name)) or (len(only_dates) == 1 and _is_due(text))
         else:
             text = _plain(cell.text)

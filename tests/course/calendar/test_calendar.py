@@ -73,6 +73,12 @@ def test_lists_headings_sentences_and_names_are_read():
         ),
         ("12 Feb-18 Feb: Atoms", ["2027-02-12 2027-02-18 session Atoms"]),
         ("Ames (2010, June 23). On tests. Mind, 15(1/2), 161.", []),
+        ("Lepore, Jill. 2020. “The Police,” The New Yorker, July 13.\n\nv2027.02.07", []),
+        ("Read “Police,” Friday, May 7", ["2027-05-07 session Read “Police,” Friday, May 7"]),
+        (
+            "| Tue | Thu |\n|-|-|\n| Mar. 16: Midterm | Mar. 18: MACs |",
+            ["2027-03-16 due Mar. 16: Midterm", "2027-03-18 session MACs"],
+        ),
         ("First draft: Jan 12", ["2027-01-12 session First draft: Jan 12"]),
         ("2/7 to 2/13\n\nLoops", ["2027-02-07 2027-02-13 session Loops"]),
         ("The exam is planned\nfor 3 March.", ["2027-03-03 due The exam is planned for 3 March."]),
