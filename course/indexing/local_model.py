@@ -86,7 +86,7 @@ def find_model(name: str) -> Path | None:
 
 def download_model(name: str, hub_answered: Callable[[], None]) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
     disable_progress_bars()
@@ -97,8 +97,13 @@ def download_model(name: str, hub_answered: Callable[[], None]) -> Path:
     for file in (_POOLING, *_WEIGHTS):  # weights last: their presence means that all is there
         try:
             hf_hub_download(name, file)
-        except RemoteEntryNotFoundError:  # only a 404: other weights would give other vectors
-            continue
+        except EntryNotFoundError as error:
+            # Only a 404, since other weights would give other vectors. The client reports a
+            # mirror's, which lacks the hub's headers, as the cause of another error.
+            reply = error if isinstance(error, HfHubHTTPError) else error.__cause__
+            if isinstance(reply, HfHubHTTPError) and reply.response.status_code == 404:
+                continue
+            raise
         if file != _POOLING:
             break
     return folder

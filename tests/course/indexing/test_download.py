@@ -15,7 +15,8 @@ download_model("ours/model", lambda: None)
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Has every file but the first choice of weights, and answers for pooling as it is told."""
+    """Has every file but the first choice of weights, and answers for pooling as it is told,
+    and there as a mirror does, without the hub's code for the error."""
 
     def do_HEAD(self):
         status = 404 if "quantized" in self.path else 200
@@ -24,7 +25,7 @@ class Hub(BaseHTTPRequestHandler):
         self.send_header("X-Repo-Commit", "a" * 40)
         self.send_header("ETag", f'"{abs(hash(self.path))}"')
         self.send_header("Content-Length", "2")
-        if status == 404:
+        if "quantized" in self.path:
             self.send_header("X-Error-Code", "EntryNotFound")
         self.end_headers()
 
