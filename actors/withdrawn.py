@@ -6,16 +6,19 @@ What an answer said, and the passages that it cited, stay as they were.
 from collections.abc import Sequence
 from uuid import UUID
 
+import trio
 from msgspec.structs import replace
 
 from tutorium.actors.given import with_given
 from tutorium.actors.next_questions import headings_in, question_about
+from tutorium.chatbots import passages
 from tutorium.chatbots.chatbot import Chatbot
 from tutorium.chatbots.citations import MARKER, numbers_in
-from tutorium.chatbots.tools.names import LOOKUP, SEARCH
-from tutorium.chatbots.tools.output import data_of
+from tutorium.chatbots.tools.course import structure_of
+from tutorium.chatbots.tools.names import OF_COURSE, STRUCTURE
+from tutorium.chatbots.tools.output import data_of, render
 from tutorium.core.records import Call, Message, Output, Text
-from tutorium.course.material import Course
+from tutorium.course.material import Course, Page
 from tutorium.db.display import Transcript
 
 
@@ -27,7 +30,7 @@ async def without_withdrawn(chatbot: Chatbot, transcript: Transcript) -> Transcr
     transcript, lacking = await with_given(course, transcript)
     ids = {each.page_id for each in transcript.citations if each.page_id}
     pages = {id: await course.page(id) for id in ids}
-    gone = [each for each in transcript.citations if each.page_id and not pages[each.page_id]]
+    gone = [c for c in transcript.citations if c.page_id and not _has(pages[c.page_id], c.content)]
     if gone:
         cited = {
             (message.turn_id, number)
@@ -52,16 +55,34 @@ async def without_withdrawn(chatbot: Chatbot, transcript: Transcript) -> Transcr
     return replace(transcript, suggestions=suggestions)
 
 
+def _has(page: Page | None, content: str) -> bool:
+    """By lines, since a table's rows come under its header."""
+    return page is not None and all(line in page.text for line in content.splitlines())
+
+
 async def outdated_results(course: Course, messages: Sequence[Message], turn_id: UUID) -> set[str]:
-    """The earlier turns' calls whose results quote something that the course no longer serves."""
+    """The earlier turns' calls whose results tell something that the course no longer serves."""
     earlier = [each.body for each in messages if each.turn_id != turn_id]
-    calls = {b.call_id for b in earlier if isinstance(b, Call) and b.name in (SEARCH, LOOKUP)}
+    calls = {b.call_id: b.name for b in earlier if isinstance(b, Call) and b.name in OF_COURSE}
     outline, outdated = await course.outline() if calls else (), set()
+    served: dict[str, set[str]] = {}  # by page
     for result in (b for b in earlier if isinstance(b, Output) and b.call_id in calls):
-        for passage in MARKER.split(data_of(result.output))[2::2]:
-            source, _, text = passage.strip().partition("\n")
-            named = [await course.page(p.id) for p in outline if source.startswith(p.title)]
-            served = "\n".join(page.text for page in named if page)
-            if not all(line in served for line in text.splitlines()):
+        if calls[result.call_id] == STRUCTURE and result.output != render(structure_of(outline)):
+            outdated.add(result.call_id)
+        for passage in passages.read(data_of(result.output)).values():
+            source = passage.partition("\n")[0] + " › "
+            named = [page.id for page in outline if source.startswith(f"{page.title} › ")]
+            for id in set(named) - served.keys():
+                served[id] = await trio.to_thread.run_sync(_lines_of, await course.page(id))
+            if not any(_lines(passage) <= served[id] for id in named):
                 outdated.add(result.call_id)
     return outdated
+
+
+def _lines_of(page: Page | None) -> set[str]:
+    """As a tool would give them now. A search may have given only some rows of a passage."""
+    return _lines(passages.listing(page.passages(), 1)) if page else set()
+
+
+def _lines(listed: str) -> set[str]:
+    return {line.strip() for line in MARKER.sub("", listed).split("\n")} - {""}

@@ -10,7 +10,7 @@ import msgspec
 
 from tutorium.actors.request import practice
 from tutorium.chatbots.citations import MARKER
-from tutorium.chatbots.tools.names import LOOKUP, SEARCH
+from tutorium.chatbots.tools.names import LOOKUP, OF_COURSE, SEARCH
 from tutorium.core.records import Body, Call, Message, Output, Reasoning, Text
 from tutorium.core.text import estimate_tokens
 from tutorium.course.material import Exchange
@@ -136,7 +136,7 @@ def sendable(
             # As the model's own words, it would teach the model to speak as the teacher.
             body = Text("user", _RELAYED + body.text)
             message = msgspec.structs.replace(message, body=body, tokens=weigh(body))
-        if isinstance(body, Call) and body.name in (SEARCH, LOOKUP):
+        if isinstance(body, Call) and body.name in OF_COURSE:
             reads.add(body.call_id)
         stale = reads if message.turn_id != turn_id and not earlier_results else outdated
         if isinstance(body, Output) and body.call_id in stale:

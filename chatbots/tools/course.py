@@ -93,7 +93,10 @@ def _cited(context: ToolContext, found: Sequence[Passage]) -> str:
 
 
 async def _structure(context: ToolContext, _: Nothing) -> object:
-    pages = await _course(context).outline()
+    return structure_of(await _course(context).outline())
+
+
+def structure_of(pages: Sequence[PageInfo]) -> object:
     shown = pages[:MAX_LISTED_PAGES]
     outline: dict[str, object] = {
         "chapters": [

@@ -3,5 +3,6 @@
 SEARCH = "course_material_search"
 LOOKUP = "document_lookup"
 STRUCTURE = "course_structure"
+OF_COURSE = (SEARCH, LOOKUP, STRUCTURE)
 
 MAX_QUERY_CHARACTERS = 1_000

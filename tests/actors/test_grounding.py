@@ -14,7 +14,7 @@ from support.server import running_tutor
 from support.teacher import sql
 from tutorium.actors.turn import distress, quote, solution_guard
 from tutorium.chatbots.citations import MARKER, marker, numbers_in
-from tutorium.chatbots.tools.names import LOOKUP
+from tutorium.chatbots.tools.names import LOOKUP, STRUCTURE
 
 CONTACT = "Write to Ada at ada@example.edu."
 SOLUTION = "```python\ntotal = 0\nfor mass in masses:\n    total += mass * 9.81\nprint(total)\n```"
@@ -290,14 +290,27 @@ async def test_quote_mode_greets_and_gives_the_contact_line(database_url):
         assert CONTACT in text and await rows(learner) == {}
 
 
-async def test_what_a_tool_read_of_a_withdrawn_page_is_not_sent_again(chat, fake):
+@pytest.mark.parametrize(
+    ("tool", "change"),
+    [
+        (LOOKUP, {"hidden": True}),
+        (LOOKUP, {"text": "We go to the quarry no more."}),
+        (STRUCTURE, {"hidden": True}),
+    ],
+)
+async def test_what_a_tool_read_is_sent_again_until_it_is_withdrawn(chat, fake, tool, change):
     tables = {"courses": {"python": {"id": "python"}}}
+    text = "We go to the quarry\n\n(Picture: a map)"
     async with chat(chatbot={"grounding": "auto"}, tables=tables) as learner:
-        put = partial(learner.site.tutor.put_page, "python", "p", title="Trip", text="The quarry.")
-        await put()
-        fake.script(Reply(Call(LOOKUP, {"page": "Trip"})), "Yes.", "Yes.", "No.")
+        put = partial(learner.site.tutor.put_page, "python", title="Trip two", text=text)
+        await put("p")
+        await put("other", title="Trip", text=f"{text} of another place")
+        fake.script(Reply(Call(tool, {"page": "Trip two"} if tool == LOOKUP else {})))
         await learner.ask("Is there a trip?")
-        for hidden in (False, True):
-            await put(hidden=hidden)
+        for edit in ({}, change):
+            await put("p", **edit)
             await learner.ask("Are you sure?")
-            assert ("quarry" in str(fake.requests[-1]["input"])) != hidden
+            [result] = (each["output"] for each in fake.requests[-1]["input"] if "output" in each)
+            assert ("Trip two" in result) != bool(edit)
+            sources = (await learner.info())["current_conversation_message_citations"]
+            assert bool(sources) == (tool == LOOKUP and not edit)
