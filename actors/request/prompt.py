@@ -15,6 +15,7 @@ from tutorium.course.material import PageInfo
 from tutorium.responses.wire import Json
 
 OUTLINE_CHARACTERS = 1_200
+BEFORE_MESSAGE = "The learner's message:\n"
 
 _HELP: dict[Help, str] = {
     "hints": (
@@ -96,4 +97,4 @@ def briefed(message: str, situation: str, passages: str) -> str:
     if not (situation or passages):
         return message
     parts = [situation, passages and f"Passages from the course:\n\n{passages}"]
-    return "\n\n".join([*filter(None, parts), f"The learner's message:\n{message}"])
+    return "\n\n".join([*filter(None, parts), BEFORE_MESSAGE + message])

@@ -21,22 +21,7 @@ LEAD = 0.7  # of the better fit, where a term that stands beside only one value 
 REACH = 2  # sentences or lines without a value, on each side, that may be about it
 
 # Every row of a schedule is a class on some day, though few say so.
-_OF_ANY_DATE = frozenset(
-    [
-        "class",
-        "classes",
-        "lecture",
-        "lectures",
-        "session",
-        "course",
-        "day",
-        "days",
-        "date",
-        "dates",
-        "week",
-        "weeks",
-    ]
-)
+_OF_ANY_DATE = "class classes lecture lectures session course day days date dates week weeks"
 _WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ÿ]{2})")  # within a sentence of a PDF
 
 
@@ -55,7 +40,7 @@ class Places:
         self._kind, self._language = kind, language
         # Weekdays are shortened in too many ways to be compared.
         weekdays = {f"{day}{s}" for day in WEEKDAYS.split() for s in ("", "s")}
-        self._empty = empty_terms(language) | weekdays | (_OF_ANY_DATE if kind == "date" else set())
+        self._empty = empty_terms(language) | weekdays | {*_OF_ANY_DATE.split() * (kind == "date")}
         self._places = [place for text in passages for place in self._read(plain(text))]
         having = Counter(term for place in self._places for term in place.terms)
         count = len(self._places)

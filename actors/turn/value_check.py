@@ -11,6 +11,7 @@ from functools import cache, cached_property
 from itertools import islice, product
 
 from tutorium.actors.request.agenda_text import CALENDAR
+from tutorium.actors.request.prompt import BEFORE_MESSAGE
 from tutorium.actors.turn.misplaced import Places
 from tutorium.actors.turn.values import Kind, Known, Value, plain, values_in
 from tutorium.chatbots import passages
@@ -108,7 +109,8 @@ class ValueCheck:
 
     @cached_property
     def _shown(self) -> list[str]:
-        return list(self._unread)
+        """The learner's words are no part of the passage that stands before them."""
+        return [part for text in self._unread for part in text.split(BEFORE_MESSAGE)]
 
     @cached_property
     def _meant(self) -> str:

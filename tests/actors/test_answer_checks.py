@@ -158,6 +158,8 @@ April 20
         ("When are lectures?", "Lectures are on Tuesday at 2 pm.", []),
         ("Is the midterm on Feb 3?", "The midterm is not on February 3.", []),
         ("Is the midterm tomorrow?", "The midterm is not on January 14.", []),
+        ("When is the midterm?", "The midterm is on April 20.", ["April 20"]),
+        ("Is the big test on March 5?", "No, the big test is on March 3.", []),
     ],
 )
 def test_a_real_value_in_the_wrong_place_is_doubted_as_such(question, answer, misplaced):
