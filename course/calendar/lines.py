@@ -39,6 +39,12 @@ _STAMP = re.compile(
     rf"|[,.?]”(?:\s(?!{WEEKDAY}|due)\*?(?-i:[A-Z])[\w.*-]{{0,20}}){{1,5}},\s\Z",
     re.IGNORECASE,
 )
+# A browser dates each sheet that it prints. Nobody sets a class or a deadline at such a minute.
+_PRINTED = re.compile(r"\d\d?/\d\d?/\d\d, \d\d?:(?!59|01)[0-5][1-46-9]")
+_HANDED_OUT = re.compile(
+    rf"(?:{WORK.pattern})\w* ?#?\d* (?:out(?! of)|released|assigned|posted)\b", re.IGNORECASE
+)
+_SOME_OF = re.compile(r"\b(?:best|highest|lowest|top|least) \Z", re.IGNORECASE)
 _BRACKET = re.compile(r"\(([^()|]*)\Z")
 _FRACTIONS = {"1/2", "1/3", "2/3", "1/4", "3/4"}
 _OF_DATES = re.compile(r"date|due|deadline|week|^\W*day|[a-z]day", re.IGNORECASE)
@@ -73,6 +79,7 @@ def found_in(page: Served, language: str) -> Iterator[Found]:
     text = page.text
     dates = dates_in(_CODE.sub(lambda code: re.sub(".", " ", code[0]), text), language)
     dates = [d for d in dates if not _STAMP.search(text, max(d.start - 70, 0), d.start)]
+    dates = [d for d in dates if not _PRINTED.match(text, d.start)]
     in_runs = {each.start for each in _in_runs(dates, text)}
     waiting = [each._replace(sure=each.sure or each.start in in_runs) for each in dates[::-1]]
     has_fractions = all(text[d.start : d.end] in _FRACTIONS for d in dates if not d.sure)
@@ -109,7 +116,7 @@ def _is_arrangement(text: str) -> bool:
 
 
 def _is_due(text: str) -> bool:
-    return bool(DUE.search(text) or WORK.search(text))
+    return bool(DUE.search(text) or WORK.search(_HANDED_OUT.sub("", text)))
 
 
 def _ranges(dates: Sequence[WrittenDate]) -> Iterator[tuple[WrittenDate, WrittenDate | None]]:
@@ -167,16 +174,17 @@ def _row(
     quoted = line if line in header else f"{header}\n{line}"
     for cell in dated:
         name, dates_row = cell.column, cell in only_dates
+        is_week = cell.rest.lower() == "week of"
+        begins_week = (by_weeks and bool(_WEEK_OF.match(name))) or is_week
         if dates_row:
             label = name if len(only_dates) > 1 and not _ONLY_DAYS.fullmatch(name) else ""
-            rest = f"{name} {cell.rest}" if cell.rest.isdigit() else cell.rest
+            rest = f"{name} {cell.rest}" if cell.rest.isdigit() else cell.rest * (not is_week)
             about = said if said or rest else beside
             text = "; ".join(dict.fromkeys(filter(None, [*about, label, rest])))
             is_due = bool(DUE.search(name)) or (len(only_dates) == 1 and _is_due(text))
         else:
             text = _plain(cell.text)
             is_due = bool(DUE.search(name)) or _is_due(text)
-        begins_week = by_weeks and bool(_WEEK_OF.match(name))
         for written, until in _ranges(cell.dates):
             if text and (written.sure or dates_row or is_due or only_dates):
                 is_own = is_due or (dates_row and cell is only_dates[0])
@@ -203,7 +211,7 @@ def _sentences(
             after = _plain(page[start + at + len(sentence) :][:1000].lstrip().partition("\n")[0])
             rest = "" if _WEEK_OF.match(rest) else rest
             text = "" if dates_in(after, "en") else f"{rest}; {after}".strip("; ")
-        elif leads and len([*_ranges(own)]) == 1 and not re.search(r"\w", opening):
+        elif leads and len(own) == 1 + own[-1].ends_range and not re.search(r"\w", opening):
             text = rest
         begins_week = len(own) == 1 and "of" in opening and bool(_WEEK_OF.search(opening))
         for written, until in _ranges(own):
@@ -216,9 +224,9 @@ def _sentences(
 
 
 def _may_be_share(written: WrittenDate, page: str) -> bool:
-    if written.sure or not re.fullmatch(r"[1-9]/[2-9]", page[written.start : written.end]):
-        return False
     before = page[max(written.start - 20, 0) : written.start]
+    if written.sure or not re.fullmatch(r"[1-9]/[2-9]", page[written.start : written.end]):
+        return not written.sure and _SOME_OF.search(before) is not None
     return page.startswith(" of ", written.end) or not _BEFORE_DATE.search(before)
 
 

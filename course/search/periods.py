@@ -14,8 +14,9 @@ MAX_CHARACTERS = 300  # a longer message is about more than the calendar
 
 # Each of these is the start of a word.
 DUE = re.compile(
-    r"\b(?:due\b|deadline|submi|(?:hand|turn)(?:ed)?[ -]in\b|fällig|abgabe|abgeben|frist|palaut"
-    r"|määräai|inlämn|lämna|rendre|remise|échéance|date limite|entreg|plazo|vence)",
+    r"\b(?:due\b|deadline|submi|(?:hand|turn)(?:ed)?[ -]in\b|completed? by\b|fällig|abgabe"
+    r"|abgeben|frist|palaut|määräai|inlämn|lämna|rendre|remise|échéance|date limite|entreg|plazo"
+    r"|vence)",
     re.IGNORECASE,
 )
 # Each names one kind of work, by whichever word the learner or the course has for it.
