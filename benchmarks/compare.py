@@ -1,4 +1,4 @@
-"""Measure Tutorium beside three peers and a bare relay. README.md here has the options.
+"""Measure Tutorium beside three peers. README.md here has the options.
 
 python benchmarks/compare.py                                 # all of it, in about 15 minutes
 python benchmarks/compare.py --only real --servers tutorium  # one part again
@@ -28,12 +28,11 @@ from harness.stage import BENCHMARKS, NAMES, open_stage, peers_programs  # noqa:
 
 from tutorium.config.toml_file import EXAMPLE_COURSE  # noqa: E402
 
-# The plain turn is last, so that its repeats are the first to go when time runs short.
 PARTS = {
     part.__name__: part
     for part in (
-        *(comparisons.real, comparisons.trips, comparisons.capacity, ours.scaling, ours.locks),
-        *(ours.memory, ours.crowd, ours.overload, ours.workers, ours.history, comparisons.plain),
+        *(comparisons.real, comparisons.trips, ours.memory, ours.crowd, ours.overload),
+        *(ours.workers, ours.history, comparisons.capacity),  # whose repeats are the first to go
     )
 }
 
@@ -61,7 +60,7 @@ def read_plan():
     add = parser.add_argument
     add("--only", nargs="*", choices=PARTS, default=list(PARTS), help="parts; default: all")
     add("--servers", nargs="+", choices=NAMES, default=list(NAMES), help="default: all")
-    add("--runs", type=int, default=3, help="of real, plain, capacity and scaling; default: 3")
+    add("--runs", type=int, default=3, help="of real and capacity; default: 3")
     add("--learners", type=int, default=200, help="other sizes follow from it; default: 200")
     add("--minutes", type=float, default=15, help="after which runs are not repeated; default: 15")
     add("--peer-transport", choices=["aiohttp", "httpx"], default="aiohttp")

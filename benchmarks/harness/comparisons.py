@@ -13,16 +13,7 @@ FIRST_DELTA_SECONDS = 1
 # Class sizes, about 12% apart.
 LADDER = sorted({int(float(f"{10 ** (step / 20):.2g}")) for step in range(14, 72)})
 # Where the search begins, which decides only how long it takes.
-FIRST_GUESS = {"tutorium": 220, "openai": 100, "agents": 50, "langgraph": 40, "relay": 890}
-
-
-async def _classes(stage, plan, servers):
-    for run in plan.repeats():
-        for case, server in servers.items():
-            figures = await measure(stage, Class(server, plan.learners))
-            if run:  # the memory that the first class took is there to use again
-                del figures["kb_per_stream"]
-            yield case, figures | {"learners": plan.learners}
+FIRST_GUESS = {"tutorium": 220, "openai": 100, "agents": 50, "langgraph": 40}
 
 
 async def real(stage, plan):
@@ -32,14 +23,12 @@ async def real(stage, plan):
         stage.servers(["tutorium"]) as [ours],
     ):
         cases = {"plain": ours} | {each.name: each for each in servers}
-        async for result in _classes(stage, plan, cases):
-            yield result
-
-
-async def plain(stage, plan):
-    async with stage.servers(plan.servers) as servers:
-        async for result in _classes(stage, plan, {each.name: each for each in servers}):
-            yield result
+        for run in plan.repeats():
+            for case, server in cases.items():
+                figures = await measure(stage, Class(server, plan.learners))
+                if run:  # the memory that the first class took is there to use again
+                    del figures["kb_per_stream"]
+                yield case, figures | {"learners": plan.learners}
 
 
 async def _keeps_up(stage, server, learners):

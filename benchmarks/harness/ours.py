@@ -2,23 +2,17 @@
 
 import asyncio
 import re
-from collections import Counter
 from contextlib import nullcontext
 from time import perf_counter
 
 import httpx
-import psycopg
 
 from harness.client import Class, Learner, percentile, timings
-from harness.probes import measure, profiling, sampling
+from harness.probes import measure, profiling
 from support.redis_server import RedisServer
 from support.server import METRICS_KEY
 
 OURS = ["tutorium"]
-_WAITS = """
-SELECT wait_event_type FROM pg_stat_activity
-WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'
-"""
 
 
 def _actors(server):
@@ -33,44 +27,6 @@ async def quick(stage, plan):
     async with stage.servers(OURS, real=not plan.plain) as [server]:
         with profiling(stage, server, plan.profile) if plan.profile else nullcontext():
             yield "tutorium", await measure(stage, Class(server, plan.learners))
-
-
-async def scaling(stage, plan):
-    async with stage.servers(OURS) as [server]:
-        for _ in plan.repeats():
-            for case, learners in (
-                ("small", plan.learners // 2),
-                ("large", plan.learners * 3 // 2),
-            ):
-                figures = await measure(stage, Class(server, learners))
-                del figures["kb_per_stream"]
-                yield case, figures | {"learners": learners}
-
-
-async def locks(stage, plan):
-    """`Lock` is a wait for another transaction; `LWLock` is PostgreSQL's own, such as its log's."""
-    async with (
-        stage.servers(OURS) as [server],
-        await psycopg.AsyncConnection.connect(
-            stage.database_url(server.database), autocommit=True
-        ) as connection,
-    ):
-
-        async def waits():
-            return [kind for (kind,) in await (await connection.execute(_WAITS)).fetchall()]
-
-        async with sampling(0.01, waits) as samples:
-            timings((await Class(server, plan.learners).run()).replies)
-        seen = Counter(kind for sample in samples for kind in sample)
-        yield (
-            "tutorium",
-            {
-                "samples": len(samples),
-                "lock_waits": seen["Lock"],
-                "lightweight_waits": seen["LWLock"],
-                "connections": max(map(len, samples)),
-            },
-        )
 
 
 async def memory(stage, plan):

@@ -34,7 +34,6 @@ NAMES = {
     "openai": "`openai` SDK",
     "agents": "Agents SDK",
     "langgraph": "LangGraph",
-    "relay": "bare relay",
 }
 POOL_SIZE = 10
 # A plain turn leaves searching to the model, which never does.
@@ -181,8 +180,7 @@ class Stage:
             embedded = "SELECT count(*) FROM tutorium.course_vectors"
             wait_for(lambda: self.query(database, embedded) >= self.passages, 600)
         questions = course.questions() if real else itertools.repeat(PLAIN_QUESTION)
-        searches = real and name != "relay"
-        return Server(name, port, path, database, Usage(pid), questions, searches, page)
+        return Server(name, port, path, database, Usage(pid), questions, real, page)
 
     def _start_ours(
         self,
@@ -226,7 +224,7 @@ class Stage:
 
     def _start_peer(self, stack, name, database_url, model_url, env, real):
         settings = {
-            **({"PEER_COURSE": str(self.folder / "course.json")} if real else {}),
+            "PEER_COURSE": str(self.folder / "course.json"),
             "PEER_DATABASE_URL": database_url,
             "PEER_PROMPT": DEFAULT_PROMPT,
             "PEER_TRANSPORT": self._peer_transport,
@@ -237,7 +235,6 @@ class Stage:
             "PATH": os.environ["PATH"],
         }
         port = free_port()
-        python = sys.executable if name == "relay" else self.programs / "python"
-        command = [python, BENCHMARKS / "peers" / f"with_{name}.py", str(port)]
+        command = [self.programs / "python", BENCHMARKS / "peers" / f"with_{name}.py", str(port)]
         process = stack.enter_context(running(command, port, env=env | settings))
         return port, "", process.pid

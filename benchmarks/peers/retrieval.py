@@ -14,19 +14,16 @@ from tokenizers import Tokenizer
 CANDIDATES = 20
 CITING = "Answer from the passages. To cite one, copy its marker after what it supports."
 
-_file = os.environ.get("PEER_COURSE")
-SEARCHES = _file is not None
-if SEARCHES:
-    _course = json.loads(Path(_file).read_text())
-    TEXTS, VECTORS = _course["texts"], np.array(_course["vectors"], np.float32)
-    VECTORS /= np.linalg.norm(VECTORS, axis=1, keepdims=True)
-    _folder = Path(_course["model"])
-    _tokenizer = Tokenizer.from_file(_folder / "tokenizer.json")
-    _tokenizer.padding = None
-    _tokenizer = _tokenizer.compile()
-    _options = onnxruntime.SessionOptions()
-    _options.intra_op_num_threads = 1
-    _session = onnxruntime.InferenceSession(_folder / "onnx" / "model_quantized.onnx", _options)
+_course = json.loads(Path(os.environ["PEER_COURSE"]).read_text())
+TEXTS, VECTORS = _course["texts"], np.array(_course["vectors"], np.float32)
+VECTORS /= np.linalg.norm(VECTORS, axis=1, keepdims=True)
+_folder = Path(_course["model"])
+_tokenizer = Tokenizer.from_file(_folder / "tokenizer.json")
+_tokenizer.padding = None
+_tokenizer = _tokenizer.compile()
+_options = onnxruntime.SessionOptions()
+_options.intra_op_num_threads = 1
+_session = onnxruntime.InferenceSession(_folder / "onnx" / "model_quantized.onnx", _options)
 
 
 def embed(text):

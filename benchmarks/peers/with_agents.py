@@ -10,7 +10,7 @@ from agents import Agent, Runner, set_default_openai_client, set_tracing_disable
 from agents.extensions.memory import SQLAlchemySession
 from openai import AsyncOpenAI
 from openai.types.responses import ResponseTextDeltaEvent
-from retrieval import SEARCHES, briefing, nearest
+from retrieval import briefing, nearest
 from serving import DATABASE_URL, MODEL, POOL_SIZE, PROMPT, http_client, serve
 from sqlalchemy.ext.asyncio import create_async_engine
 
@@ -27,8 +27,7 @@ async def lifespan(app):
     await SQLAlchemySession("setup", engine=engine, create_tables=True).get_items()
 
     async def answer(conversation, message, passages):
-        if SEARCHES:
-            passages += await asyncio.to_thread(nearest, message)
+        passages += await asyncio.to_thread(nearest, message)
         session = SQLAlchemySession(conversation, engine=engine)
         run = Runner.run_streamed(agent, message, session=session, context=passages)
         async for event in run.stream_events():

@@ -40,11 +40,8 @@ async def lifespan(app):
         prompt = SystemMessage(PROMPT + retrieval.briefing(state.get("passages")))
         return {"messages": await model.ainvoke([prompt, *state["messages"]])}
 
-    if retrieval.SEARCHES:
-        store = InMemoryVectorStore.from_texts(retrieval.TEXTS, LocalEmbeddings())
-        builder = StateGraph(State).add_sequence([retrieve, tutor]).add_edge(START, "retrieve")
-    else:
-        builder = StateGraph(State).add_node(tutor).add_edge(START, "tutor")
+    store = InMemoryVectorStore.from_texts(retrieval.TEXTS, LocalEmbeddings())
+    builder = StateGraph(State).add_sequence([retrieve, tutor]).add_edge(START, "retrieve")
 
     options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
     async with AsyncConnectionPool(

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from openai import AsyncOpenAI
 from psycopg_pool import AsyncConnectionPool
-from retrieval import SEARCHES, briefing, cited, nearest
+from retrieval import briefing, cited, nearest
 from serving import DATABASE_URL, MODEL, POOL_SIZE, PROMPT, http_client, serve
 
 TABLE = """
@@ -30,8 +30,7 @@ async def lifespan(app):
     )
 
     async def answer(conversation, message, passages):
-        if SEARCHES:
-            passages += await asyncio.to_thread(nearest, message)
+        passages += await asyncio.to_thread(nearest, message)
         async with pool.connection() as connection:
             question = {"id": conversation, "role": "user", "text": message, "sources": None}
             rows = await (await connection.execute(ADD_AND_READ, question)).fetchall()
