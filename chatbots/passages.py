@@ -5,6 +5,7 @@ Not JSON, whose escapes cost tokens, and which small models copy into their answ
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from uuid import uuid4
 
 from tutorium.chatbots.citations import MARKER, marker
@@ -25,6 +26,7 @@ OLD_DATES_NOTE = (
 )
 
 
+@lru_cache(maxsize=4_096)  # each turn names dozens, to see which fit
 def name_of(title: str, heading: str | None, location: str | None, language: str) -> str:
     """Such as "Loops › For › slide 2"."""
     kind, _, number = (location or "").partition(" ")
