@@ -124,8 +124,10 @@ class FolderFeed(_Feed):
                     if is_first:
                         course.report(f"Serving the stored index, as {root} is missing or empty")
                         break
-                    count_failure("a course was not updated", "empty_folder")
-                    course.report(f"{course.name} stays as it is for now: {root} has become empty")
+                    if before and not _has_vanished(before, earlier):
+                        count_failure("a course was not updated", "empty_folder")
+                        news = f"{course.name} stays as it is for now: {root} has become empty"
+                        course.report(news)
                     return 0
                 # The first round reads nothing, so what has gone or is hidden goes at once.
                 self._scan, source = (

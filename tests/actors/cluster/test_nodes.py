@@ -90,7 +90,7 @@ async def test_a_killed_owner_and_a_frozen_one_are_both_replaced(node, model):
             cut_off = await room.hold(at(killed, orphan), "hold orphaned")
             watching = await room.follow(at(heir, orphan))
             await watching.until("Delta")
-            queued = await room.send(orphan, "next")
+            queued = await room.send(orphan, "queued")
             # The frozen node wakes to one turn that has ended elsewhere, and one that runs there.
             stale = [
                 await room.hold(at(frozen, ended), "hold ended"),
@@ -110,7 +110,7 @@ async def test_a_killed_owner_and_a_frozen_one_are_both_replaced(node, model):
             assert kinds(after)[0] == "Reset"
             for events in (before + after, await watching.rest(), await ended.events()):
                 assert outcome(events) == ("Try 2, the rest.", "Done")
-            assert outcome(await queued.rest()) == ("You said next", "Done")
+            assert outcome(await queued.rest()) == ("You said queued", "Done")
             assert await endings(orphan) == ["done", "done"]
 
             stored = await ended.info()
@@ -167,5 +167,5 @@ async def test_readers_recover_from_whatever_befalls_redis(node, model, redis):
             queued = await room.send(learner, "next")
             model.release("hold until it is back")
             assert outcome(await stream.rest()) == ("Try 1, the rest.", "Done")
-            assert outcome(await queued.rest()) == ("You said next", "Done")
+            assert outcome(await queued.rest()) == ("You said queued", "Done")
             assert await endings(learner) == ["done", "done"]

@@ -18,7 +18,6 @@ async def test_a_learner_exports_and_erases_all_of_theirs_and_nothing_else(datab
     ):
         my_data = f"{site.url}/api/chatbots/tutor/my-data"
         await alice.ask("Päivää, my-own-words", key="my-own-key")
-        sql(database_url, "UPDATE tutorium.usage SET created_at = now() - interval '8 days'")
         await alice.client.put(f"{alice.conversation}/update-title", json="my-own-title")
         await alice.begin()
         await bob.ask("bobs-words")
@@ -33,6 +32,7 @@ async def test_a_learner_exports_and_erases_all_of_theirs_and_nothing_else(datab
         assert first["citations"][0]["used"] and first["created_at"].endswith("Z")
         assert len(response.json()["usage"]) == 2
 
+        sql(database_url, "UPDATE tutorium.usage SET created_at = now() - interval '8 days'")
         fake.script(Reply(Text("Half ", Silence())))
         async with alice.sending("my-own-running") as stream:
             await stream.until("Delta")
