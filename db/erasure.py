@@ -101,13 +101,18 @@ class Retention:
             await self._in_batches("purge_answers", old, USAGE_ROWS_PER_BATCH)
             purged += await self._in_batches("purge", old, CONVERSATIONS_PER_BATCH)
             await self._in_batches("disown_expired_usage", old, USAGE_ROWS_PER_BATCH)
-        await self._in_batches("purge_responses", {"age": RESPONSE_AGE}, CONVERSATIONS_PER_BATCH)
+        await self.purge_responses(RESPONSE_AGE)
         await self._in_batches("purge_unsent", {}, CONVERSATIONS_PER_BATCH)
         await self._in_batches("purge_checks", {}, USAGE_ROWS_PER_BATCH)
         await self._in_batches("disown_past_usage", {"week": week}, USAGE_ROWS_PER_BATCH)
         await self._in_batches("forget_rates", {}, USAGE_ROWS_PER_BATCH)
         await self._in_batches("purge_staff_records", {}, USAGE_ROWS_PER_BATCH)
         return purged
+
+    async def purge_responses(self, age: timedelta, chatbot_id: UUID | None = None) -> None:
+        """Those of /v1 that are older: all, or one chatbot's."""
+        old = {"age": age, "chatbot": chatbot_id}
+        await self._in_batches("purge_responses", old, CONVERSATIONS_PER_BATCH)
 
     async def _in_batches(self, query: str, params: dict[str, Any], most: int) -> int:
         total = 0

@@ -34,7 +34,6 @@ class PostgresResponseStore:
         values = _changing(caller, record.response, lease_seconds) | {
             "chatbot": chatbot_id,
             "learner": learner,
-            "model": digest(str(record.response["model"])),
             "conversation": record.conversation and digest(record.conversation),
             "input": encode(record.input),
             "input_ids": _digests(record.input),
@@ -64,10 +63,9 @@ class PostgresResponseStore:
     async def delete(self, caller: str, response_id: str) -> None:
         await self._database.execute(_SQL["delete"], {"caller": digest(caller), "id": response_id})
 
-    async def prune(self, age: timedelta, model: str | None = None) -> None:
-        """Delete every caller's responses that are older: all, or those of one model."""
-        values = {"age": age, "model": None if model is None else digest(model)}
-        await self._database.execute(_SQL["prune"], values)
+    async def prune(self, age: timedelta) -> None:
+        """Delete every caller's responses that are older."""
+        await self._database.execute(_SQL["prune"], {"age": age})
 
     async def rescreen(self, caller: str, screening: Screening) -> None:
         """Bring the responses that an earlier release stored up to what is stored today."""

@@ -314,7 +314,6 @@ CREATE TABLE tutorium.responses (
     id text NOT NULL,
     position bigint GENERATED ALWAYS AS IDENTITY,
     created_at timestamptz NOT NULL DEFAULT now(),
-    model bytea NOT NULL,
     conversation bytea,
     response bytea NOT NULL,
     input bytea NOT NULL,
@@ -325,7 +324,7 @@ CREATE TABLE tutorium.responses (
     leased_until timestamptz, -- null once the response has ended
     rerun bytea,
     chatbot_id uuid, -- with `learner`, whose a response of /v1 is
-    learner text,
+    learner text, -- empty for items added to a conversation of /v1, and null for a host's own
     unscreened boolean NOT NULL DEFAULT false, -- stored before /v1 redrew pictures
     PRIMARY KEY (caller, id)
 );

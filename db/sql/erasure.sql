@@ -127,7 +127,7 @@ WITH own AS (
         SELECT caller, id FROM own
         UNION SELECT caller, id FROM tutorium.responses
         WHERE EXISTS (SELECT FROM own) AND caller IN (SELECT caller FROM own)
-            AND coalesce(learner, %(nobody)s) = %(nobody)s
+            AND coalesce(learner, '') IN ('', %(nobody)s)
             AND (earlier && array(SELECT id FROM own)
                 OR conversation IN (SELECT conversation FROM own)))
     RETURNING id
@@ -142,9 +142,12 @@ WHERE learner = %(learner)s AND chatbot_id = %(chatbot)s AND conversation_id IS 
 
 -- name: purge_responses
 -- Those of /v1, whether or not any key still opens it. A host's own have no learner.
+-- Items added to a conversation name no chatbot, so any chatbot's period holds for them.
 DELETE FROM tutorium.responses WHERE ctid = ANY(array(
     SELECT ctid FROM tutorium.responses
-    WHERE learner IS NOT NULL AND created_at < now() - %(age)s::interval LIMIT %(most)s
+    WHERE learner IS NOT NULL AND created_at < now() - %(age)s::interval
+        AND coalesce(chatbot_id = %(chatbot)s::uuid, true)
+    LIMIT %(most)s
 )) RETURNING 1
 
 -- name: erase_practice

@@ -1,10 +1,10 @@
 -- name: create
 INSERT INTO tutorium.responses (
-    caller, id, model, conversation, response, input, input_ids, output_ids, earlier, replayable,
+    caller, id, conversation, response, input, input_ids, output_ids, earlier, replayable,
     leased_until, rerun, chatbot_id, learner
 )
 VALUES (
-    %(caller)s, %(id)s, %(model)s, %(conversation)s, %(response)s, %(input)s, %(input_ids)s,
+    %(caller)s, %(id)s, %(conversation)s, %(response)s, %(input)s, %(input_ids)s,
     %(output_ids)s, %(earlier)s, %(replayable)s, now() + %(lease)s::interval, %(rerun)s,
     %(chatbot)s, %(learner)s
 )
@@ -56,7 +56,6 @@ DELETE FROM tutorium.responses WHERE caller = %(caller)s AND id = %(id)s
 DELETE FROM tutorium.responses
 WHERE created_at < now() - %(age)s::interval
     AND (leased_until IS NULL OR leased_until < now())
-    AND (%(model)s::bytea IS NULL OR model = %(model)s)
 
 -- name: unscreened
 SELECT response, input, earlier, replayable, leased_until < now(), rerun

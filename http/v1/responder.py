@@ -25,7 +25,7 @@ from tutorium.core.errors import StorageError, StorageUnavailable
 from tutorium.core.records import Body, Principal, Text, api_user
 from tutorium.core.telemetry import tolerate
 from tutorium.db.display import Display
-from tutorium.db.erasure import RESPONSE_AGE, Holding
+from tutorium.db.erasure import RESPONSE_AGE, Holding, Retention
 from tutorium.db.kit.store import PostgresResponseStore
 from tutorium.db.kit.threads import Threads
 from tutorium.db.postgres.pool import Database
@@ -85,6 +85,7 @@ class Responder:
         self._desk = AttachmentIntake(database, registry.node.ledger)
         self.screening = TutorScreening(self._desk.pictures)
         self._display, self._threads = Display(database), Threads(database)
+        self._retention = Retention(database)
 
     async def respond(self, context: Context, stream: Stream) -> None:
         with _api_errors():
@@ -229,13 +230,11 @@ class Responder:
             await self._erase(chatbot_id, conversation_id)
 
     async def sweep(self, rest: timedelta = REST) -> None:
-        """Delete old responses, and the conversations that they or a crash have left behind."""
-        await self.store.prune(RESPONSE_AGE)
+        """Delete responses that a short retention ends early, and the conversations that old
+        responses or a crash have left behind."""
         for chatbot in list(self._chatbots.values()):
-            if 0 < chatbot.settings.retention_days < RESPONSE_AGE.days:
-                # Items added to a conversation have no model, so the shortest retention holds.
-                for model in (str(chatbot.id), chatbot.key, ""):
-                    await self.store.prune(timedelta(chatbot.settings.retention_days), model)
+            if 0 < (days := chatbot.settings.retention_days) < RESPONSE_AGE.days:
+                await self._retention.purge_responses(timedelta(days), chatbot.id)
         learners = _learner(MAIN_CALLER, "").key
         for stray in await self._threads.strays(self._keys.callers, learners, rest):
             await self._erase(*stray)
@@ -256,7 +255,7 @@ class _ErasingStore(PostgresResponseStore):
 
     def owner_of(self, caller: str, record: Record) -> tuple[UUID | None, str | None]:
         if is_entry(record):
-            return None, None
+            return None, ""
         learner = _learner(caller, record.response.get("safety_identifier") or "").key
         try:
             return self._keys.chatbot(caller, record.response["model"]).id, learner

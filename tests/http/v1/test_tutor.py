@@ -20,9 +20,11 @@ from tutorium.core.records import Principal, api_user
 from tutorium.course.material import Hit, PageInfo, Passage
 from tutorium.course.settings import CourseSettings
 from tutorium.db.erasure import Holding, LearnerData, Retention
+from tutorium.db.kit.store import PostgresResponseStore
 from tutorium.db.redis.streams import open_redis
 from tutorium.http.v1.responder import Responder
 from tutorium.http.v1.settings import ApiKeySettings
+from tutorium.responses.server.seams import Record
 
 
 def sent(fake):
@@ -266,6 +268,18 @@ async def test_old_responses_go_although_no_key_opens_v1_any_more(tutor, databas
         await api.responses.create(model="tutor", input="Ancient")
         await database.execute("UPDATE tutorium.responses SET created_at = now() - interval '31d'")
         await api.responses.create(model="tutor", input="Fresh")
+    await Retention(database).purge(datetime.now(UTC))
+    assert await count(database, "responses") == 1
+
+
+async def test_expiry_takes_a_conversations_items_and_spares_a_hosts_own_responses(tutor, database):
+    async with tutor({"retention_days": 7}) as api:
+        await api.client.conversations.create(items=[{"role": "user", "content": "Added"}])
+        own = {"id": "own", "model": "tutor", "status": "completed", "output": []}
+        await PostgresResponseStore(database).create("host", Record(own, [], []), 1)
+        await database.execute("UPDATE tutorium.responses SET created_at = now() - interval '31d'")
+        await Responder(api.registry, database, api.keys).sweep()
+        assert await database.execute("SELECT id FROM tutorium.responses") == [("own",)]
     await Retention(database).purge(datetime.now(UTC))
     assert await count(database, "responses") == 1
 

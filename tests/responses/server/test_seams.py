@@ -103,9 +103,8 @@ async def test_the_postgres_store(database):
     for clause in STORE_CONTRACT:
         await clause(store)
     await store.prune(timedelta(hours=1))
-    await store.prune(timedelta(0), "another model")
     assert ids(await store.get("cy", "zyxw")) == ["z", "y", "x", "w"]
-    await store.prune(timedelta(0), "m")
+    await store.prune(timedelta(0))
     assert ids(await store.get("cy", "zyxw")) == ["y", "x"]  # they still run
 
 
