@@ -7,7 +7,7 @@ Once the model has cited anything itself, the rest is left to it.
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class Support:
         language: str,
         is_doubted: Callable[[str], object] | None = None,
     ) -> None:
-        """`passages` gives them by their numbers in the turn, the best first. A statement that
+        """`passages` gives them by their numbers in the turn, the best first. A line that
         `is_doubted` gets no citation, which would seem to vouch for it."""
         self._passages = passages
         self._language = language
@@ -67,7 +67,7 @@ class Support:
     def _wordings(self) -> dict[int, _Wording]:
         return {n: _passage_wording(text, self._language) for n, text in self._passages().items()}
 
-    def best(self, statement: str) -> int | None:
+    def _best(self, statement: str) -> int | None:
         said = _wording(_LIST_NUMBER.sub(" ", statement), self._language)
         if not said.words or not self._wordings or admits_gap(statement):
             return None
@@ -82,16 +82,18 @@ class Support:
             for rank, (number, passage) in enumerate(self._wordings.items(), 1)
         }
         number = max(scores, key=scores.__getitem__)
-        if scores[number] < ENOUGH or (self._is_doubted and self._is_doubted(statement)):
-            return None
-        return number
+        return number if scores[number] >= ENOUGH else None
 
     def of_line(self, line: str) -> list[int]:
         """A question, or a lead-in to what follows, states nothing."""
         sentences = sentences_of(line[:MAX_LINE_CHARACTERS])
         statements = (each for each in sentences if not each.rstrip("*_ ").endswith(("?", ":")))
-        found = dict.fromkeys(map(self.best, statements))
-        return [number for number in found if number is not None][:MAX_MARKERS]
+        return self.of(statements, line)
+
+    def of(self, statements: Iterable[str], text: str) -> list[int]:
+        """The markers stand after all of the `text` that has these statements."""
+        found = [each for each in dict.fromkeys(map(self._best, statements)) if each is not None]
+        return [] if found and self._is_doubted and self._is_doubted(text) else found[:MAX_MARKERS]
 
 
 class Citer:
@@ -123,8 +125,8 @@ class Citer:
         """An answer that is only a table is cited below it."""
         markers = self._end_line() if self._lines_left else ""
         if self._lines_left and self._unmarked and not (self._has_cited or self._fence):
-            number = self._support.best(" ".join(self._unmarked)[:MAX_LINE_CHARACTERS])
-            markers = "" if number is None else f"\n\n{marker(number)}"
+            table = " ".join(self._unmarked)[:MAX_LINE_CHARACTERS]
+            markers = "".join(f"\n\n{marker(each)}" for each in self._support.of([table], table))
         self._lines_left = 0
         return markers
 

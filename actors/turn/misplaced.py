@@ -7,7 +7,9 @@ only if another value fits it clearly better, so a paraphrase that fits none is 
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Set
+from functools import cache, lru_cache, partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from tutorium.actors.turn.values import Kind, Value, plain, values_in
@@ -19,9 +21,13 @@ from tutorium.course.search.terms import empty_terms, sentences_of, words_of
 # benchmarks/answer_checks.py measures these.
 LEAD = 0.7  # of the better fit, where a term that stands beside only one value counts 1
 REACH = 2  # sentences or lines without a value, on each side, that may be about it
+MAX_LISTED = 8  # a statement with more values is a list, whose words fit no one of them
 
+# Weekdays are shortened in too many ways to be compared.
+_WEEKDAYS = {f"{day}{s}" for day in WEEKDAYS.split() for s in ("", "s")}
 # Every row of a schedule is a class on some day, though few say so.
 _OF_ANY_DATE = "class classes lecture lectures session course day days date dates week weeks"
+_VAGUE = {"time": _WEEKDAYS, "date": {*_WEEKDAYS, *_OF_ANY_DATE.split()}}
 _WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ÿ]{2})")  # within a sentence of a PDF
 
 
@@ -37,11 +43,9 @@ class Places:
     """Where some passages have values of one kind."""
 
     def __init__(self, passages: Iterable[str], kind: Kind, language: str) -> None:
-        self._kind, self._language = kind, language
-        # Weekdays are shortened in too many ways to be compared.
-        weekdays = {f"{day}{s}" for day in WEEKDAYS.split() for s in ("", "s")}
-        self._empty = empty_terms(language) | weekdays | {*_OF_ANY_DATE.split() * (kind == "date")}
-        self._places = [place for text in passages for place in self._read(plain(text))]
+        self._kind = kind
+        self._parse = cache(partial(_parse, kind=kind, language=language))
+        self._places = [place for text in passages for place in _read(text, kind, language)]
         having = Counter(term for place in self._places for term in place.terms)
         count = len(self._places)
         self._rarity = {t: math.log(1 + count / n, 1 + count) for t, n in having.items()}
@@ -52,7 +56,7 @@ class Places:
         said = (stated.terms - {_term(value)}) & self._rarity.keys()
         if not any(isinstance(term, str) for term in said):
             said |= self._parse(question).terms
-        if (own := self._fit(value, said)) is None:
+        if len(stated.values) > MAX_LISTED or (own := self._fit(value, said)) is None:
             return False
         # In "the quiz is on 3 May and the exam on 9 May", the other date accounts for the exam.
         for other in stated.values if self._kind == "date" else ():
@@ -74,33 +78,35 @@ class Places:
     def _weight(self, terms: Set[Hashable]) -> float:
         return sum(self._rarity.get(term, 0) for term in terms)
 
-    def _parse(self, sentence: str) -> _Place:
-        values = [v for v in values_in(sentence, self._language) if v.kind in ("date", "time")]
-        for each in values:
-            sentence = sentence.replace(each.text, " ; ")
-        words = [w for w in words_of(sentence) if w not in self._empty and not w.isdigit()]
-        stems = own.stemWords(words) if (own := stemmer(self._language)) else words
-        terms = frozenset([*stems, *mentions_in(sentence), *map(_term, values)])
-        return _Place([each for each in values if each.kind == self._kind], terms)
 
-    def _read(self, passage: str) -> Iterator[_Place]:
-        """Its first line names its source."""
-        pieces = [
-            piece
-            for line in _WRAP.sub(" ", passage).split("\n")
-            for piece in ([line] if line.startswith("|") else sentences_of(line))
-        ]
-        parsed = list(map(self._parse, pieces))
-        header = next((at for at, piece in enumerate(pieces) if piece.startswith("|")), 0)
-        for at, place in enumerate(parsed):
-            if place.values:
-                around = place.terms | parsed[0].terms | parsed[header].terms
-                for side in (parsed[max(at - REACH, 0) : at][::-1], parsed[at + 1 :][:REACH]):
-                    for other in side:
-                        if other.values:
-                            break
-                        around |= other.terms
-                yield place._replace(around=around)
+def _parse(sentence: str, kind: Kind, language: str) -> _Place:
+    values = [v for v in values_in(sentence, language) if v.kind in ("date", "time")]
+    for each in values:
+        sentence = sentence.replace(each.text, " ; ")
+    empty, vague = empty_terms(language), _VAGUE[kind]
+    words = [w for w in words_of(sentence) if not (w in empty or w in vague or w.isdigit())]
+    stems = own.stemWords(words) if (own := stemmer(language)) else words
+    terms = frozenset([*stems, *mentions_in(sentence), *map(_term, values)])
+    return _Place([each for each in values if each.kind == kind], terms)
+
+
+@lru_cache(maxsize=128)  # a class asks about the same few
+def _read(passage: str, kind: Kind, language: str) -> list[_Place]:
+    """Its first line names its source."""
+    pieces = [
+        piece
+        for line in _WRAP.sub(" ", plain(passage)).split("\n")
+        for piece in ([line] if line.startswith("|") else sentences_of(line))
+    ]
+    parsed, places = [_parse(each, kind, language) for each in pieces], []
+    header = next((at for at, piece in enumerate(pieces) if piece.startswith("|")), 0)
+    for at, place in enumerate(parsed):
+        if place.values:
+            around = place.terms | parsed[0].terms | parsed[header].terms
+            for side in (parsed[max(at - REACH, 0) : at][::-1], parsed[at + 1 :][:REACH]):
+                around = around.union(*(p.terms for p in takewhile(lambda p: not p.values, side)))
+            places.append(place._replace(around=around))
+    return places
 
 
 def _term(value: Value) -> Hashable:

@@ -55,6 +55,7 @@ def test_a_table_is_cited_below_itself():
         "The syllabus does not say whether late homework loses ten percent of its marks.",
         "Do you think that late homework loses ten percent of its marks for each day?",
         EXAM.replace("12.5.", "19.5."),
+        f"{SAYS_LATE} It is due on 3 June.",
     ],
 )
 def test_what_no_passage_vouches_for_is_left_as_it_is(answer):
@@ -184,7 +185,7 @@ async def test_what_the_server_adds_is_read_and_stored_alike(chat, fake, tmp_pat
     fake.script(
         SAYS_LATE,
         invented,
-        Reply(Text(f"{SAYS_LATE} It is due on 3 June or on May 1"), Truncated()),
+        Reply(Text(f"{SAYS_LATE}\nIt is due on 3 June or on May 1"), Truncated()),
         Reply(Call("document_lookup", {"page": "Rules"})),
         SAYS_LATE,
         misplaced := "The final exam is on February 20.",
