@@ -6,7 +6,7 @@ from datetime import date
 
 from tutorium.course.material import CourseDate, Passage
 from tutorium.course.search.numbered import asked_for
-from tutorium.course.search.periods import Period
+from tutorium.course.search.periods import Period, asks_when, kind_of_work
 from tutorium.course.search.terms import empty_terms, words_of
 
 MAX_LISTED = 40
@@ -44,6 +44,10 @@ def agenda_for(
     agenda = _within(period, dates) if period else None
     if agenda is None and (named := _named(question, dates, language)):
         agenda = Agenda(named)
+    # Search finds no "midterm" in a course that has "Test 1" and "Test 2".
+    if agenda is None and not shown and asks_when(question) and (kind := kind_of_work(question)):
+        alike = [each for each in dates if kind.search(each.text)]
+        agenda = Agenda(alike[:MAX_LISTED]) if alike else None
     listed = agenda.dates if agenda else ()
     changed = (each for each in dates if each.overrules_page and each not in listed)
     moved = [each for each in changed if _is_shown(each.source, shown)]

@@ -21,7 +21,7 @@ from tutorium.course.indexing.outline import ServedPage
 from tutorium.course.material import CourseDate, DateKind, Passage
 from tutorium.course.search.dates import Day, WrittenDate, dates_in
 from tutorium.course.search.index import Index, IndexBuilder
-from tutorium.course.search.periods import DUE
+from tutorium.course.search.periods import DUE, WORK
 from tutorium.course.search.preparing import DATED
 from tutorium.course.shifting import text_shift, written_due
 from tutorium.course.visibility.decision import NOT_YET, Decision, Verdict, as_time
@@ -178,15 +178,24 @@ def _written(
         if each.begins_week and not until and day.weekday() in (0, 6):  # a Monday or a Sunday
             last = day + timedelta(6)
         passage = passages[max(bisect_right(starts, each.written.start) - 1, 0)]
+        text = each.text
+        if DUE.match(text) and not each.quoted.startswith("|"):  # it does not say what is due
+            text = f"{_name_of_work(passage)}: {text}"
         yield CourseDate(
             each.quoted.rpartition("\n")[2],
             day,
-            each.text if len(each.text) <= MAX_CHARACTERS else f"{each.text[:MAX_CHARACTERS]}…",
+            text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}…",
             "due" if each.is_due else "session",
             last=last if last and last > day else None,
             source=replace(passage, text=each.quoted),
             guessed=not (said.year or anchor) or len(each.written.readings) > 1,
         )
+
+
+def _name_of_work(passage: Passage) -> str:
+    title, heading = passage.page.title, passage.heading or ""
+    names_it = not DUE.search(heading) and (WORK.search(heading) or not WORK.search(title))
+    return heading if heading and names_it else title
 
 
 def _term_of(opening: str, days: Sequence[Day]) -> date | None:

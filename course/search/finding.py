@@ -23,7 +23,6 @@ from tutorium.course.search.ranking import Ranking, best, rank
 from tutorium.course.search.small_talk import small_talk
 from tutorium.course.search.terms import words_of
 from tutorium.course.search.wholes import asks_nothing_narrower, whole_in
-from tutorium.course.search.words import Positions
 from tutorium.course.visibility.labels import TASK_WORD
 
 T = TypeVar("T")
@@ -38,6 +37,7 @@ QUOTES = 3
 QUOTE_SHARE = 0.7  # of the best quote's score, below which another only distracts
 TASK_FACTOR = 0.7  # a learner with no model wants the explanation, unless they ask for exercises
 CAPTION_CHARACTERS = 60
+COVER_CHARACTERS = 150  # a shorter passage of a review sheet is its title, and sets no problem
 
 OPEN_PAGE_FACTOR = 1.1
 THIS_PAGE_BONUS = 0.5
@@ -105,7 +105,10 @@ class Finder:
             elif queries and queries[0].wants_task:
                 tasks = tasks[:0]
             ranked = best(ranking.scores, self._index, MAX_PASSAGES)
-            quotes = self._quotes(ranking, ranked, tasks)
+            unwanted = tasks.tolist()
+            if queries and queries[0].practice:
+                unwanted = [n for n, _ in ranked if len(self._index.text(n)) < COVER_CHARACTERS]
+            quotes = self._quotes(ranking, ranked, unwanted)
             near = (self._index.passage(number) for number, _ in ranked[:1] if ranking.near[number])
             nearest = None if quotes else next(near, None)
             if queries:
@@ -180,12 +183,12 @@ class Finder:
         return Ranking(scores, relevant, near)
 
     def _quotes(
-        self, ranking: Ranking, ranked: Sequence[tuple[int, float]], unwanted: Positions
+        self, ranking: Ranking, ranked: Sequence[tuple[int, float]], unwanted: list[int]
     ) -> tuple[Passage, ...]:
         scores = {number: score for number, score in ranked[:10] if ranking.relevant[number]}
         if not scores or not any(number in scores for number, _ in ranked[:5]):
             return ()
-        for number in scores.keys() & unwanted.tolist():
+        for number in scores.keys() & unwanted:
             scores[number] *= TASK_FACTOR
         least = QUOTE_SHARE * max(scores.values())
         order = sorted(scores, key=lambda number: -scores[number])

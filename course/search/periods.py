@@ -100,8 +100,13 @@ def period_in(question: str, today: date, language: str) -> Period | None:
         return None
     if others and not (kinds or only_due):
         return None
-    asked = (each for each in _KINDS_OF_WORK if last == date.max and each.search(rest))
-    return Period(first, last, only_due, next(asked, None), is_all=not others)
+    kind = kind_of_work(rest) if last == date.max else None
+    return Period(first, last, only_due, kind, is_all=not others)
+
+
+def kind_of_work(question: str) -> re.Pattern[str] | None:
+    """What finds the kind that it names, whatever the course calls that."""
+    return next((each for each in _KINDS_OF_WORK if each.search(question)), None)
 
 
 def days_named(question: str, today: date, language: str) -> list[date]:

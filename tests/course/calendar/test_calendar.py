@@ -168,6 +168,21 @@ def test_the_next_exam_is_found_by_whatever_it_is_called():
     assert answer("When is the next assignment due?", schedule) == ["HW 1"]
 
 
+def test_the_exams_are_listed_when_search_finds_no_midterm():
+    assert answer("When is the midterm?", "- Jan 20: Loops\n- Feb 3: Test 1") == ["Test 1"]
+    assert answer("When is the midterm?", "- Jan 20: Loops\n- Feb 3: Quiz 1") is None
+
+
+def test_a_deadline_says_what_is_due():
+    for opening, name in [
+        ("# Problem set 2\n\n## Statistics", "Problem set 2"),
+        ("# Syllabus\n\n## Lab report", "Lab report"),
+        ("# Homework\n\n## Homework 3", "Homework 3"),
+        ("# Poster\n\n## Deadline", "Poster"),
+    ]:
+        assert calendar(f"{opening}\n\nDue on 3 May.") == [f"2027-05-03 due {name}: Due on 3 May."]
+
+
 def test_only_a_calendar_with_deadlines_says_that_nothing_is_due():
     assert answer("What is due next week?", "- Jan 20: Loops") is None
     assert answer("What is due next week?", "- Jan 20: Loops\n- Feb 3: Essay due") == []

@@ -258,6 +258,12 @@ async def test_a_request_about_a_whole_gets_it_and_nothing_else():
     assert await quoted(course, "Give me practice problems") == "Midterm review > Midterm review"
 
 
+async def test_practice_is_quoted_from_a_sheets_problems_and_not_its_cover():
+    problems = "\n".join(f"{n}. Compute the mean of {n} and 5, and its variance." for n in range(5))
+    course = await finder({"review.md": f"# Review\nPractice problems\n## Means\n{problems}"})
+    assert await quoted(course, "Give me practice problems") == "Review > Means"
+
+
 @pytest.mark.parametrize("model", [None, "off"])
 async def test_when_something_is_is_quoted_from_where_that_is_stated(model):
     policy = "Bring a pen and a calculator. Phones stay in bags, and nobody leaves early."
