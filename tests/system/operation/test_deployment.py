@@ -166,7 +166,6 @@ async def test_deltas_arrive_live_through_a_default_nginx(server, model, tmp_pat
 
 
 @pytest.mark.skipif(not os.environ.get("TUTORIUM_TEST_SLOW"), reason="needs TUTORIUM_TEST_SLOW=1")
-@pytest.mark.timeout(300)
 async def test_a_default_nginx_keeps_a_stream_through_70_silent_seconds(server, model, tmp_path):
     port = free_port()
     model.script(Reply(Text("Before", Pause(70), " and after.")))
