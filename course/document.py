@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import astuple
 
 # Raise this whenever reading or splitting changes, so that stored pages are read again.
-READER_VERSION = 10
+READER_VERSION = 11
 
 # Why a part may not be for learners. What is "hidden" does not show in the original.
 Mark: TypeAlias = Literal["solutions", "notes", "hidden"]

@@ -7,6 +7,7 @@ import re
 import textwrap
 
 from tutorium.course.document import LeftOut, Mark
+from tutorium.course.formats.elements import STYLE, kind_of_element
 from tutorium.course.formats.fences import MAX_NESTING
 from tutorium.course.formats.marks import CLOSE, OPEN, Asides
 from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of_name
@@ -68,7 +69,8 @@ def _colon_blocks(lines: list[str], asides: Asides) -> list[str]:
                 if option[1] in ("class", "tags"):
                     names += re.findall(r"[\w-]+", option[2] or "")
                 index += 1
-            kind = _kind(names, caption)
+            style = {"style": "".join(STYLE.findall(opening))}
+            kind = _kind(names, caption) or kind_of_element("div", style, None)
             if kind or not _GENERATED.isdisjoint(names[:1]):
                 end = _box_end(lines, index, gated="solution-start" in names)
                 caption = "" if "solution" in "".join(names[:1]) else caption  # an exercise's id

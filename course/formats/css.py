@@ -1,17 +1,21 @@
-"""A web page's own style sheets, and what its boxes cover. No script is run."""
+"""A web page's style sheets, and what its boxes cover. No script is run."""
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup, PageElement, Tag
 from soupsieve import SelectorSyntaxError
 
-from tutorium.course.formats.colours import colour
-from tutorium.course.formats.elements import property_of
-from tutorium.course.formats.layers import ANYWHERE, THINNEST_POINTS, Box, Layer, Stack
+from tutorium.course.formats.colours import WHITE, blends, colour
+from tutorium.course.formats.decoding import decode
+from tutorium.course.formats.elements import ground_of, ink_of, paper_of, property_of
+from tutorium.course.formats.layers import ANYWHERE, MASKED, THINNEST_POINTS, Box, Layer, Stack
+from tutorium.course.visibility.labels import sets_work
 
 MAX_RULES = 500  # that are matched by more than one class or id
+WHITE_TEXT = "it has white text on a background that is not known, which may be a hidden answer"
 
 _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 _CONDITIONAL = re.compile(r"@[^{};]{0,200}(?:;|\{(?:[^{}]*\{[^{}]*\})*+[^{}]*\})")
@@ -25,6 +29,29 @@ _HIDING = re.compile(
 _LENGTH = re.compile(r"(-?\d*\.?\d+)(px|pt|r?em|cm|mm|in|)")
 _POINTS = {"px": 0.75, "": 0.75, "pt": 1, "em": 12, "rem": 12, "cm": 28.35, "mm": 2.835, "in": 72}
 _MEDIA = ["img", "svg", "video", "canvas", "iframe"]
+_TYPESETTER = re.compile(r"(?i)mathjax|katex|highlight|hljs|prism|polyfill")
+_OFTEN_ON_COLOUR = re.compile(r"^(?:h[1-6]|a|button|th|header|footer|nav|caption|summary|svg)$")
+_LIGHT_INK = re.compile(r"(?i)(?<!-)color\W+(?:white|f|rgb\( *2[45])")
+_WORD = re.compile(r"\w")
+
+
+def is_scripted(soup: BeautifulSoup) -> bool:
+    """Whether a script may show what the styles hide."""
+    return not all(
+        _TYPESETTER.search(str(each.get("src") or each.string)[:200])
+        for each in soup.find_all("script")
+        if not str(each.get("type")).startswith("math/")
+    )
+
+
+def linked_styles(soup: BeautifulSoup, file: Callable[[str], bytes | None]) -> tuple[str, bool]:
+    """The course's sheets that the page links to, and whether it has others."""
+    links = soup.select("link[rel=stylesheet i][href]:not([media=print])")
+    if is_scripted(soup):  # then they hide nothing for certain
+        return "", bool(links)
+    found = [file(str(link["href"])) for link in links]
+    sheet = "".join(decode(data)[0] for data in found if data)
+    return sheet, None in found or "@import" in sheet
 
 
 def inline_styles(soup: BeautifulSoup, sheet: str) -> set[str]:
@@ -37,7 +64,7 @@ def inline_styles(soup: BeautifulSoup, sheet: str) -> set[str]:
     ]
     # A script, or a rule that holds only at times, may well show what another hides.
     at_times = " ".join([*_CONDITIONAL.findall(sheet), *(s for s, _ in rules if _STATE.search(s))])
-    changing, has_script = set(_NAME.findall(at_times)), soup.script is not None
+    changing, has_script = set(_NAME.findall(at_times)), is_scripted(soup)
     named: dict[str, list[Tag]] = defaultdict(list)
     for element in soup.find_all(True) if rules else ():
         for key, sign in (("class", "."), ("id", "#")):
@@ -81,19 +108,40 @@ def mark_covered(soup: BeautifulSoup) -> bool:
     return is_masked
 
 
-def styled(markup: str) -> tuple[str, bool]:
-    """Markdown with its tags' styles inlined and covered ones hidden, and whether more may be."""
-    if not re.search(r"<style|position\s*:\s*absolute", markup):
-        return markup, False
+def has_white_answer(soup: BeautifulSoup) -> bool:
+    """Whether a page that asks something has white text with no sign of a colour behind it."""
+
+    def is_blank(words: PageElement) -> bool:
+        looks = [{key: str(each[key]) for key in each.attrs} for each in words.parents]
+        return (
+            blends(next(filter(None, map(ink_of, looks)), None), WHITE)
+            and all(blends(ground_of(each, WHITE), WHITE) for each in looks)
+            and not words.find_parent(_OFTEN_ON_COLOUR)
+        )
+
+    inked = soup.find_all(style=_LIGHT_INK) + soup.find_all("font")
+    if not any(is_blank(words) for each in inked for words in each.find_all(string=_WORD)):
+        return False
+    text = soup.get_text("\n")
+    return "?" in text or sets_work(text)
+
+
+def styled(markup: str) -> tuple[str, list[str]]:
+    """Markdown with its tags' styles inlined and covered ones hidden, and why more may be."""
+    may_blend = _LIGHT_INK.search(markup) and not paper_of(markup)
+    if not may_blend and not re.search(r"<style|position\s*:\s*absolute", markup):
+        return markup, []
     soup = BeautifulSoup(markup, "html.parser")  # which knows where each tag is
     inline_styles(soup, "".join(each.string or "" for each in soup.find_all("style")))
-    is_masked, lines = mark_covered(soup), markup.split("\n")
+    doubts = [MASKED.format("")] * mark_covered(soup)
+    doubts += [WHITE_TEXT] if may_blend and has_white_answer(soup) else []
+    lines = markup.split("\n")
     for element in reversed(soup.find_all(style=True)):
         row, at = (element.sourceline or 1) - 1, (element.sourcepos or 0) + len(element.name) + 1
         style = " ".join(str(element["style"]).replace('"', "'").split())
         added = f' style="{style}"' + " hidden" * element.has_attr("hidden")
         lines[row] = lines[row][:at] + added + lines[row][at:]
-    return "\n".join(lines), is_masked
+    return "\n".join(lines), doubts
 
 
 def _value(element: Tag, name: str) -> str:

@@ -78,7 +78,7 @@ def with_skipped_slides(text: str, asides: Asides) -> str:
     return "".join(marked)
 
 
-def _is_tinted(text: re.Match[str]) -> bool:
+def is_tinted(text: re.Match[str]) -> bool:
     """Whether the slide that this is on may have a background."""
     slide = text.string[: text.start()].rpartition("\n---\n")[2]
     return re.search(r"inverse|background|\bbg-|title-slide", slide) is not None
@@ -106,7 +106,7 @@ def with_slides(text: str, fields: dict[str, Any], asides: Asides, *, is_whole: 
             return script(_SHIFTS[names[-1]], found[2], found.string[found.end() :][:1])
         if "\n" in found[2] and not kind:
             return f"\n\n{found[2].strip()}\n\n"
-        is_unseen = "invisible" in names or ("white" in names and not _is_tinted(found))
+        is_unseen = {"invisible", "hide"} & {*names} or ("white" in names and not is_tinted(found))
         return asides.mark(kind or ("hidden" if is_unseen else None), found[2])
 
     for _ in range(5):  # .center[.bold[text]]

@@ -4,13 +4,15 @@ import re
 from collections.abc import Mapping
 
 from tutorium.course.document import Mark
-from tutorium.course.formats.colours import blends
+from tutorium.course.formats.colours import WHITE, blends
 from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of_name
 
 CAPTIONS = ("title", "name", "label", "summary", "caption", "header")
+STYLE = re.compile(r"""\bstyle=["']([^"'<>]*)["']""")  # among Pandoc's attributes
 
 _UNSEEN = re.compile(
-    r"display\W+none|visibility\W+(?:hidden|collapse)|mso-hide\W+all|(?<![\w-])(?:"
+    r"display\W+none(?:\s*!|(?!.*(?<![\w-])display\s*:))"
+    r"|visibility\W+(?:hidden|collapse)|mso-hide\W+all|(?<![\w-])(?:"
     r"color\s*:\s*(?:transparent|rgba\([^()]*,\s*0\s*\))(?!.*background-clip)"
     r"|font-size\s*:\s*(?:0|[01](?:\.[0-4]\d*)?p[xt])\s*(?:[;!]|$)"
     r"|(?:left|top|text-indent|margin-left)\s*:\s*-(?:\d{4,}px|\d{3,}r?em)"
@@ -22,6 +24,14 @@ _UNSEEN = re.compile(
 )
 # As Google Docs and Word save a reviewer's comments, and the marks that lead to them.
 _COMMENT = re.compile(r"\bcmnt_ref\d|\bmsocom(?:txt|anchor)\b|mso-element: ?comment")
+# The classes by which common style sheets hide, unless another shows it on some screens.
+_HIDING_CLASS = re.compile(r"(?<!\S)(?:hide|invisible|d-none)(?!\S)")
+_SHOWING_CLASS = re.compile(r"(?<!\S)d-(?:sm|md|lg|xx?l)-")
+
+
+def paper_of(markdown: str) -> str | None:
+    """The colour behind all of a text, unless something in it may set another."""
+    return None if re.search("background|bgcolor|class[=:]|<style|:::", markdown) else WHITE
 
 
 def property_of(attributes: Mapping[str, str], name: str) -> str | None:
@@ -71,7 +81,9 @@ def kind_of_element(name: str, attributes: Mapping[str, str], ground: str | None
         kinds.append(kind_of_label(attributes.get("id", ""), strict=False))
     style = attributes.get("style", "")
     is_comment = _COMMENT.search(" ".join(attributes.get(k, "") for k in ("id", "class", "style")))
-    if "hidden" in attributes or is_comment or _UNSEEN.search(style):
+    classes = attributes.get("class", "")
+    is_off = _HIDING_CLASS.search(classes) and not _SHOWING_CLASS.search(classes)
+    if "hidden" in attributes or is_comment or is_off or _UNSEEN.search(style):
         kinds.append("hidden")
     if blends(ink_of(attributes), ground_of(attributes, ground)):
         kinds.append("hidden")

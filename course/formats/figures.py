@@ -51,14 +51,15 @@ class Figures:
                 return self.embedded(base64.b64decode(data) if found[1] else data, description)
             except ValueError:
                 return self.unshown(description)
-        return self.embedded(self._file(address), description)
+        return self.embedded(self.file(address), description)
 
     def unshown(self, description: str | None) -> str:
         """The teacher is told of it, and so is whoever reads the text."""
         self.problems.append(UNREAD_PICTURES)
         return picture((description or "").strip() or "…")
 
-    def _file(self, address: str) -> bytes | None:
+    def file(self, address: str) -> bytes | None:
+        """The course's file at an address in this one."""
         try:
             link = urlsplit(address)
         except ValueError:

@@ -9,7 +9,13 @@ from bs4 import BeautifulSoup, Comment, Tag, UnusualUsageWarning
 from tutorium.course.document import Mark
 from tutorium.course.formats.colours import WHITE
 from tutorium.course.formats.converter import ASIDE, apply_styles, convert, gather_footnotes
-from tutorium.course.formats.css import inline_styles, mark_covered
+from tutorium.course.formats.css import (
+    WHITE_TEXT,
+    has_white_answer,
+    inline_styles,
+    linked_styles,
+    mark_covered,
+)
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.elements import ground_of, input_text, kind_of_element
 from tutorium.course.formats.formulas import drop_drawn_copies, write_formulas
@@ -41,7 +47,7 @@ def to_markdown(html: str, problems: list[str]) -> str:
 
 
 def read(text: str, asides: Asides, extension: str = "html", style: str = "") -> PageDraft:
-    """`style` is CSS that the page links to."""
+    """`style` stands for all the CSS that the page links to."""
     if extension == "xhtml":  # to HTML, <title/> is a title that never ends
         text = re.sub(r"<(title|script|style|a|span|div)\b([^<>]*)/>", r"<\1\2></\1>", text)
     soup = BeautifulSoup(with_marked(text, asides, lambda part: read(part, asides).text), "lxml")
@@ -58,11 +64,12 @@ def read(text: str, asides: Asides, extension: str = "html", style: str = "") ->
         dialog["hidden"] = ""
     for mark in soup.select("a[id^=cmnt]:not([id^=cmnt_ref])"):  # a comment in Google Docs
         (mark.find_parent("div") or mark.parent or mark)["hidden"] = ""
-    sheet = style + "".join(each.string or "" for each in soup.find_all("style"))
+    linked, is_partial = (style, False) if style else linked_styles(soup, asides.figures.file)
+    sheet = linked + "".join(each.string or "" for each in soup.find_all("style"))
     known = inline_styles(soup, sheet)
     doubts = [MASKED.format("")] * mark_covered(soup)
     # The page's own colour is known only if no rule that is not followed here may set it.
-    is_themed = (not style and soup.select_one("link[rel=stylesheet]")) or _THEME.search(sheet)
+    is_themed = is_partial or _THEME.search(sheet)
     grounds = {id(soup): None if is_themed else WHITE}
     for element, outer in [(each, id(each.parent)) for each in soup.find_all(True)]:
         attributes = {k: " ".join(map(str, element.get_attribute_list(k))) for k in element.attrs}
@@ -89,6 +96,7 @@ def read(text: str, asides: Asides, extension: str = "html", style: str = "") ->
     gather_footnotes(soup)
     for wrapper in reversed(soup.find_all(ASIDE)):
         _set_aside(wrapper, asides)
+    doubts += [WHITE_TEXT] * has_white_answer(soup)
     root = soup.select_one("main, [role=main]") or soup
     _describe_media(root, asides, problems)
     anchors = {}

@@ -10,14 +10,14 @@ from markdown_it import MarkdownIt
 from tutorium.course.album import FIGURE
 from tutorium.course.formats.boxes import without_boxes
 from tutorium.course.formats.css import styled
-from tutorium.course.formats.decks import is_remark, with_skipped_slides, with_slides
+from tutorium.course.formats.decks import is_remark, is_tinted, with_skipped_slides, with_slides
 from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.elements import STYLE
 from tutorium.course.formats.fences import mask_code
 from tutorium.course.formats.knitr import as_rendered
-from tutorium.course.formats.layers import MASKED
 from tutorium.course.formats.marks import BLANK, MASK, Asides, Masks, plain
 from tutorium.course.formats.notation import UNREAD_INCLUDES, maths, script, struck
-from tutorium.course.formats.source import with_marked
+from tutorium.course.formats.source import with_learners_seed, with_marked
 from tutorium.course.formats.tags import without_tags
 from tutorium.course.visibility.labels import first_kind, heading_prefix, kind_of_name
 
@@ -35,7 +35,12 @@ _HEADING_ATTRIBUTES = re.compile(
     r"^(#{1,6} .*?) ?\{((?:[#.:-]|[\w-]+=\")[^{}\n]*)\} *$", re.MULTILINE
 )
 _IMAGE = re.compile(r"!\[([^\[\]]{0,2000})\]\(([^()]*(?:\([^()]*\)[^()]*)?)\)(\{[^{}]{0,2000}\})?")
-_SPAN = re.compile(r"\[([^\[\]]{0,2000})\]\{([#.][^{}\n]*)\}")
+_SPAN = re.compile(r"\[([^\[\]]{0,2000})\]\{((?:[#.]|style=)[^{}\n]*)\}")
+_UNSEEN_MATHS = re.compile(
+    r"(?:\\(?:[hv]?(phantom)|(?:text)?color\{(?i:white|#f{3}|#f{6})\}) ?\{"
+    r"|\{\\color\{(?i:white|#f{3}|#f{6})\}(?!\{))"
+    r"((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\}){0,2000}+)\}"
+)
 # CriticMarkup's changes: what is deleted, replaced and added.
 _CHANGE = re.compile(r"\{--(\w[^{}]*)--\}|\{~~([^{}]*)~>([^{}]*)~~\}|\{\+\+([^{}]+)\+\+\}")
 _NOISE = re.compile(
@@ -52,7 +57,7 @@ _COMMENTS = re.compile(r"^\[a\]\S(?s:.*)", re.MULTILINE)
 
 
 def read(text: str, asides: Asides, extension: str = "md") -> PageDraft:
-    fields, text = front_matter(text)
+    fields, text = front_matter(with_learners_seed(text))
     draft = PageDraft("", fields=fields)
     if extension == "txt" and (found := _COMMENTS.search(text)) and "[a]" in text[: found.start()]:
         letters = "|".join(re.findall(r"(?m)^\[([a-z]{1,2})\]", found[0]))
@@ -77,8 +82,9 @@ def _plain(
     text = mask_code(text, masks, asides, markup=True)
     text = _ROLE.sub(lambda role: _role(role[1], masks.restore(role[2]), role[3], masks), text)
     problems += [UNREAD_INCLUDES] if _INCLUDE.search(text) else []
-    text, is_masked = styled(_CHANGE.sub(_changed, text))
-    draft.doubts += [MASKED.format("")] * is_masked
+    text = _UNSEEN_MATHS.sub(lambda found: _unseen_maths(found, asides), text)
+    text, doubts = styled(_SPAN.sub(_with_tag, _CHANGE.sub(_changed, text)))
+    draft.doubts += doubts
     text = without_boxes(without_tags(_numbered(text), masks, asides, problems), asides)
     text = with_slides(text, fields, asides, is_whole=is_whole)
     if fields:  # only then does Jekyll fill in a page's variables
@@ -102,6 +108,21 @@ def _plain(
     text = _NOISE.sub("", _SPAN.sub(span, _IMAGE.sub(lambda image: _figure(image, asides), text)))
     asides.rewrite(text, lambda block: _plain(block, draft, masks, asides))
     return masks.restore(text)
+
+
+def _unseen_maths(found: re.Match[str], asides: Asides) -> str:
+    if found[1]:  # it mostly makes room, so it is not worth a part
+        return "{}"
+    before = found.string[max(0, found.start() - 80) : found.start()]
+    if "colorbox" in before or "\\bbox" in before or is_tinted(found):
+        return found[0]
+    return asides.mark("hidden", found[2], blank="{}")
+
+
+def _with_tag(span: re.Match[str]) -> str:
+    """A span's style is judged as that of a tag."""
+    style = STYLE.search(span[2])
+    return f'[<span style="{style[1]}">{span[1]}</span>]{{{span[2]}}}' if style else span[0]
 
 
 def _changed(change: re.Match[str]) -> str:

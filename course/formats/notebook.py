@@ -10,7 +10,13 @@ from tutorium.course.document import LeftOut, Mark
 from tutorium.course.formats import html, markdown
 from tutorium.course.formats.draft import PageDraft
 from tutorium.course.formats.marks import Asides, fenced, plain
-from tutorium.course.formats.source import kind_of_cell, region_marker, with_labelled, with_marked
+from tutorium.course.formats.source import (
+    kind_of_cell,
+    region_marker,
+    with_labelled,
+    with_learners_seed,
+    with_marked,
+)
 from tutorium.course.visibility.labels import first_kind, kind_of_label, kind_of_name
 
 MAX_OUTPUT_CHARS = 2000
@@ -42,7 +48,7 @@ class _Notebook(msgspec.Struct):
 
 def read(text: str, asides: Asides, extension: str = "ipynb") -> PageDraft:
     try:
-        notebook = msgspec.json.decode(text, type=_Notebook)
+        notebook = msgspec.json.decode(with_learners_seed(text), type=_Notebook)
     except msgspec.DecodeError as error:
         raise LeftOut(f"it is not a version 4 notebook ({error})") from None
     language = str(_table(notebook.metadata, "language_info").get("name", "python"))

@@ -28,6 +28,10 @@ _HIDDEN_CELL = re.compile(
 _SOLUTION_LINE = re.compile(r"(?<=\S)[ \t]*(?:#|//) ?SOLUTION( NO PROMPT)?[ \t]*$")
 _ASSIGNMENT = re.compile(r"\s*[\w.]+(?:, *[\w.]+)* *(?:=(?!=)|<-) *")
 _COMMENT = re.compile(r"\s*(?:#+|//+|/\*+|--|%+)[ \t]*(?:@title )?(.*)")
+_SEEDS = [
+    re.compile(rf"[ \t]{key}: *([\w.]+)")
+    for key in ("variable", "autograder_value", "student_value")
+]
 _LANGUAGES = {"py": "python", "rs": "rust", "rb": "ruby", "sh": "bash"}
 
 
@@ -38,6 +42,15 @@ def region_marker(line: str, *, graded: bool) -> tuple[int, Mark] | None:
     if graded and (marker := _GRADER.fullmatch(line)):
         return -1 if marker[1] == "END" else 1, "hidden"
     return None
+
+
+def with_learners_seed(text: str) -> str:
+    """Otter's master sets the seed of its hidden tests, and the learners' copy another."""
+    found = [each.search(text) for each in _SEEDS] if "ASSIGNMENT CONFIG" in text else []
+    if len(values := [each[1] for each in found if each]) < len(_SEEDS):
+        return text
+    name, secret, public = values
+    return re.sub(rf"({re.escape(name)} *(?:=|<-) *){re.escape(secret)}\b", rf"\g<1>{public}", text)
 
 
 def kind_of_cell(code: str) -> Mark | None:

@@ -5,8 +5,7 @@ import re
 import textwrap
 
 from tutorium.course.document import Mark
-from tutorium.course.formats.colours import WHITE
-from tutorium.course.formats.elements import CAPTIONS, input_text, kind_of_element
+from tutorium.course.formats.elements import CAPTIONS, input_text, kind_of_element, paper_of
 from tutorium.course.formats.html import to_markdown
 from tutorium.course.formats.marks import CLOSE, OPEN, Asides, Masks, fenced
 from tutorium.course.formats.notation import script, struck
@@ -85,7 +84,7 @@ def _before(tag: re.Match[str]) -> str:
 def _set_aside(text: str, pattern: re.Pattern[str], asides: Asides) -> str:
     parts = []
     position = search = 0
-    ground = None if re.search("background|bgcolor|class[=:]|<style|:::", text) else WHITE
+    ground = paper_of(text)
     while tag := pattern.search(text, search):
         search, name = tag.end(), tag["name"].lower()
         if tag["close"] or tag["empty"] or name in _VOID or not (kind := _kind(tag, ground)):

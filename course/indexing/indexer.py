@@ -224,7 +224,7 @@ def _keyed(scan: Scan) -> dict[str, SourceFile]:
             each.place.title,
             each.place.preface,
             parts if _takes_parts(each) else None,
-            *((path, scan.pictures[path].digest) for path in each.pictures),
+            *((path, scan.linked[path].digest) for path in each.linked),
         ): each
         for each in scan.files
         if not each.left_out
@@ -237,7 +237,7 @@ def _takes_parts(file: SourceFile) -> bool:
 
 def _request(file: SourceFile, scan: Scan) -> Request:
     assert file.file.location is not None
-    parts = scan.parts if _takes_parts(file) else {p: scan.pictures[p] for p in file.pictures}
+    parts = scan.parts if _takes_parts(file) else {p: scan.linked[p] for p in file.linked}
     return Request(
         file.path,
         os.fsencode(file.file.location),

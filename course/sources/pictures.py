@@ -14,7 +14,7 @@ from tutorium.course.formats import FORMATS
 from tutorium.course.sources.tree import File, extension, normal
 
 _FOLLOWED = ("markdown", "html", "notebook")
-_ENDING = re.compile(rb"\.(?:png|jpe?g|gif|webp|svg)\b", re.IGNORECASE)
+_ENDING = re.compile(rb"\.(?:png|jpe?g|gif|webp|svg|css)\b", re.IGNORECASE)
 _FOR_FIGURES = re.compile(
     r"(?i)(?:^|[/_ -])(?:im(?:g|age)s?|fig(?:ure)?s?|pic(?:ture)?s?|plots?|media|assets|static"
     r"|files|icons?|logos?)/"
@@ -30,7 +30,7 @@ class PictureLinks:
     def shown_by(
         self, files: Mapping[str, File], pictures: Collection[str]
     ) -> dict[str, list[str]]:
-        """For each file, the pictures whose names are in it."""
+        """For each file, the pictures and style sheets whose names are in it."""
         by_name = defaultdict(list)
         for path in pictures:
             by_name[path.rpartition("/")[2]].append(path)

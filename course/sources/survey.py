@@ -8,6 +8,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -71,14 +72,14 @@ class SourceFile:
     is_unopened: bool = False  # it is an archive that could not be unpacked
     upload: str | None = None  # the one that it came from
     as_written: bool = False  # a teacher wrote it for learners, so nothing in it is hidden
-    pictures: tuple[str, ...] = ()  # the paths of those that it may show
+    linked: tuple[str, ...] = ()  # the paths of the pictures and style sheets that it may use
 
 
 @dataclass
 class Scan:
     files: list[SourceFile] = field(default_factory=list)
     parts: dict[str, File] = field(default_factory=dict)  # what a LaTeX file may take in
-    pictures: dict[str, File] = field(default_factory=dict)  # and what other files may show
+    linked: dict[str, File] = field(default_factory=dict)  # pictures and style sheets
     overflow: str | None = None  # the course's limit for which an archive was left out
 
 
@@ -111,6 +112,11 @@ class Surveyor:
         read = skipped = 0
         for path, item in self._items(tree, "", Place(), 0):
             found = self._found(path, item)
+            if extension(path) == "css" and not (
+                item.file.refusal or unreadable(path, item.file.size)
+            ):
+                with suppress(LeftOut):  # it styles other pages, even if it is none itself
+                    scan.linked[path] = self._digested(item.file)
             read += not (found.left_out or is_picture(path))
             skipped += bool(found.left_out)
             if read > MAX_FILES:
@@ -128,7 +134,7 @@ class Surveyor:
                 *members,
                 *(each.file for each in scan.files),
                 *scan.parts.values(),
-                *scan.pictures.values(),
+                *scan.linked.values(),
             ]
         )
         return scan
@@ -137,18 +143,19 @@ class Surveyor:
         """A picture that its LMS or site holds back is no page's figure."""
         readable = {each.path: each for each in scan.files if not each.left_out}
         pictures = {path: each for path, each in readable.items() if is_picture(path)}
-        shown = self._links.shown_by({path: each.file for path, each in readable.items()}, pictures)
+        files = {path: each.file for path, each in readable.items()}
+        shown = self._links.shown_by(files, [*pictures, *scan.linked])
         loose = [path for path, each in pictures.items() if each.place.root is None]
         pages = may_be_pages(loose, shown, [each.path for each in scan.files]) if loose else ()
         for path, each in pictures.items():
             if each.place.restrictions == Place():
-                scan.pictures[path] = each.file
+                scan.linked[path] = each.file
         for index, each in enumerate(scan.files):
             if each.path in pictures and each.path not in pages:
                 scan.files[index] = SourceFile(each.path, PICTURE)
             elif paths := shown.get(each.path):
                 scan.files[index] = replace(
-                    each, pictures=tuple(p for p in paths if p in scan.pictures)
+                    each, linked=tuple(p for p in paths if p in scan.linked)
                 )
 
     def close(self) -> None:

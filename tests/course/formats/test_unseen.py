@@ -13,7 +13,10 @@ from openpyxl.styles import Font, PatternFill
 from pptx.dml.color import RGBColor as SlideColor
 from pptx.util import Cm
 
-from support.documents import read_file, saved, text_of, zipped
+from support.documents import document_of, read_file, saved, text_of, zipped
+from tutorium.course.formats.css import WHITE_TEXT
+from tutorium.course.offline import read_course
+from tutorium.course.settings import CourseSettings, SearchSettings
 
 PARAMS = "---\nparams:\n  solutions: true\n  extra: false\n---\n"
 PLACED = "position:absolute;"
@@ -39,6 +42,9 @@ CHUNK = "```{r}\n744\n```"
         ("a.md", "%% 744 %%"),
         ("a.md", '<style>div.x, #y { display: none }</style>\n\n<div class="x">744</div>'),
         ("a.md", '<span style="color: #fff">744</span>'),
+        ("a.md", '<p class="d-none">744</p>'),
+        ("a.qmd", '[744]{style="color: white"}'),
+        ("a.qmd", '::: {.box style="display: none"}\n744\n:::'),
         ("a.md", '---\n<!-- .slide: data-visibility="hidden" -->\n744\n\n---'),
     ],
 )
@@ -67,6 +73,9 @@ def test_what_markdown_switches_off_is_set_aside(path, block):
         ("```{r, echo=!params$extra}\nx\n```", "```r\nx\n```"),
         ("```{r, echo=FALSE, results='asis'}\ncat(\"Count.\")\n```", "Count."),
         ('::: {.content-hidden when-format="pdf"}\nCount.\n:::', "Count."),
+        (r"$\color{white}{744}={\color{#FFF} 744}+\phantom{\frac{744}{1}}$", "${}={}+{}$"),
+        (r"$\colorbox{navy}{\color{white}{8}}$", r"$\colorbox{navy}{\color{white}{8}}$"),
+        ('[Count.]{style="color: red"}', "Count."),
         ("Use 7 %% 2 or 9 %% 2 here.", "Use 7 %% 2 or 9 %% 2 here."),
         ("Due <del>3</del> 5 May.", "Due ~~3~~ 5 May."),
     ],
@@ -151,6 +160,9 @@ def test_a_beamer_frame_is_read_once_and_finished():
         ('<div class="banner"><p style="color:white">A</p></div>', "A"),
         ('<div style="color:white"><p style="color:red">A</p></div>', "A"),
         ("<style>.tab{display:none}</style><script></script><p class=tab>A</p>", "A"),
+        ("<style>.k{display:none}</style><script src=MathJax.js></script>A<p class=k>744</p>", "A"),
+        ("<style>.k{display:none} .k.on{display:block}</style><p class='k on'>A</p>", "A"),
+        ('<p class="d-none d-md-block">A</p><p class="invisible">744</p>', "A"),
         ('A<sup><a href="#cmnt1" id="cmnt_ref1">[a]</a></sup>'
          '<div><p><a href="#cmnt_ref1" id="cmnt1">[a]</a>Ill</p><p>744</p></div>', "A"),
         ("<style>.c{text-decoration:line-through}</style><span class=c>3</span> 5", "~~3~~ 5"),
@@ -167,6 +179,44 @@ def test_a_beamer_frame_is_read_once_and_finished():
 )  # fmt: skip
 def test_a_web_page_reads_as_it_looks(page, text):
     assert text_of("a.html", page) == text
+
+
+@pytest.mark.parametrize("path", ["a.html", "a.md"])
+@pytest.mark.parametrize(
+    ("page", "is_held"),
+    [
+        ('How many legs? <span style="color:#fff">744</span>', True),
+        ('Exercise 1. Count. <font color="white">744</font>', True),
+        ('Welcome <span style="color:#fff">all</span>', False),
+        ('<h2><span style="color:#fff">Legs</span></h2>How many?', False),
+        ('<p style="background:navy"><span style="color:#fff">Legs</span></p>How many?', False),
+        ('<p style="color:#fff"><span style="color:red">How many?</span></p>', False),
+    ],
+)
+def test_white_text_on_an_unknown_background_holds_a_page_that_asks(path, page, is_held):
+    assert document_of(path, f'<div class="box">{page}</div>').doubts == [WHITE_TEXT] * is_held
+
+
+@pytest.mark.parametrize("exclude", [(), ("*.css",)])
+async def test_a_courses_style_sheet_hides_what_it_hides_in_a_browser(write, exclude):
+    async def served(sheet):
+        page = '<link rel="stylesheet" href="../assets/a.css?v=2">A <p class="later">744</p>'
+        folder = write({"week/a.html": page, "assets/a.css": sheet})
+        settings = CourseSettings(id="c", folder=folder, exclude=exclude)
+        async with read_course(settings, SearchSettings(model="off"), print) as course:
+            return [each.page.text.split() for each in course.decision.served]
+
+    assert await served(".later { display: none }") == [["A"]]
+    assert await served(".later { color: navy }") == [["A", "744"]]
+
+
+def test_otters_master_has_the_learners_seed():
+    config = (
+        "# ASSIGNMENT CONFIG\nseed:\n  variable: s\n  autograder_value: 744\n  student_value: 9"
+    )
+    assert text_of("a.Rmd", f"<!--\n{config}\n-->\n```{{r}}\ns <- 744\n```") == "```r\ns <- 9\n```"
+    cells = [{"cell_type": "raw", "source": config}, {"cell_type": "code", "source": "s = 744"}]
+    assert text_of("a.ipynb", json.dumps({"cells": cells})) == "```python\ns = 9\n```"
 
 
 def test_comments_at_the_end_of_a_text_file_go_with_their_marks():
