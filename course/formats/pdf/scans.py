@@ -27,6 +27,7 @@ GLANCE_PIXELS = 1000
 MANY_WORDS = 60  # more than the labels of a chart
 MAX_SLANT = 5  # degrees
 _RULE_PIXELS = 110  # no letter has so long a stroke
+_LETTER_PIXELS = 12
 
 
 @dataclass
@@ -171,9 +172,7 @@ def _without_rules(picture: Image.Image) -> tuple[Image.Image, list[Rect], list[
     rules, strikes = [], []
     for is_upright in (False, True):
         view, paper = (ink.T, pixels.T) if is_upright else (ink, pixels)
-        rows, edges = np.nonzero(np.diff(view, axis=1, prepend=False, append=False))
-        runs = np.column_stack([rows[::2], edges[::2], edges[1::2]])
-        for row, start, end in runs[runs[:, 2] - runs[:, 1] > _RULE_PIXELS].tolist():
+        for row, start, end in _long_runs(view):
             if (inked := view[max(0, row - 8) : row + 9, start:end].mean()) < 0.5:
                 paper[max(0, row - 1) : row + 2, start:end] = 255
                 rules.append(
@@ -181,7 +180,26 @@ def _without_rules(picture: Image.Image) -> tuple[Image.Image, list[Rect], list[
                 )
             elif inked < 0.75 and not is_upright:  # a shaded cell has more
                 strikes.append(Rect(start, row, end, row))
+    _erase_leaders(pixels, ink)
     return Image.fromarray(pixels), rules, strikes
+
+
+def _long_runs(marked: NDArray[np.bool_]) -> list[list[int]]:
+    """The row, start and end of each."""
+    rows, edges = np.nonzero(np.diff(marked, axis=1, prepend=False, append=False))
+    runs = np.column_stack([rows[::2], edges[::2], edges[1::2]])
+    return list(runs[runs[:, 2] - runs[:, 1] > _RULE_PIXELS].tolist())
+
+
+def _erase_leaders(pixels: NDArray[np.uint8], ink: NDArray[np.bool_]) -> None:
+    """Tesseract takes a row of dots for letters, and then misreads the rest of its line."""
+    near = np.zeros_like(ink)
+    for down in (-9, -7, 7, 10, 13, 16):
+        near |= np.roll(ink, down, axis=0)
+    for row, start, end in _long_runs(~near):
+        start, end = start + _LETTER_PIXELS, end - _LETTER_PIXELS  # the foot of an L is as low
+        if np.count_nonzero(np.diff(ink[row, start:end])) >= 12:
+            pixels[max(0, row - 6) : row + 7, start:end] = 255
 
 
 def _in_points(box: Rect | Found, origin: Rect, scale: float) -> Rect:

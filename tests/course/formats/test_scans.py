@@ -42,6 +42,12 @@ def test_a_scan_is_read_later_and_its_solution_is_hidden(ocr, turn):
     assert lines == [LINES[0], LINES[2], *["Copied for Biology 101"] * (turn < 90)]
 
 
+def test_rows_of_dots_do_not_spoil_their_lines(ocr):
+    rows = [("Homework", "20%"), ("Late policy", "10%"), ("Title IX", "30%"), ("Quizzes", "40%")]
+    document = document_of("a.pdf", scanned(*(("." * 90).join(row) for row in rows)), ocr=ocr)
+    assert re.findall(r"[\w%]+", serve(document).text) == " ".join(map(" ".join, rows)).split()
+
+
 def test_a_photo_in_shadow_is_read_and_what_is_struck_out_in_it_is_marked(ocr):
     pdf = Pdf()
     for row, line in enumerate([LINES[0], LINES[2], "It is due on the first of May or in June."]):
