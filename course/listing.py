@@ -243,7 +243,7 @@ def _file(verdict: Verdict, chapter: str | None) -> CourseFile:
         solutions_release=_time(verdict.solutions_release),
         removed=page.removed if page else {},
         problems=problems_of(verdict),
-        progress="its scanned pages are being read" if entry.unfinished else None,
+        progress="its scans or pictures are being read" if entry.unfinished else None,
     )
 
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
+from posixpath import dirname
 from typing import NamedTuple
 
 import msgspec
@@ -30,6 +31,7 @@ from tutorium.course.visibility.sensitive_files import names_marks
 MAX_FILES = 20_000  # that are read; as many again are named as skipped
 
 _ADDED = "it was added to an LMS export, which does not say whether learners see it"
+_STYLES = "it is a style sheet beside R Markdown or Quarto"
 _TEX_PARTS = ("tex", "sty", "cls", "ltx", "tikz", "def")
 
 
@@ -207,6 +209,10 @@ class Surveyor:
                 if found := marker.search(path):
                     roots.setdefault(path[: found.start()], kind)
         items = {path: _Item(file, Place()) for path, file in tree.items()}
+        knitted = {dirname(path) for path in tree if extension(path) in ("rmd", "qmd")}
+        for path in tree if knitted else ():
+            if extension(path) == "css" and dirname(path) in knitted:
+                items[path] = _Item(tree[path], Place(), _STYLES)
         for root, kind in sorted(roots.items()):
             own = {path[len(root) :]: file for path, file in tree.items() if path.startswith(root)}
             try:

@@ -14,6 +14,7 @@ from tutorium.course.formats.pdf.geometry import Rect, Style, Word, around, spel
 
 LEVEL = 0.62  # of the type's size: baselines that are closer belong to one line
 
+_LEADER = re.compile(r" ?(?:[.…] ?){8,}")
 _MARKER = re.compile(r"[^\w]|o|\(?(?:\d{1,2}|[a-zA-Z]|[ivx]+)[.)]|.*:")
 
 
@@ -62,7 +63,7 @@ class Line:
             elif mark:
                 run = script(mark, run.strip(), text)
             text = run + text
-        return text.strip()
+        return (text if self.style.mono else _LEADER.sub(" … ", text)).strip()
 
     @cached_property
     def chunks(self) -> list["Line"]:

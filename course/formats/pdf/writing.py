@@ -16,6 +16,7 @@ from tutorium.course.visibility.labels import kind_of_label
 
 # These break a line at a hyphen that was typed, and add none of their own unless told to.
 _WORD_PROCESSOR = re.compile(r"(?i)\b(?:word|powerpoint|writer|impress|skia|pages|keynote)\b")
+_BULLET = re.compile(r"[•●▪■◦○➢] |o [A-Z]")
 _BROKEN = re.compile(rf"\b(\w*){BREAK_HYPHEN}\s*(\w*)")
 
 
@@ -105,12 +106,14 @@ def _code(lines: list[Line]) -> str:
 
 
 def _paragraphs(lines: list[Line]) -> str:
-    """A line ends its paragraph if it stops well short of its neighbours, or space follows it."""
+    """A line ends its paragraph if it stops well short of its neighbours, or if space or a bullet
+    follows it."""
     drops = [below.style.y - line.style.y for line, below in pairwise(lines)]
     usual = sorted(drops)[len(drops) // 3] if drops else 0
     text = ""
     for index, (line, drop) in enumerate(zip(lines, [*drops, 0], strict=True)):
         width = max(each.right - each.left for each in lines[max(0, index - 3) : index + 4])
         ends = line.right - line.left < 0.7 * width or drop > 1.3 * max(usual, line.style.size)
+        ends = ends or any(_BULLET.match(each.text) for each in lines[index + 1 : index + 2])
         text += prose(line.text) + ("\n\n" if ends else "\n")
     return text.rstrip()

@@ -75,7 +75,10 @@ def test_text_that_shows_is_served(drawing):
 @pytest.mark.parametrize("hiding", ["1 g {}", "3 Tr {}", "{} 1 g 40 590 200 30 re f"])
 def test_a_text_on_top_of_an_unseen_one_does_not_bring_it_out(hiding, other, text):
     drawing = f"{ASKED} q {hiding.format(ANSWERED)} Q BT {other} ({text}) Tj ET"
-    assert text_of("a.pdf", handwritten(drawing)).split() == f"{QUESTION} {text}".split()
+    assert (
+        text_of("a.pdf", handwritten(drawing)).split()
+        == f"{QUESTION} {text}".replace("." * 40, "…").split()
+    )
 
 
 @pytest.mark.parametrize("rotation", [90, 180, 270])
@@ -295,3 +298,10 @@ def test_a_late_formula_keeps_a_high_exponent_and_its_number():
     pdf.put(50, 190, "Estimate it.")
     pdf.put(500, 130, "(1a)")
     assert "\nP^{Oil}_t = a (1a)\n" in text_of("a.pdf", pdf.data)
+
+
+def test_each_bullet_begins_a_paragraph_and_a_row_of_dots_is_short():
+    pdf = Pdf()
+    for row, line in enumerate([f"o Essay {'.' * 60} 20%", f"o Exams {'. ' * 30}80%"]):
+        pdf.put(50, 100 + 12 * row, line)
+    assert text_of("a.pdf", pdf.data) == "o Essay … 20%\n\no Exams … 80%"

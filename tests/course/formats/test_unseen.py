@@ -210,6 +210,15 @@ async def test_a_courses_style_sheet_hides_what_it_hides_in_a_browser(write, exc
     assert await served(".later { color: navy }") == [["A", "744"]]
 
 
+async def test_a_style_sheet_is_material_unless_it_lies_beside_r_markdown(write):
+    sheet = "p { color: navy }"
+    folder = write({"exam/a.Rmd": "Count.", "exam/my.css": sheet, "web/box.css": sheet})
+    settings = CourseSettings(id="c", folder=folder)
+    async with read_course(settings, SearchSettings(model="off"), print) as course:
+        states = {each.entry.path: each.state for each in course.decision.verdicts}
+    assert (states["exam/my.css"], states["web/box.css"]) == ("skipped", "read")
+
+
 def test_otters_master_has_the_learners_seed():
     config = (
         "# ASSIGNMENT CONFIG\nseed:\n  variable: s\n  autograder_value: 744\n  student_value: 9"

@@ -60,7 +60,7 @@ function FileList({ desk, files }) {
       <p class="hint" role="status">
         ${reading ? `Reading ${counted(reading, "file")}…` :
           `${hasDrafts ? "Once you publish, the" : "The"} tutor answers from ${counted(read, "page")}. Press one to see it as the tutor does, and to take parts out or put them back.`}
-        ${unfinished > 0 && ` Scanned pages are still being read in ${counted(unfinished, "file")}.`}
+        ${unfinished > 0 && ` Scans or pictures are still being read in ${counted(unfinished, "file")}.`}
       </p>
       <div class="toolbar">
         <${Pills} label="Show" value=${state} onChange=${setState} options=${pills.map(([label, count]) => [label.toLowerCase(), `${label} ${number(count)}`])} />
