@@ -1,7 +1,7 @@
 """Time each feature as its users call it, on a small input and on one ten times as large.
 
-python benchmarks/features --course FOLDER --pdf FILE   # all of it
-python benchmarks/features --only views kit             # some parts
+python benchmarks/features --course FOLDER --pdf FILE...   # all of it
+python benchmarks/features --only views kit                # some parts
 """
 
 import argparse
@@ -67,7 +67,7 @@ def main():
     add = parser.add_argument
     add("--only", nargs="+", choices=PARTS, default=list(PARTS), help="parts; default: all")
     add("--course", type=Path, metavar="FOLDER", help="of Markdown in English, 400 kB or more")
-    add("--pdf", type=Path, metavar="FILE", help="with text, of 100 pages or more")
+    add("--pdf", nargs="+", metavar="FILE", help="with text, of 100 pages or more in all")
     bench = parser.parse_args(namespace=Bench(rows=defaultdict(list)))
     for option, parts in ("course", {"uploads", "starts", "edits"}), ("pdf", {"pdf", "ocr"}):
         if parts.intersection(bench.only) and not getattr(bench, option):

@@ -106,9 +106,18 @@ async def edits(bench, scale):
             await bench.repeat("A file is saved, until learners get it", size, site, save, 4)
 
 
+def _pages(bench, count):
+    """One PDF of the first pages of those given."""
+    joined = pypdfium2.PdfDocument.new()
+    for document in map(pypdfium2.PdfDocument, bench.pdf):
+        joined.import_pages(document, list(range(min(len(document), count - len(joined)))))
+        if len(joined) == count:
+            return joined
+    raise RuntimeError(f"--pdf has {len(joined)} pages, and {count} are needed")
+
+
 async def pdf(bench, scale):
-    pages, part = 10 * scale, pypdfium2.PdfDocument.new()
-    part.import_pages(pypdfium2.PdfDocument(bench.pdf), list(range(pages)))
+    part = _pages(bench, pages := 10 * scale)
     part.save(content := io.BytesIO())
     size = f"{pages} pages"
     async with open_site(bench.stage) as site, site.learner() as learner:
@@ -128,7 +137,7 @@ async def pdf(bench, scale):
 
 
 async def ocr(bench, scale):
-    document = pypdfium2.PdfDocument(bench.pdf)
+    document = _pages(bench, 10 + scale)
     first, *rest = (document[10 + n].render(150 / 72).to_pil() for n in range(scale))
     first.save(content := io.BytesIO(), "PDF", resolution=150, save_all=True, append_images=rest)
     async with open_site(bench.stage) as site:
