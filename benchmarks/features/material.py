@@ -143,7 +143,12 @@ async def ocr(bench, scale):
     async with open_site(bench.stage) as site:
 
         async def is_read():
-            return (await site.teacher.get("files")).json()["counts"]["read"]
+            [file] = (await site.teacher.get("files")).json()["items"]
+            if file["state"] == "reading" or file["progress"]:
+                return False
+            if not file["has_preview"]:
+                raise RuntimeError(f"the scan was not read: {file['reason']}")
+            return True
 
         with bench.timing("Upload a scan, until it is read", f"{scale} p.", site):
             await site.teacher.put("files/scan.pdf", content=content.getvalue())
