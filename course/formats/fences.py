@@ -81,6 +81,8 @@ def _code(info: str, body: str, masks: Masks, asides: Asides) -> str:
     if info.startswith("{"):
         options = " ".join(_OPTION.findall(body))
         body = _OPTION.sub("", body)
+        if info.startswith("{math}"):  # an equation's label names its subject
+            options = re.sub(r":(?:label|name):.*", "", options)
     names = re.findall(r"[\w-]+", re.sub(r"\w+=(?:FALSE|false)", "", f"{info} {options}"))
     kinds: list[Mark | None] = [
         *map(kind_of_name, names),

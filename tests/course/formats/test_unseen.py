@@ -76,6 +76,7 @@ def test_what_markdown_switches_off_is_set_aside(path, block):
         (r"$\color{white}{744}={\color{#FFF} 744}+\phantom{\frac{744}{1}}$", "${}={}+{}$"),
         (r"$\colorbox{navy}{\color{white}{8}}$", r"$\colorbox{navy}{\color{white}{8}}$"),
         ('[Count.]{style="color: red"}', "Count."),
+        ("~~~{math}\n:label: no_soln\nx\n~~~", "```math\nx\n```"),
         ("Use 7 %% 2 or 9 %% 2 here.", "Use 7 %% 2 or 9 %% 2 here."),
         ("Due <del>3</del> 5 May.", "Due ~~3~~ 5 May."),
     ],
