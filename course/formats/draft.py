@@ -31,3 +31,10 @@ def bounded(text: str) -> str:
     if len(text) > MAX_TEXT_CHARS:
         raise LeftOut(f"it has more than {MAX_TEXT_CHARS:,} characters of text")
     return text
+
+
+def table_in(value: Any, *keys: str) -> dict[str, Any]:
+    """The table under these keys of parsed YAML or JSON, or else an empty one."""
+    for key in keys:
+        value = table_in(value).get(key)
+    return value if isinstance(value, dict) else {}

@@ -7,10 +7,10 @@ anything else is set aside, and the page is doubted.
 
 import re
 import textwrap
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tutorium.course.document import Mark
-from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.draft import PageDraft, table_in
 from tutorium.course.formats.marks import BLANK, Asides
 from tutorium.course.formats.notation import UNREAD_INCLUDES, picture
 from tutorium.course.visibility.labels import HINT, TASK_WORD, kind_of_name, words
@@ -71,20 +71,14 @@ def _literal(value: str) -> str | None:
     return re.sub(r"\\(.)", lambda each: "\n" if each[1] == "n" else each[1], value[1:-1])
 
 
-def _table(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
 class _Renderer:
     def __init__(self, draft: PageDraft, asides: Asides) -> None:
         self._draft, self._asides = draft, asides
         self._values = {
-            f"params${name}": str(_table(value).get("value", value))
-            for name, value in _table(draft.fields, "params").items()
+            f"params${name}": str(table_in(value).get("value", value))
+            for name, value in table_in(draft.fields, "params").items()
         }
-        given = _table(draft.fields, "execute") | _table(draft.fields, "knitr", "opts_chunk")
+        given = table_in(draft.fields, "execute") | table_in(draft.fields, "knitr", "opts_chunk")
         self._defaults = {key: str(value) for key, value in given.items()}
 
     def render(self, text: str) -> str:
@@ -261,7 +255,7 @@ class _Renderer:
             else:
                 doubts = len(self._draft.doubts)
                 *outer, key = value.split(".")
-                given = _table(self._draft.fields, *outer).get(key) if what == "meta" else None
+                given = table_in(self._draft.fields, *outer).get(key) if what == "meta" else None
                 self._values |= {value: str(given)} if given else {}
                 setting = self._setting(value.replace("-", "_") if not given else value)
                 if len(self._draft.doubts) > doubts:

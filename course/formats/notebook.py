@@ -8,7 +8,7 @@ import msgspec
 
 from tutorium.course.document import LeftOut, Mark
 from tutorium.course.formats import html, markdown
-from tutorium.course.formats.draft import PageDraft
+from tutorium.course.formats.draft import PageDraft, table_in
 from tutorium.course.formats.marks import Asides, fenced, plain
 from tutorium.course.formats.source import (
     kind_of_cell,
@@ -51,7 +51,7 @@ def read(text: str, asides: Asides, extension: str = "ipynb") -> PageDraft:
         notebook = msgspec.json.decode(with_learners_seed(text), type=_Notebook)
     except msgspec.DecodeError as error:
         raise LeftOut(f"it is not a version 4 notebook ({error})") from None
-    language = str(_table(notebook.metadata, "language_info").get("name", "python"))
+    language = str(table_in(notebook.metadata, "language_info").get("name", "python"))
     parts: list[str] = []
     problems: list[str] = []
     region: Mark | None = None  # that a raw cell of Otter's began
@@ -105,22 +105,17 @@ def _with_attachments(source: str, cell: _Cell, asides: Asides) -> str:
     return _ATTACHED.sub(figure, source)
 
 
-def _table(metadata: dict[str, Any], key: str) -> dict[str, Any]:
-    value = metadata.get(key)
-    return value if isinstance(value, dict) else {}
-
-
 def _kinds(cell: _Cell, source: str) -> list[Mark | None]:
     metadata = cell.metadata
     tags = re.findall(r"[\w-]+", str(metadata.get("tags", "")))
     # Otter also tags the cell in which a learner is to write the answer.
     is_blank = re.search(r"(?m)(?:^|\s)\.\.\.$|YOUR CODE HERE|Type your answer here", source)
     kinds = [kind_of_name(tag) for tag in tags if not (is_blank and tag.startswith("otter_"))]
-    slide = _table(metadata, "slideshow").get("slide_type")
+    slide = table_in(metadata, "slideshow").get("slide_type")
     if slide in ("notes", "skip"):
         kinds.append("notes" if slide == "notes" else "hidden")
     # nbgrader's answer cell keeps its outline if markers say which part is the answer.
-    if _table(metadata, "nbgrader").get("solution") and "BEGIN SOLUTION" not in source:
+    if table_in(metadata, "nbgrader").get("solution") and "BEGIN SOLUTION" not in source:
         kinds.append("solutions")
     # Jupyter's exercise extensions also mark the task's own cell, as the first.
     for key in ("solution", "solution2"):

@@ -12,6 +12,7 @@ import yaml
 
 from tutorium.course.document import LeftOut, Place
 from tutorium.course.formats.decoding import decode
+from tutorium.course.formats.draft import table_in
 from tutorium.course.formats.markdown import front_matter
 from tutorium.course.formats.marks import plain
 from tutorium.course.sources.tree import File, Plan, Tree, extension, spoken
@@ -39,14 +40,8 @@ def configuration(tree: Tree, path: str) -> Any:
         raise LeftOut(f"its site's {path} cannot be read: {cause}") from None
 
 
-def table(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = table(value).get(key)
-    return value if isinstance(value, dict) else {}
-
-
 def word(value: Any, *keys: str) -> str:
-    value = table(value, *keys[:-1]).get(keys[-1]) if keys else value
+    value = table_in(value, *keys[:-1]).get(keys[-1]) if keys else value
     return plain(value).strip() if isinstance(value, str) and value not in ("~", "null") else ""
 
 

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from tutorium.course.document import Place
+from tutorium.course.formats.draft import table_in
 from tutorium.course.sources.sites.common import (
     CONFIGURATION,
     MACHINERY,
@@ -20,7 +21,6 @@ from tutorium.course.sources.sites.common import (
     preface,
     several,
     site_url,
-    table,
     word,
 )
 from tutorium.course.sources.tree import Plan, Tree, extension
@@ -39,7 +39,7 @@ _POST = re.compile(r"(\d{4}-\d\d?-\d\d?)-(.*)")
 
 def plan(tree: Tree, zone: tzinfo | None) -> Plan:
     name = "_config.yml" if "_config.yml" in tree else "_config.yaml"
-    site = _Site(tree, table(configuration(tree, name)), zone)
+    site = _Site(tree, table_in(configuration(tree, name)), zone)
     plan = Plan(name=word(site.config, "title"))
     for path in tree:
         if path == name:
@@ -58,7 +58,7 @@ class _Site:
         self._tree = tree
         given = config.get("collections")
         self._collections = {"posts": {"output": "true"}} | {
-            name: table(given, name) | ({"output": "true"} if name == "posts" else {})
+            name: table_in(given, name) | ({"output": "true"} if name == "posts" else {})
             for name in (given if isinstance(given, dict) else map(word, several(given)))
         }
         style = word(config, "permalink") or "date"
@@ -122,7 +122,7 @@ class _Site:
             folder, kind = word(each, "scope", "path"), word(each, "scope", "type")
             is_inside = not folder.strip("./") or _matches(path, [folder])
             if is_inside and kind in ("", collection or "pages"):
-                fields |= table(each, "values")
+                fields |= table_in(each, "values")
         return fields
 
     def _url_of(

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tutorium.course.document import Place
+from tutorium.course.formats.draft import table_in
 from tutorium.course.indexing.outline import natural
 from tutorium.course.sources.sites.common import (
     CONFIGURATION,
@@ -22,7 +23,6 @@ from tutorium.course.sources.sites.common import (
     is_true,
     several,
     site_url,
-    table,
     word,
 )
 from tutorium.course.sources.tree import Plan, Tree, extension
@@ -33,10 +33,10 @@ _BELOW = ("parts", "chapters", "sections", "subtrees", "entries", "children")
 
 def plan(tree: Tree, zone: tzinfo | None) -> Plan:
     config, myst = (
-        table(configuration(tree, name)) if name in tree else {}
+        table_in(configuration(tree, name)) if name in tree else {}
         for name in ("_config.yml", "myst.yml")
     )
-    listed = table(myst, "project").get("toc")
+    listed = table_in(myst, "project").get("toc")
     name = "myst.yml" if listed or "_toc.yml" not in tree else "_toc.yml"
     plan = Plan(name=word(config, "title") or word(myst, "project", "title"))
     if name == "myst.yml" and not listed:  # every page is then published
@@ -65,7 +65,7 @@ def plan(tree: Tree, zone: tzinfo | None) -> Plan:
 
 
 def _gather(entries: Any, chapter: str | None, contents: Contents, pages: list[str]) -> None:
-    for entry in map(table, several(entries)):
+    for entry in map(table_in, several(entries)):
         contents.step()
         name = word(entry, "root") or word(entry, "file")
         pattern = word(entry, "glob") or word(entry, "pattern")

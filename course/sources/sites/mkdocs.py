@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tutorium.course.document import LeftOut, Place
+from tutorium.course.formats.draft import table_in
 from tutorium.course.sources.sites.common import (
     CONFIGURATION,
     MACHINERY,
@@ -19,7 +20,6 @@ from tutorium.course.sources.sites.common import (
     is_machinery,
     several,
     site_url,
-    table,
     word,
 )
 from tutorium.course.sources.tree import Plan, Tree, extension
@@ -28,11 +28,11 @@ from tutorium.course.visibility.rules import Patterns
 
 def plan(tree: Tree, zone: tzinfo | None) -> Plan:
     name = "mkdocs.yml" if "mkdocs.yml" in tree else "mkdocs.yaml"
-    config = table(configuration(tree, name))
+    config = table_in(configuration(tree, name))
     if parent := word(config, "INHERIT"):
         if (parent := posixpath.normpath(parent)) not in tree:
             raise LeftOut(f"its site's {name} inherits from {parent}, which is not in the course")
-        config = table(configuration(tree, parent)) | config
+        config = table_in(configuration(tree, parent)) | config
     docs = f"{posixpath.normpath(word(config, 'docs_dir') or 'docs')}/".removeprefix("./")
     contents = Contents()
     _gather(config.get("nav"), None, contents)
@@ -75,7 +75,7 @@ def _rules(config: dict[str, Any]) -> list[tuple[Patterns, bool]]:
     """Patterns as in .gitignore, and whether each hides. The first that matches decides."""
     lines = f"{word(config, 'exclude_docs')}\n{word(config, 'draft_docs')}".splitlines()
     for each in several(config.get("plugins")):
-        lines += map(word, several(table(each, "exclude").get("glob")))
+        lines += map(word, several(table_in(each, "exclude").get("glob")))
     patterns = filter(None, (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in lines))
     return [(Patterns([each.removeprefix("!")]), each[0] != "!") for each in patterns][::-1]
 

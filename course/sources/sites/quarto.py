@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tutorium.course.document import Place
+from tutorium.course.formats.draft import table_in
 from tutorium.course.indexing.outline import natural
 from tutorium.course.sources.sites.common import (
     CONFIGURATION,
@@ -25,7 +26,6 @@ from tutorium.course.sources.sites.common import (
     preface,
     several,
     site_url,
-    table,
     word,
 )
 from tutorium.course.sources.tree import Plan, Tree, extension
@@ -37,9 +37,9 @@ _BELOW = ("chapters", "contents", "menu", "left", "right")
 
 def plan(tree: Tree, zone: tzinfo | None) -> Plan:
     name = "_quarto.yml" if "_quarto.yml" in tree else "_quarto.yaml"
-    config = table(configuration(tree, name))
-    project, book = table(config, "project"), table(config, "book")
-    about = book or table(config, "website")
+    config = table_in(configuration(tree, name))
+    project, book = table_in(config, "project"), table_in(config, "book")
+    about = book or table_in(config, "website")
     pages = sorted((path for path in tree if extension(path) in _PAGES), key=natural)
     contents = Contents()
     for key in ("chapters", "appendices") if book else ("sidebar", "navbar"):
@@ -92,7 +92,7 @@ def _inherited(tree: Tree, path: str) -> dict[str, Any]:
     folders = path.split("/")[:-1]
     for depth in range(len(folders) + 1):
         if (name := "/".join([*folders[:depth], "_metadata.yml"])) in tree:
-            fields |= table(configuration(tree, name))
+            fields |= table_in(configuration(tree, name))
     return fields
 
 
@@ -102,7 +102,7 @@ def _gather(entries: Any, chapter: str | None, contents: Contents, pages: list[s
         heading = word(entry, "part") or word(entry, "section")
         is_file = heading in pages
         target = word(entry) or word(entry, "href") or word(entry, "file") or word(entry, "auto")
-        if any(key in table(entry) for key in _BELOW):
+        if any(key in table_in(entry) for key in _BELOW):
             named = posixpath.splitext(heading)[0] if is_file else heading or word(entry, "text")
             chapter_below = chapter or named or None
         else:
@@ -114,4 +114,4 @@ def _gather(entries: Any, chapter: str | None, contents: Contents, pages: list[s
             for path in [target] if target in pages else filter(patterns.__contains__, pages):
                 contents.add(path, chapter_below)
         for key in _BELOW:
-            _gather(table(entry).get(key), chapter_below, contents, pages)
+            _gather(table_in(entry).get(key), chapter_below, contents, pages)
