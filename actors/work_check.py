@@ -87,6 +87,12 @@ async def check_work(
     if (meant := await _exercise(course, exercises, work.text, turn, files)) is None:
         return None
     exercise, task = meant
+    try:  # before an attempt is counted, since the turn may end during this test
+        if await marking_failure(node, chatbot, model):
+            return translate(checking.UNFIT, options.language)
+    except ERRAND_FAILURES as error:
+        count_failure("work was not checked", cause_of(error))
+        return translate(checking.FAILED, options.language)
     attempt = WorkCheck(turn.id, chatbot.id, asker.key, exercise.id, checking.ATTEMPTS)
     if (left := await node.store.count_check(attempt)) is None:
         return translate(checking.USED_UP, options.language)
@@ -99,27 +105,20 @@ async def check_work(
             return translate(checking.CROWDED, options.language)
         left = min(left, left_there)
 
-    async def unchecked(said: str, *, is_free: bool) -> str:
-        for id in (turn.id, shared) if is_free else ():
-            await node.store.uncount_check(id)
-        return translate(said, options.language)
-
     pictures = work.attachments or ()
     urls = [wire.data_url(each.media_type, files.contents[each.id]) for each in pictures]
     content = checking.comparison(task, exercise.solution, work.text)
     request = _request(model, content, urls, sum(each.tokens for each in pictures))
     paying = node.ledger, chatbot, asker, Bill(uuid4(), conversation_id, chatbot.id, asker.key, [])
-    is_sent = False
     try:
-        if await marking_failure(node, chatbot, model):
-            return await unchecked(checking.UNFIT, is_free=True)
-        is_sent = True
         reply = await run_errand(request, WorkVerdict, *paying, node.store.add_bill)
     except ERRAND_FAILURES as error:
         count_failure("work was not checked", cause_of(error))
         # Any other failure may be the learner's doing, and would then be a free signal.
-        is_ours = isinstance(error, NoBudget) or (isinstance(error, ModelError) and error.retryable)
-        return await unchecked(checking.FAILED, is_free=is_ours or not is_sent)
+        if isinstance(error, NoBudget) or (isinstance(error, ModelError) and error.retryable):
+            for id in turn.id, shared:
+                await node.store.uncount_check(id)
+        return translate(checking.FAILED, options.language)
     verdict: str = reply.verdict
     if verdict == "right" and not pictures and checking.misses_result(exercise.solution, work.text):
         count_failure("work was not checked", "the model accepted another result")

@@ -8,6 +8,7 @@ the solution's final number.
 
 import math
 import re
+from itertools import product
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
@@ -52,8 +53,11 @@ _VERDICTS = {
     ),
 }
 _PIECE = re.compile(r"\S(?:(?![.!?]\s)[^\n])*[.!?]?")  # a line, or a sentence of one
-_RESULT = re.compile(r"(?s:.*(?:[=≈:]|\b(?:is|are|ist|on|är|est|es) ))?([^\n]{1,30})")
+_RESULT = re.compile(r"(?s:.*(?:[=≈]|:\s|\b(?:is|are|ist|on|är|est|es) ))?([^\n]{1,30})")
 _MARKUP = re.compile(r"\\(?:boxed|text|mathrm)|\\[,; ()\[\]]|\*\*|[${}]")
+_POINTS = "(?:points?|pts?|marks?|punkte?|pistettä|pisteet|poäng|puntos?)"
+_MARKS = re.compile(rf"(?i)[(\[]?(?:(?:total:? )?\d+ {_POINTS}|{_POINTS}: \d+)[)\]]?\.?\Z")
+_PREFIXES = dict(zip("nμmcdhkMG", (1e-9, 1e-6, 1e-3, 1e-2, 0.1, 1e2, 1e3, 1e6, 1e9), strict=True))
 _ROUNDING = 0.01
 _Brief = Annotated[str, Meta(extra_json_schema={"maxLength": 200})]
 
@@ -113,19 +117,34 @@ def own_line(work: str, quotation: str) -> str | None:
 
 def misses_result(solution: str, work: str) -> bool:
     """Whether the solution ends with a number as its result, and the work has that nowhere."""
-    ending = _RESULT.fullmatch(_MARKUP.sub("", solution).strip().rstrip("."))
+    unmarked = _MARKS.sub("", _MARKUP.sub("", solution).strip())
+    ending = _RESULT.fullmatch(unmarked.strip().rstrip("."))
     result = read_number(ending[1].strip()) if ending else None
     if result is None or re.search(r"[-+(π√]", result.unit):  # it is a formula
         return False
-    for own in numbers_in(_MARKUP.sub("", work)):
-        # 500 m may be 0.5 km, and 25% may be 0.25.
-        units = {own.unit[:1], result.unit[:1]}
-        may_scale = own.unit != result.unit and ("" not in units or "%" in units)
-        scales = [10.0**power for power in range(-9, 10)] if may_scale else [1]
-        values = (value * scale for value in own.values for scale in scales)
-        if any(math.isclose(a, b, rel_tol=_ROUNDING) for a in values for b in result.values):
-            return False
-    return True
+    return not any(
+        math.isclose(value * scale, expected, rel_tol=_ROUNDING)
+        for own in numbers_in(_MARKUP.sub("", work))
+        for scale in _scales(own.unit, result.unit)
+        for value, expected in product(own.values, result.values)
+    )
+
+
+def _scales(unit: str, wanted: str) -> list[float]:
+    """What a number may be multiplied by to be in the wanted unit: 500 m is 0.5 km, 25% is 0.25."""
+    if unit.startswith("%") != wanted.startswith("%"):
+        return [1, 0.01 if unit.startswith("%") else 100]
+    for (base, size), (its_base, its_size) in product(_prefixed(unit), _prefixed(wanted)):
+        if base == its_base:
+            power = int(base[-1]) if re.fullmatch("m[23]", base) else 1
+            return [(size / its_size) ** power]
+    return [1]
+
+
+def _prefixed(unit: str) -> list[tuple[str, float]]:
+    """As it stands, and without what may be a metric prefix."""
+    size = _PREFIXES.get(unit[0]) if unit[1:] else None
+    return [(unit, 1), (unit[1:], size)] if size else [(unit, 1)]
 
 
 def report(verdict: str, first_mistake: str, work: str, left: int, language: str) -> str:

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tutorium.course.search.numbered import ends_with_kind
+
 _RAISED = re.compile("[⁺⁻]?[⁰¹²³⁴-⁹]+")
 _FRACTION_SIGN = re.compile("[¼-¾⅐-⅞]")
 _SIGNS = str.maketrans("−–—‐‑⁄’٫⋅∙", "-----/'.··")
@@ -63,13 +65,17 @@ def read_number(text: str) -> Typed | None:
 
 
 def numbers_in(text: str) -> Iterator[Typed]:
-    """The numbers in running text, each with the word after it as its unit."""
-    text = _plain(text)
-    for start in re.finditer(r"(?:(?<![\w)])-)?(?<![\d.])\.?\d", text):
-        if found := _VALUE.match(text[start.start() : start.start() + 60]):
+    """The numbers in running text, each with the word after it as its unit. "Exercise 5" has
+    none, and `15/5` has no 5."""
+    text, end = _plain(text), 0
+    for start in (each.start() for each in re.finditer(r"(?:(?<![\w)])-)?(?<![\d.])\.?\d", text)):
+        if start < end or ends_with_kind(text[max(start - 30, 0) : start]):
+            continue
+        if found := _VALUE.match(text[start : start + 60]):
             unit = found["unit"] or ""
-            number = found[0].removesuffix(unit) + re.split(r"[\s,;]", unit)[0]
-            yield from filter(None, [read_number(number)])
+            digits = found[0].removesuffix(unit)
+            end = start + len(digits)
+            yield from filter(None, [read_number(digits + re.split(r"[\s,;]", unit)[0])])
 
 
 def _spellings(digits: str) -> list[str]:

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from support.documents import document_of
-from support.fake_model import Cut, Reply, Status, Text
-from support.learner import kinds, open_learner, text_of
+from support.fake_model import Cut, Gate, Reply, Status, Text
+from support.learner import eventually, kinds, open_learner, text_of
 from support.practice import practice_room, uploaded
 from support.teacher import got, sql
 from tutorium.course.entry import Entry
@@ -146,6 +146,17 @@ async def test_a_model_that_fails_known_work_gives_no_verdict(database_url, fake
         assert sql(database_url, "SELECT 1 FROM tutorium.work_checks") == []
 
 
+async def test_a_turn_that_stops_while_the_model_is_tested_costs_no_attempt(database_url, fake):
+    async with practice_room(database_url, fake) as (teacher, learner):
+        await teacher.patch(f"switches/{PAGE}", json={"solutions": "check"})
+        fake.script(Gate())
+        async with learner.sending(WORK) as stream:
+            await eventually(lambda: fake.requests)
+            await learner.post("stop")
+            assert kinds(await stream.rest())[-1] == "Stopped"
+        assert sql(database_url, "SELECT 1 FROM tutorium.work_checks") == []
+
+
 async def test_right_does_not_stand_against_the_solutions_number(database_url, fake):
     page = "# Frogs\n\n## Exercise: frog weight\n\nWeigh it.\n\n::: solution\nm = 48 g\n:::\n"
     async with practice_room(database_url, fake) as (teacher, learner):
@@ -171,6 +182,17 @@ async def test_right_does_not_stand_against_the_solutions_number(database_url, f
         ("x = 5", "8-5 is 3", False),
         ("d = 0.5 km", "500 m", False),
         ("d = 50 m", "500 m, I think", True),
+        ("d = 50 m", "5 km", True),
+        ("A = 2 m²", "20 000 cm²", False),
+        ("m = 48 g", "480 grams", True),
+        ("m = 48 g", "48 grams", False),
+        ("x = 5", "Check my work on exercise 5: x = 12", True),
+        ("x = 5", "x = 15/5", True),
+        ("x = 5", "x = 1,5", True),
+        ("x = 5\n\nPoints: 10", "x = 5", False),
+        ("x = 5 [3 marks]", "x = 3", True),
+        ("The ratio is 1:2", "one half", False),
+        ("p = 25%", "0.25", False),
         ("p = 0.25", "25%", False),
         ("p = 0.25", "1/4", False),
         ("p = 0.25", "about .25", False),
