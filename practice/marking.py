@@ -7,6 +7,7 @@ than that, so an answer can be marked again when the key is corrected.
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
@@ -149,8 +150,17 @@ def key_in_words(question: PracticeQuestion, language: str = "en") -> str:
     return in_words(question, chosen(question.right), language)
 
 
+def _asks_another(old: PracticeQuestion, new: PracticeQuestion) -> bool:
+    """Whether one of its numbers has gone, or its key is now in another unit."""
+    before, after = (Counter(re.findall(r"\d+", each.text)) for each in (old, new))
+    is_converted = bool(old.unit and new.unit) and old.unit != new.unit
+    return not before <= after or (is_converted and old.numbers != new.numbers)
+
+
 def carried_over(old: PracticeQuestion, new: PracticeQuestion, given: str) -> str | None:
     """An answer to `old` as one to its edited form. None if it is no answer to that."""
+    if _asks_another(old, new):
+        return None
     if old.is_typed or new.is_typed or "true_false" in (old.kind, new.kind):
         return given if old.kind == new.kind else None
     moved = []

@@ -316,6 +316,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tutorium.drop_words() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     NEW.given := CASE WHEN NOT NEW.typed THEN NEW.given END;
+    NEW.first_given := CASE WHEN NOT NEW.typed THEN NEW.first_given END;
     NEW.flag := left(NEW.flag, 0);
     RETURN NEW;
 END $$;

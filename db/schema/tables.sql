@@ -470,7 +470,7 @@ CREATE TABLE tutorium.practice_answers (
     flag text, -- the learner's note, if they have flagged the question
     created_at timestamptz NOT NULL DEFAULT now(),
     wording integer, -- if the question has been reworded since, an index in `earlier_wordings`
-    first_chosen text -- and what was chosen, as `given` was for that wording
+    first_given text -- and `given` as it was for that wording
 );
 CREATE INDEX ON tutorium.practice_answers (learner, question_id);
 CREATE INDEX ON tutorium.practice_answers (question_id, counted, correct, given, readable);

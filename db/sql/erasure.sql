@@ -50,7 +50,7 @@ SELECT json_build_object(
                 FROM unnest(string_to_array(said, ',')::integer[]) chosen)) END,
             'correct', correct, 'flag', flag)
         FROM tutorium.practice_answers a JOIN tutorium.practice_questions ON id = question_id,
-            coalesce(earlier_wordings -> wording, record) asked, coalesce(first_chosen, given) said
+            coalesce(earlier_wordings -> wording, record) asked, coalesce(first_given, given) said
         WHERE learner = %(learner)s AND a.chatbot_id = %(chatbot)s ORDER BY created_at),
     'work_checks', array(
         SELECT json_build_object('created_at', tutorium.utc(created_at), 'turn_id', id)

@@ -41,7 +41,7 @@ WITH question AS (
     WHERE chatbot_id = %(chatbot)s AND id = %(id)s),
 answers AS (
     UPDATE tutorium.practice_answers
-    SET wording = number, first_chosen = CASE WHEN NOT typed THEN given END
+    SET wording = number, first_given = given
     FROM question WHERE question_id = %(id)s AND wording IS NULL RETURNING 1)
 UPDATE tutorium.practice_questions SET earlier_wordings = earlier_wordings || record
 WHERE id = %(id)s AND EXISTS (SELECT FROM answers)

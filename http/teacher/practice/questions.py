@@ -96,6 +96,8 @@ def _listed(stored: StoredQuestion, pages: Pages) -> ListedQuestion:
 
 def _question(base: dict[str, Any], given: Struct) -> PracticeQuestion:
     own = {name: value for name in _FIELDS if (value := getattr(given, name)) is not UNSET}
+    if own.get("unit", base.get("unit")) != base.get("unit"):
+        own.setdefault("other_units", {})  # they were multiples of the old one
     try:
         return checked(convert(base | msgspec.to_builtins(own), PracticeQuestion))
     except Unmarkable as reason:

@@ -79,7 +79,7 @@ function Fields({ desk, question }) {
     </div>
     <${Key} kind=${kind} question=${question} />
     <${Field} as="textarea" name="explanation" label="Explanation" hint="Learners see it once they have answered." defaultValue=${question?.explanation} />
-    ${question?.state === "approved" && html`<p class="hint">If you change the right answer, earlier answers are marked again.</p>`}`;
+    ${question?.state === "approved" && html`<p class="hint">If you change the right answer, earlier answers are marked again, unless you also change a number in the question, or its unit.</p>`}`;
 }
 
 /**

@@ -76,16 +76,17 @@ function Row({ desk, question }) {
 /** @param {{desk: Desk, questions: Question[], empty: string}} props */
 export function QuestionList({ desk, questions, empty }) {
   const [most, setMost] = useState(AT_ONCE);
+  const [list, focused] = [useRef(/** @type {HTMLElement | null} */ (null)), useRef(-1)];
   const shown = questions.slice(0, most);
   const drafts = shown.filter(({ state }) => state === "draft").map(({ id }) => id);
   const approving = useAction(async () => {
     const count = await about(desk.chatbot, "practice-questions", { method: "PATCH", body: { ids: drafts, state: "approved" } });
+    list.current?.focus({ preventScroll: true }); // its button may go
     await desk.reload();
     announce(`${counted(count, "question")} approved.`);
   });
 
   // When the row that had the focus leaves the list, the next one gets it.
-  const [list, focused] = [useRef(/** @type {HTMLElement | null} */ (null)), useRef(-1)];
   useLayoutEffect(() => {
     if (focused.current < 0 || document.activeElement !== document.body) return;
     const row = list.current?.querySelectorAll("ol > .question-row")[Math.min(focused.current, shown.length - 1)];

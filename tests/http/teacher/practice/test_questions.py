@@ -118,6 +118,33 @@ async def test_answers_are_exported_with_the_wording_that_they_met(database_url)
         assert "3 + 2?" in table and table.rstrip().endswith(",1 × 2 + 2? | 4 | 5")
 
 
+@pytest.mark.parametrize(
+    ("change", "is_still_right"),
+    [
+        ({"text": "How far is 2 m and 4 m?"}, True),
+        ({"unit": "dm"}, True),
+        ({"text": "How far is 2 m and 3 m, to 1 decimal?"}, False),
+    ],
+    ids=["other numbers", "another unit", "clearer words"],
+)
+async def test_an_answer_is_not_marked_by_another_questions_key(
+    database_url, change, is_still_right
+):
+    typed = {"kind": "number", "text": "How far is 2 m and 3 m?", "numbers": [{"value": 5}]}
+    async with practice_room(database_url) as (teacher, learner):
+        units = {"unit": "m", "other_units": {"cm": 100}}
+        id = (await teacher.post("practice-questions", json=typed | units)).json()["id"]
+        await marked(learner, await start(learner), "5")
+        new = change | {"numbers": [{"value": 50}]}
+        changed = (await teacher.patch(f"practice-questions/{id}", json=new)).json()
+        assert bool(changed["other_units"]) == ("unit" not in change)
+        assert (await results(teacher))[0][:2] == (1, is_still_right)
+        my_data = learner.conversations.replace("conversations", "my-data")
+        assert (await got(learner.client, my_data))["practice_answers"][0]["answer"] == "5.0"
+        await learner.client.delete(learner.conversation)
+        assert (await got(learner.client, my_data))["practice_answers"][0]["answer"] is None
+
+
 async def test_questions_follow_a_renamed_page_and_a_lost_one_is_told(database_url):
     text = "# Gears\n\nThe derailleur moves the chain."
     async with practice_room(database_url) as (teacher, learner):
