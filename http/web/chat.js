@@ -475,6 +475,7 @@ export class Chat {
   #showChatbot() {
     showChatbot(this.#api.chatbot);
     this.#composer.paused = this.#api.chatbot.paused;
+    this.#practice.showButtons();
     this.#tray.draw();
     this.#thread.changed();
   }

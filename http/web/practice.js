@@ -60,11 +60,15 @@ export class Practice {
     byId("open-progress")?.addEventListener("click", () => chat.attempt(() => this.#showProgress()));
   }
 
-  /** Shows the buttons if there are questions. */
   async refresh() {
     this.#progress = await this.#api.call("GET", "progress");
+    this.showButtons();
+  }
+
+  showButtons() {
     const due = this.#progress.items.reduce((sum, page) => sum + page.due, 0);
-    for (const id of ["practise", "open-progress"]) byId(id)?.toggleAttribute("hidden", !this.#progress.items.length);
+    byId("open-progress")?.toggleAttribute("hidden", !this.#progress.items.length);
+    byId("practise")?.toggleAttribute("hidden", !this.#progress.items.length || this.#api.chatbot.paused);
     byId("due")?.replaceChildren(...(due
       ? [h("span", { class: "badge", "aria-hidden": "true" }, String(due)), h("span", { class: "unseen" }, t("To review: {count}", { count: due }))]
       : []));

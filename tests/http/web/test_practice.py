@@ -107,3 +107,10 @@ def test_a_question_goes_from_the_teacher_to_a_learner_and_back(browser, databas
         with teacher.page.expect_download() as saved:
             teacher.button("Export as CSV").click()
         assert "Gears,What moves the <i chain?,brake,1,1," in saved.value.path().read_text()
+
+        teacher.page.get_by_role("switch", name="Pause the tutor").click()
+        expect(teacher.page.get_by_role("switch", name="Pause the tutor")).to_be_checked()
+        page.reload()
+        expect(page.locator("#mode")).to_have_text("Paused")
+        expect(page.locator("#open-progress")).not_to_have_attribute("hidden", "")
+        expect(page.locator("#practise")).to_be_hidden()
