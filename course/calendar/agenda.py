@@ -46,7 +46,7 @@ def agenda_for(
         agenda = Agenda(named)
     # Search finds no "midterm" in a course that has "Test 1" and "Test 2".
     if agenda is None and not shown and asks_when(question) and (kind := kind_of_work(question)):
-        alike = [each for each in dates if kind.search(each.text)]
+        alike = [each for each in dates if each.kind == "due" and kind.search(each.text)]
         agenda = Agenda(alike[:MAX_LISTED]) if alike else None
     listed = agenda.dates if agenda else ()
     changed = (each for each in dates if each.overrules_page and each not in listed)

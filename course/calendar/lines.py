@@ -13,6 +13,7 @@ from tutorium.course.search.terms import sentences_of
 WEEKDAY = r"(?i:\b(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b)"
 RUN_LINES = 5
 RUN_STEP_DAYS = 21
+COVER_CHARACTERS = 200  # a date that stands alone so early in slides or a PDF is that of the whole
 
 _CODE = re.compile(r"(?ms)^[ \t]*(```|~~~).*?^[ \t]*\1|`[^`\n]+`|https?://\S+|\$[^$\n]+\$")
 _LINE = re.compile(r"(?m)^(?:[|#].*|.*(?:(?<=[\w,])\n(?=[a-zà-ÿ]{2}).*){0,8})")  # or wrapped ones
@@ -41,8 +42,8 @@ _STAMP = re.compile(
 )
 # A browser dates each sheet that it prints. Nobody sets a class or a deadline at such a minute.
 _PRINTED = re.compile(r"\d\d?/\d\d?/\d\d, \d\d?:(?!59|01)[0-5][1-46-9]")
-_HANDED_OUT = re.compile(
-    rf"(?:{WORK.pattern})\w* ?#?\d* (?:out(?! of)|released|assigned|posted)\b", re.IGNORECASE
+_NOT_YET_DUE = re.compile(
+    rf"(?:{WORK.pattern})\w* ?#?\d* (?:out(?! of)|released|assigned|posted|review)\b", re.IGNORECASE
 )
 _SOME_OF = re.compile(r"\b(?:best|highest|lowest|top|least) \Z", re.IGNORECASE)
 _BRACKET = re.compile(r"\(([^()|]*)\Z")
@@ -106,9 +107,17 @@ def found_in(page: Served, language: str) -> Iterator[Found]:
             yield from _row(line, start, own, header, in_schedule, has_fractions)
         elif own and line.startswith("Begins: "):  # an export's event, under its title
             yield Found(own[0], None, f"{_plain(heading)};{line.rpartition(',')[2]}", False, line)
+        elif own and _dates_cover(page, line, start, own):
+            yield Found(own[0], None, page.title, False, line)
         elif own and not line.startswith("Ends: "):
             yield from _sentences(line, start, own, text, heading, in_schedule)
         before = line
+
+
+def _dates_cover(page: Served, line: str, start: int, dates: Sequence[WrittenDate]) -> bool:
+    if start > COVER_CHARACTERS or not (page.spans[0].location and dates[-1].readings[0].year):
+        return False
+    return len(dates) == 1 and not (_undated(line, start, dates) or DUE.search(page.text, 0, start))
 
 
 def _is_arrangement(text: str) -> bool:
@@ -116,7 +125,7 @@ def _is_arrangement(text: str) -> bool:
 
 
 def _is_due(text: str) -> bool:
-    return bool(DUE.search(text) or WORK.search(_HANDED_OUT.sub("", text)))
+    return bool(DUE.search(text) or WORK.search(_NOT_YET_DUE.sub("", text)))
 
 
 def _ranges(dates: Sequence[WrittenDate]) -> Iterator[tuple[WrittenDate, WrittenDate | None]]:
@@ -182,6 +191,7 @@ def _row(
             about = said if said or rest else beside
             text = "; ".join(dict.fromkeys(filter(None, [*about, label, rest])))
             is_due = bool(DUE.search(name)) or (len(only_dates) == 1 and _is_due(text))
+            is_due &= about is said  # else it is due on the day that its own cell gives
         else:
             text = _plain(cell.text)
             is_due = bool(DUE.search(name)) or _is_due(text)

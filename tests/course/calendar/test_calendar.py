@@ -1,8 +1,9 @@
 from datetime import date
 
 import pytest
+from pptx import Presentation
 
-from support.documents import read_file
+from support.documents import read_file, saved
 from tutorium.course.calendar.agenda import agenda_for
 from tutorium.course.calendar.reading import read_calendar
 from tutorium.course.document import Place
@@ -18,7 +19,7 @@ TODAY = date(2027, 1, 13)  # a Wednesday
 
 def dates_of(text, path="page.md", language="en", **place):
     settings = CourseSettings(id="c", language=language)
-    entry, page = Entry(id=path, path=path, place=Place(**place)), read_file(path, text.encode())
+    entry, page = Entry(id=path, path=path, place=Place(**place)), read_file(path, text)
     index = IndexBuilder(settings).build([ServedPage(entry, page)], settings)
     return read_calendar(index, [Verdict(entry, page=page)], None, TODAY)
 
@@ -74,6 +75,7 @@ def test_lists_headings_sentences_and_names_are_read():
         ("We score the highest 10/11 lab sessions.\n\n1 of 3 1/30/27, 10:17", []),
         ("1/30/27, 10:15 Trip", ["2027-01-30 session 10:15 Trip"]),
         ("Feb 4: Sets, HW1 out", ["2027-02-04 session Sets, HW1 out"]),
+        ("Feb 4: Midterm review", ["2027-02-04 session Midterm review"]),
         ("Surveys are completed by May 7.", ["2027-05-07 due Surveys are completed by May 7."]),
         ("May 7 Essay due on May 7th, by 9", ["2027-05-07 due May 7 Essay due on May 7th, by 9"]),
         (
@@ -99,7 +101,7 @@ def test_lists_headings_sentences_and_names_are_read():
         ),
         (
             "| Week | Topic |\n|-|-|\n| Feb 21 | Test1 (2/23) |",
-            ["2027-02-21 2027-02-27 due Test1 (2/23)", "2027-02-23 due Test1 (2/23)"],
+            ["2027-02-21 2027-02-27 session Test1 (2/23)", "2027-02-23 due Test1 (2/23)"],
         ),
         (
             "| A | B | B |\n|-|-|-|\n| Week | Topic | Topic |\n| 1 Feb 8 | Maps | Maps |",
@@ -171,6 +173,14 @@ def test_the_next_exam_is_found_by_whatever_it_is_called():
 def test_the_exams_are_listed_when_search_finds_no_midterm():
     assert answer("When is the midterm?", "- Jan 20: Loops\n- Feb 3: Test 1") == ["Test 1"]
     assert answer("When is the midterm?", "- Jan 20: Loops\n- Feb 3: Quiz 1") is None
+
+
+def test_the_date_on_a_title_slide_is_that_of_the_whole_lecture():
+    deck = Presentation()
+    for title, text in [("Time series", "13 May 2027"), ("Prologue", "Welcome back.")]:
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text, slide.placeholders[1].text = title, text
+    assert calendar(saved(deck), "deck.pptx") == ["2027-05-13 session Time series"]
 
 
 def test_a_deadline_says_what_is_due():
