@@ -48,7 +48,8 @@ async def course_of(root, name, format):
     if not (copy := folder / f"syllabus{file.suffix}").exists():
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)
-    settings = CourseSettings(id="syllabus", folder=str(folder))
+    # Confirmed as its teacher would, should it be held.
+    settings = CourseSettings(id="syllabus", folder=str(folder), include=(copy.name,))
     async with read_course(settings, SearchSettings(), lambda line: None) as course:
         if not course.has_meaning:
             sys.exit(f"{file.name} could not be read, or the embedding model loaded")
