@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from tutorium.course.document import LeftOut
@@ -12,6 +13,8 @@ from tutorium.course.sources.survey import Scan, Surveyor
 from tutorium.course.sources.tree import File, Scratch, Tree, normal
 
 MAX_LOOKS = 3  # in one scan, of a folder that keeps changing
+
+_parsed = lru_cache(50_000)(Path)  # parsing a name costs more than a look at its file
 
 
 class Folder:
@@ -75,7 +78,7 @@ def _walk(root: Path, folder: Path, prefix: str) -> Iterator[tuple[str, File]]:
             elif refusal := unopened(path, 0):
                 yield path, File(refusal=refusal)
             else:
-                yield path, _file(Path(entry.path))
+                yield path, _file(_parsed(entry.path))
         except (OSError, RuntimeError) as error:
             yield path, File(refusal=f"it cannot be opened ({type(error).__name__})")
 
