@@ -32,9 +32,10 @@ _REACHING = re.compile(
     re.VERBOSE,
 )
 # By the separator that it expects, each place where it starts a cell, if a sign begins that cell.
+# All that reaches out has a bracket or a bar before any backtick, and most lists' items have none.
 _SIGNED_CELLS = {
-    separator: re.compile(rf'[{separator}\t\r\n](?=([ "]*[{_SIGNS}][^{separator}\t\r\n]*))')
-    for separator in ("", ",", ";")
+    separator: re.compile(rf'[{ends}](?=([ "]*+[{_SIGNS}][^{ends}`(|]*+[(|][^{ends}]*))')
+    for separator, ends in (("", r"\t\r\n"), (",", r",\t\r\n"), (";", r";\t\r\n"))
 }
 
 
