@@ -58,9 +58,9 @@ def _group(
     rarity = {stem: math.log(1 + len(asked) / count) for stem, count in having.items()}
     likeness, least = _shared(words, rarity), ALIKE_BY_WORDS
     if vectors:
-        rows = np.stack([each.vector for each in vectors])
-        meaning = (np.einsum("ik,jk->ij", rows, rows) - vectors[0].unrelated) * vectors[0].scale
-        likeness, least = WORDS_SHARE * likeness + (1 - WORDS_SHARE) * meaning, ALIKE
+        likeness *= WORDS_SHARE  # in place, as such a table takes 16 MB for 2,000 questions
+        likeness += _meaning(vectors, 1 - WORDS_SHARE)
+        least = ALIKE
     # Exercises 2 and 3 read alike, but a teacher wants to know which one is hard.
     parts = [queries[number].parts[:1] for number in asked]
     kinds = np.unique([each[0] if each else "" for each in parts], return_inverse=True)[1]
@@ -93,7 +93,17 @@ def _shared(words: Sequence[dict[str, str]], rarity: dict[str, float]) -> Matrix
     for stem, numbers in owners.items():
         products[np.ix_(numbers, numbers)] += rarity[stem] ** 2
     lengths = np.maximum(np.sqrt(products.diagonal()), 1e-9)
-    cosines: Matrix = (products / lengths / lengths[:, None]).astype(np.float32, copy=False)
+    products /= lengths
+    products /= lengths[:, None]
+    return products
+
+
+def _meaning(vectors: Sequence[EmbeddedQuery], weight: float) -> Matrix:
+    # With 11 bits the products add up exactly in any order, so equal questions stay equal.
+    rows = np.round(np.stack([each.vector for each in vectors]) * 2**11) / 2**11
+    cosines: Matrix = rows @ rows.T
+    cosines -= vectors[0].unrelated
+    cosines *= vectors[0].scale * weight
     return cosines
 
 
