@@ -21,6 +21,10 @@ class Listeners:
         self._waiting: dict[trio.lowlevel.Task, Hear] = {}
         self._errors: dict[trio.lowlevel.Task, Exception] = {}
 
+    @property
+    def has_sleeper(self) -> bool:
+        return bool(self._waiting)
+
     async def listen(self, hear: Hear = wake_up) -> None:
         """Have `hear` called at each `notify`, until it returns False. What it raises is raised
         here. It is not called again from the moment that this is cancelled."""

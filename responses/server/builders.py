@@ -18,6 +18,8 @@ from tutorium.responses.server.errors import ProtocolError
 from tutorium.responses.server.ids import new_item_id
 from tutorium.responses.wire import Item, Json
 
+WRITES_PER_SWITCH = 8  # to other tasks, which costs more than a write does
+
 
 @dataclass(frozen=True, slots=True)
 class _Kind:
@@ -60,6 +62,7 @@ class _Deltas:
         self._draft, self._holder, self._field, self._place = draft, holder, field, place
         self._event = f"response.{event}"
         self._chunks: list[str] = []
+        self._writes = 0
         draft.unjoined.add(self._join)
 
     async def write(self, scope: object, text: str | AsyncIterable[str]) -> None:
@@ -71,7 +74,11 @@ class _Deltas:
                 if hasattr(text, "aclose"):
                     await text.aclose()
             return
-        await trio.lowlevel.checkpoint()
+        self._writes += 1
+        if self._draft.is_awaited or self._writes % WRITES_PER_SWITCH == 0:
+            await trio.lowlevel.checkpoint()
+        else:
+            await trio.lowlevel.checkpoint_if_cancelled()
         self.write_nowait(scope, text)
 
     def write_nowait(self, scope: object, text: str) -> None:

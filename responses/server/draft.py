@@ -49,6 +49,7 @@ class ResponseDraft:
         self.response = response
         self.ending: Json | None = None  # set once no more may be written
         self.count = 0
+        self.is_awaited = False  # the last event is sent only once another task has run
         self.item_ids: set[str] = set()
         self.scopes: dict[object, object] = {}  # each open builder, and the one that it is in
         self.unjoined: set[Callable[[], None]] = set()  # each puts an open text into the response

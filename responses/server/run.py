@@ -176,6 +176,7 @@ class ResponseRun:
         if self._creation.stream:
             self._frames.append(frame)
             self._readers.notify()
+            self._draft.is_awaited = not self._readers.has_sleeper
 
     async def _handle(self, handler: Handler) -> None:
         draft = self._draft

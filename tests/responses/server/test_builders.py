@@ -2,6 +2,7 @@ import json
 from contextlib import AsyncExitStack, suppress
 
 import pytest
+import trio
 from openai.types.responses import Response, ResponseFunctionToolCall
 
 from support.responses_api import WEATHER, OpenResponses, events_of, kinds, serving
@@ -200,6 +201,22 @@ async def test_a_wrong_order_raises_where_it_is_written(stream):
     with pytest.raises(ProtocolError, match="has ended"):
         await stream.text("after the end")
     assert [item["type"] for item in stream.snapshot()["output"]] == ["message", "web_search_call"]
+
+
+async def test_writing_without_a_pause_lets_others_run_and_stops_when_cancelled(stream):
+    async def cancel():
+        nursery.cancel_scope.cancel()
+
+    async with stream.message() as message, message.text() as text:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(cancel)
+            for _ in range(100):
+                await text.write("a")
+        with trio.CancelScope() as scope:
+            scope.cancel()
+            await text.write("b")
+    written = stream.snapshot()["output"][0]["content"][0]["text"]
+    assert len(written) < 20 and "b" not in written
 
 
 async def test_calls_that_are_open_at_once_interleave(shared):
