@@ -1,9 +1,9 @@
-"""Start-up, query and edit time on a course of 10,000 passages, in PostgreSQL.
+"""The time of a search in a course of 10,000 passages.
 
     python benchmarks/search_speed.py
 
 The text is drawn from 30,000 words by Zipf's law. Questions go through the real model. Passages
-get random vectors, which cost a query the same, unless --embed asks for the real first indexing.
+get random vectors, which cost a query the same.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import statistics
 import string
 import tempfile
 import time
-from contextlib import contextmanager, nullcontext
 from itertools import accumulate
 from pathlib import Path
 from unittest.mock import patch
@@ -56,14 +55,6 @@ async def random_passages(self, texts, *, query=False):
     return np.random.default_rng().normal(0, 0.05, (len(texts), self._size)).astype(np.float32)
 
 
-@contextmanager
-def timed(label):
-    wall, cpu = time.perf_counter(), time.process_time()
-    yield
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(f"{label}: {wall:.2f} s ({cpu:.2f} s of this process's CPU)", flush=True)
-
-
 async def query(course):
     wall, cpu = [], []
     for _ in range(QUESTIONS):
@@ -79,36 +70,20 @@ async def query(course):
 
 async def measure(url, folder, arguments):
     settings = CourseSettings(id="speed", folder=str(folder), language=arguments.language)
-    faked = nullcontext() if arguments.embed else patch.object(Embedder, "embed", random_passages)
     async with open_database(url) as database:
         await migrate(database)
         async with open_library(database, SearchSettings(), report=print) as library:
-            with timed("first start"), faked:
-                await library.open(settings)
-                await library.settled()
-        async with open_library(database, SearchSettings(), report=print) as library:
-            with timed("start on the unchanged course"):
+            with patch.object(Embedder, "embed", random_passages):
                 course = await library.open(settings)
                 await library.settled()
             assert course.has_meaning, "the embedding model could not be loaded"
             await query(course)
-            with timed("idle for five seconds"):
-                await trio.sleep(5)
-            for label, text in (("a host's new page", "One."), ("a host's edit", "Two.")):
-                with timed(f"{label}, until it is found by meaning"):
-                    await library.put_page("speed", "put", title="Put", text=text)
-                    await library.settled()
-            with timed("a file's edit, until it is found"):
-                (folder / "0.md").write_text("# Edited\n\nA new paragraph.")
-                while await course.page("Edited") is None:  # noqa: ASYNC110
-                    await trio.sleep(0.05)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--pages", type=int, default=1000)
     parser.add_argument("--language", default="en", help="chooses the model")
-    parser.add_argument("--embed", action="store_true", help="embed every passage for real")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)

@@ -67,8 +67,8 @@ class Site:
         self.usage = Usage(self.server.launch().process.pid)
 
     async def indexed(self):
-        """Equal passages share their vectors, so those are all made when their number stands."""
-        counts = [0]
+        """Equal passages share vectors, so this waits for most, and for the server to rest."""
+        cpu = [0]
 
         async def is_done():
             if "cannot use" in (output := self.server.output()):
@@ -76,8 +76,9 @@ class Site:
             told = re.search(r"pages?, ([\d,]+) passage", output)
             if not told or self.server.env["TUTORIUM_EMBEDDINGS"] == "off":
                 return told
-            counts.append(self._stage.query(self.database, _VECTORS))
-            return counts[-1] == counts[-2] >= 0.9 * int(told[1].replace(",", ""))
+            cpu.append(self.usage.cpu_seconds())
+            most = 0.9 * int(told[1].replace(",", ""))
+            return cpu[-1] - cpu[-2] < 0.015 and self._stage.query(self.database, _VECTORS) >= most
 
         await until(is_done, 0.5)
 
