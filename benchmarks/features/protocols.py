@@ -51,7 +51,7 @@ async def _responses(bench, server, scale):
         return reply
 
     deltas, callers, previous = 20 * scale, 20, None
-    for earlier in range(5 * scale):  # which also warms the server up
+    for earlier in range(5 * scale):
         reply = await create(20, previous_response_id=previous)
         previous = reply.json()["id"]
         if f"After {2 * earlier} items" not in reply.text:
@@ -65,7 +65,8 @@ async def _responses(bench, server, scale):
             lambda _: create(20, previous_response_id=previous),
         ),
     ):
-        await bench.repeat(f"{server.name}: {label}", size, server, work, 60)
+        await work(None)
+        await bench.repeat(f"{server.name}: {label}", size, server, work, 200)
     label = f"{server.name}: one of {callers} paced streams"
     with bench.timing(label, f"{deltas} deltas", server, callers):
         await asyncio.gather(*(create(deltas, 0.02, stream=True) for _ in range(callers)))
