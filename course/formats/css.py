@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
-from bs4 import BeautifulSoup, PageElement, Tag
+from bs4 import BeautifulSoup, Tag
+from bs4.element import PageElement
 from soupsieve import SelectorSyntaxError
 
 from tutorium.course.formats.colours import WHITE, blends, colour
