@@ -1,6 +1,6 @@
 """What a practice answer costs beside a plain turn: `python benchmarks/practice_class.py`.
 
-benchmarks/README.md describes the method.
+docs/measurements.md describes the method.
 """
 
 import argparse

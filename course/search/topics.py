@@ -100,7 +100,7 @@ def _shared(words: Sequence[dict[str, str]], rarity: dict[str, float]) -> Matrix
 
 def _meaning(vectors: Sequence[EmbeddedQuery], weight: float) -> Matrix:
     # With 11 bits the products add up exactly in any order, so equal questions stay equal.
-    rows = np.round(np.stack([each.vector for each in vectors]) * 2**11) / 2**11
+    rows = np.ldexp(np.ldexp([each.vector for each in vectors], 11).round(), -11)
     cosines: Matrix = rows @ rows.T
     cosines -= vectors[0].unrelated
     cosines *= vectors[0].scale * weight
