@@ -164,7 +164,7 @@ async def test_readers_recover_from_whatever_befalls_redis(node, model, redis):
             await finish("hold while it is down", *unlucky)
 
             await trio.to_thread.run_sync(redis.start)
-            queued = await room.send(learner, "next")
+            queued = await room.send(learner, "queued")
             model.release("hold until it is back")
             assert outcome(await stream.rest()) == ("Try 1, the rest.", "Done")
             assert outcome(await queued.rest()) == ("You said queued", "Done")
