@@ -21,10 +21,13 @@ _LINK = re.compile(
     r"""[^\s<>"`|()\[\]【】“”]{0,500}[^\s<>"`|()\[\]【】“”.,;:!?*'’]"""
 )
 _HALF = r"(?:[ap]\.m\b\.?|[ap]m\b|(?<=\d)[ap]\b)"
+# The minutes of "830am" or "830-1020 pm", but not of the German "Raum 204 am Montag".
+_MINUTES_AHEAD = r"(?=\d\d(?: ?[-–] ?\d{3,4})?(?:am\b| ?(?:pm\b|[ap]\.m\b|uhr\b)))"
 _TIME = re.compile(
     r"(?=[\dknm])(?:(?P<named>\b(?:noon|midnight)\b)"
     r"|(?:\b(?P<clock>klo|kello|kl\.?) ?|(?<![\d:./]))"
-    r"(?P<hour>2[0-4]|[01]?\d)(?:(?P<mark>[:.h])(?P<minute>[0-5]\d)(?::[0-5]\d)?)?(?!\d|[./]\d)"
+    r"(?P<hour>2[0-4]|[01]?\d)"
+    rf"(?:(?:(?P<mark>[:.h])|{_MINUTES_AHEAD})(?P<minute>[0-5]\d)(?::[0-5]\d)?)?(?!\d|[./]\d)"
     rf"(?: ?(?:(?P<half>{_HALF})|(?P<unit>uhr\b|o['’]clock|noon\b|h\b)))?)",
     re.IGNORECASE,
 )

@@ -11,6 +11,7 @@ from support.learner import text_of
 from support.teacher import sql
 from tutorium.actors.turn.citing import Citer, Support
 from tutorium.actors.turn.value_check import FOR_SOMETHING_ELSE, ValueCheck, has_warning, warning
+from tutorium.actors.turn.values import values_in
 from tutorium.chatbots.citations import MARKER, marker, numbers_in
 from tutorium.core.languages import LANGUAGES
 
@@ -85,6 +86,21 @@ def test_what_no_passage_vouches_for_is_left_as_it_is(answer):
 def test_values_are_compared_by_what_they_mean(true, made_up):
     assert unknown(f"It is **{true}** this year.") == []
     assert unknown(f"It is **{made_up}** this year.") == [made_up]
+
+
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        ("Mondays 830am-1020am", [(8, 30), (10, 20)]),
+        ("130-245 p.m.", [(1, 30), (13, 30), (14, 45)]),
+        ("um 1415 Uhr", [(14, 15)]),
+        ("in Raum 204 am Montag", []),
+        ("Room 204 - 3pm", [(15, 0)]),
+    ],
+)
+def test_a_time_needs_no_colon(text, times):
+    found = [each for each in values_in(text, "en") if each.kind == "time"]
+    assert [divmod(minutes, 60) for each in found for minutes in sorted(each.readings)] == times
 
 
 @pytest.mark.parametrize(
