@@ -281,7 +281,8 @@ class _HttpModel:
                     return
             decoder.flush()
             if decoder.text_seen:
-                flow.ticker = self._ticker
+                # Readers are shown a marker only whole, so another tick would double their wait.
+                flow.ticker = None if decoder.is_mid_marker else self._ticker
             elif document is not None and len(document) <= MAX_EVENT_BYTES:
                 document += piece
 

@@ -5,6 +5,7 @@ check; what it refuses is decoded again by the standard library and mended.
 """
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,7 @@ from tutorium.responses.wire import Json, Usage
 
 MAX_ITEMS = 1024
 MAX_CHARACTERS = 4_000_000
+_OPEN_MARKER = re.compile(r"【[^【】\n]{0,100}\Z")
 
 
 def dumps(value: Json) -> bytes:
@@ -91,6 +93,8 @@ class Decoder(ABC):
 
     def __init__(self, on_event: Callable[[ModelEvent], None]) -> None:
         self.text_seen = False
+        self.is_mid_marker = False  # the last text was only part of a citation's marker
+        self._open_marker = ""
         self._on_event = on_event
         self._items = self._characters = 0
         self._slot = -1
@@ -122,6 +126,10 @@ class Decoder(ABC):
             text = mended(text)
         if text:
             self.text_seen = True
+            if self._open_marker or "【" in text:
+                found = _OPEN_MARKER.search(self._open_marker + text)
+                self._open_marker = found[0] if found else ""
+                self.is_mid_marker = bool(found and found.start() == 0)
             self._on_event(TextDelta(self._slot, text))
 
     def _text(self, slot: int, text: str) -> None:

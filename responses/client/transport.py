@@ -126,7 +126,7 @@ class _Body(httpx.AsyncByteStream):
         if not (flow.take and exchange.body):
             return False
         flow.take(self._piece())
-        return not (self._behind or exchange.complete or flow.finished)
+        return bool(flow.ticker) and not (self._behind or exchange.complete or flow.finished)
 
     def _piece(self) -> bytes:
         piece = b"".join(self._exchange.body)

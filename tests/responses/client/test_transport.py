@@ -159,13 +159,15 @@ async def test_a_failing_listener_closes_the_connection(fake):
         await until(lambda: not fake.open_connections)
 
 
+async def eventually(condition):
+    """Without the clock, which a test has stopped."""
+    while not condition():
+        await trio.testing.wait_all_tasks_blocked(0.005)
+
+
 async def test_the_first_text_is_not_held_and_the_rest_is_joined(either, api, mock_clock):
     gate, outcome = Gate(), Outcome()
     either.script(Reply(Text("First", gate, *"abcdef", pace=0.002)))
-
-    async def eventually(condition):
-        while not condition():
-            await trio.testing.wait_all_tasks_blocked(0.005)
 
     async with open_model(Endpoint(either.url, api=api)) as model, trio.open_nursery() as nursery:
         nursery.start_soon(attempt, model, REQUEST, outcome)
@@ -175,6 +177,24 @@ async def test_the_first_text_is_not_held_and_the_rest_is_joined(either, api, mo
         assert outcome.deltas == ["First"]
         mock_clock.jump(0.065)
     assert outcome.deltas == ["First", "abcdef"]
+
+
+async def test_the_rest_of_a_marker_waits_for_no_tick(either, api, mock_clock):
+    gates, outcome = [Gate(), Gate(), Gate()], Outcome()
+    either.script(Reply(Text("First", gates[0], "【0:", gates[1], "1†source】", gates[2], " more")))
+    async with open_model(Endpoint(either.url, api=api)) as model, trio.open_nursery() as nursery:
+        nursery.start_soon(attempt, model, REQUEST, outcome)
+        await eventually(lambda: outcome.text)
+        gates[0].open()
+        mock_clock.jump(0.065)
+        await eventually(lambda: "【" in outcome.text)
+        gates[1].open()
+        await eventually(lambda: "】" in outcome.text)
+        gates[2].open()
+        await eventually(lambda: not either.streaming)
+        assert outcome.text == "First【0:1†source】"
+        mock_clock.jump(0.07)
+    assert outcome.text.endswith(" more")
 
 
 async def test_the_ticker_wakes_all_together_and_outlives_its_first_waiter(autojump_clock):
