@@ -31,6 +31,10 @@ _FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,3}[.)]) +)?(`{3,}(?!.*`)|~{3,}|\$\
 # A marker would spoil a heading, a table's row, indented code or a link's definition.
 _TAKES_NO_MARKER = re.compile(r" *(?:#|\||\[[^\]]*\]:)|(?: {4}|\t)\s*+(?![-*+] |\d+[.)] )|.* \| ")
 _LIST_NUMBER = re.compile(r"(?:^|(?<=\s))\d{1,2}[.)] ")
+_PERCENTAGE = re.compile(
+    r"\b(\d+)(?:[.,]\d+)?[*_]*\s?(?:%(?! ?[\d(])|per ?cent|pro[csz]ent|pour ?cent|por ciento)",
+    re.IGNORECASE,
+)
 
 
 class _Wording(NamedTuple):
@@ -75,14 +79,17 @@ class Support:
         count = len(self._wordings) + 5  # a few passages tell little of what is rare
         rarity = {word: math.log(1 + count / max(having[word], 1)) for word in said.words}
         total = sum(rarity.values()) + UNSEEN_WORDS * math.log(1 + count)
+        # A share of the grade is one word among many, but a passage without it is no support.
+        percentages = set(_PERCENTAGE.findall(statement))
         scores = {
             number: sum(rarity[word] for word in said.words & passage.words) / total
             + PAIRS_WEIGHT * len(said.pairs & passage.pairs) / (len(said.pairs) + UNSEEN_WORDS)
             + RANK_WEIGHT / rank
             for rank, (number, passage) in enumerate(self._wordings.items(), 1)
+            if percentages <= passage.words
         }
-        number = max(scores, key=scores.__getitem__)
-        return number if scores[number] >= ENOUGH else None
+        enough = (number for number, score in scores.items() if score >= ENOUGH)
+        return max(enough, key=scores.__getitem__, default=None)
 
     def of_line(self, line: str) -> list[int]:
         """A question, or a lead-in to what follows, states nothing."""

@@ -43,6 +43,19 @@ def test_each_line_is_cited_however_the_text_arrives():
         assert cited(*(text[a:b] for a, b in pairwise(cuts))) == "\n".join(lines)
 
 
+@pytest.mark.parametrize(
+    ("share", "passages"),
+    [("25%", [1]), ("5 percent", [2]), ("35%", []), ("**35** %", []), ("35,5 Prozent", [])],
+)
+def test_a_percentage_is_cited_only_to_a_passage_that_has_it(share, passages):
+    shown = {
+        1: "Online homework makes up 25% of the lab grade.",
+        2: "Online homework makes up 5% of the course grade.",
+    }
+    line = f"Online homework makes up {share} of the grade."
+    assert Support(lambda: shown, "en").of_line(line) == passages
+
+
 def test_a_table_is_cited_below_itself():
     table = "| Homework | Loses |\n|-|-|\n| late | ten percent of its marks for each day |"
     assert cited(table) == f"{table}\n\n{marker(2)}"
